@@ -1,0 +1,30 @@
+"""Ask a question of thousands of images, and see the images the answer rests on.
+
+The names in ``__all__`` are the public interface. Submodules are private.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from mirage.errors import MirageError
+from mirage.results import Answer, Match, Skipped
+
+if TYPE_CHECKING:
+    from mirage.index.view import Index
+    from mirage.model import MirageModel
+
+__version__ = "0.1.0"
+__all__ = ["Answer", "Index", "Match", "MirageError", "MirageModel", "Skipped"]
+
+# These import torch, which `mirage --help` must not wait for.
+_LAZY = {"Index": "mirage.index.view", "MirageModel": "mirage.model"}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _LAZY:
+        return getattr(import_module(_LAZY[name]), name)
+    raise AttributeError(f"module 'mirage' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,146 @@
+"""From ranked images to an answer: is the thing there, which images to read, and what to reply."""
+
+from __future__ import annotations
+
+import math
+import os
+from pathlib import Path
+
+from mirage import reading
+from mirage.config import MirageConfig
+from mirage.console import plural
+from mirage.modules.reader import Reader
+from mirage.page import MAX_THUMBNAILS, thumbnail
+from mirage.question import Kind
+from mirage.ranking import Ranking, presence_logit
+from mirage.request import ABOUT_IMAGES, Request
+from mirage.results import Answer
+
+
+class Answering:
+    """The work of one question."""
+
+    def __init__(
+        self, request: Request, ranking: Ranking, reader: Reader, views: reading.Views, config: MirageConfig, room: int
+    ) -> None:
+        self._request, self._ranking, self._reader, self._views = request, ranking, reader, views
+        self._config, self._room = config, room
+        self._size = len(ranking.index)
+        self._subject = request.question.subject
+        self._notes = list(ranking.index._notes)
+
+    def run(self) -> Answer:
+        request, kind = self._request, self._request.kind
+        if self._subject is None or request.strategy == "all":
+            return self._without_retrieval()
+        if not self._config.calibrated:
+            self._notes.append("Scores are not calibrated for this encoder: trust their order more than their size.")
+        presence = self._presence()
+        present = presence > 0.5
+        if kind is Kind.EXISTS:
+            text = request.say("Yes" if present else "No")
+            return self._answer(text, self._kept() if present else [], confidence=max(presence, 1 - presence))
+        granted = request.question.takes_for_granted
+        if not present and granted and request.abstain:
+            return self._answer(f'Nothing was found that matches "{self._subject}".', [], found=False)
+        if not present and not granted and not request.choices:
+            return self._answer("0", [])
+        if kind in ABOUT_IMAGES:
+            return self._list_matches(found=present)
+        return self._read(self._kept(), presence if granted else 1.0)
+
+    def _presence(self) -> float:
+        """The chance that the subject is in the collection. Where the retriever is unsure, the reader looks too."""
+        (best,) = self._ranking.best(1)
+        logit = self._by_retriever(best)
+        # The retriever scores any dog well for "dog in a hat", so a plain Yes is always checked.
+        ceiling = math.inf if self._request.kind is Kind.EXISTS else self._config.sure_logit
+        can_look = self._config.presence_after_look.look and isinstance(self._views, reading.DetailViews)
+        if can_look and -self._config.sure_logit < logit < ceiling and (image := self._views.show(best)):
+            look = reading.look_for(self._reader, image, self._subject or "")
+            logit = presence_logit(self._config.presence_after_look, self._ranking.logit(best), self._size, look)
+        return 0.5 + 0.5 * math.tanh(logit / 2)
+
+    def _by_retriever(self, row: int) -> float:
+        return presence_logit(self._config.presence, self._ranking.logit(row), self._size)
+
+    def _kept(self) -> list[int]:
+        """The best match, and those close behind it that would have counted as found by themselves."""
+        best, *rest = self._ranking.best(self._request.k or self._config.max_kept)
+        floor = self._ranking.logit(best) - self._config.keep_margin
+        return [best, *(row for row in rest if self._ranking.logit(row) >= floor and self._by_retriever(row) > 0)]
+
+    def _list_matches(self, *, found: bool) -> Answer:
+        rows = self._ranking.best(max(1, int((self._ranking.logits > 0).sum())))
+        matches = plural(len(rows), "image")
+        text = matches if self._request.kind is Kind.COUNT_IMAGES else f"Found {matches}"
+        plan = f'Counted the images that the retriever finds likely to show "{self._subject}". It misses small things.'
+        return self._answer(f"{text}.", rows[: self._request.k], found=found, plan=plan)
+
+    def _without_retrieval(self) -> Answer:
+        if self._request.kind is Kind.COUNT_IMAGES:
+            return self._answer(f"{plural(self._size, 'image')}.", [])
+        everything = self._request.strategy == "all"
+        rows = self._ranking.best(self._request.k or (None if everything else self._config.max_kept))
+        if len(rows) < self._size and self._subject is None:
+            self._notes.append(
+                f"The question names nothing to look for, so only the first {plural(len(rows), 'image')} went to the "
+                "reader. Name what they should show, or give it as `find` (--find)."
+            )
+        return self._read(rows, presence=1.0)
+
+    def _read(self, rows: list[int], presence: float) -> Answer:
+        request, found = self._request, presence > 0.5
+        shown = reading.fit(self._views, rows, self._room, self._config.detail_tiles)
+        if not shown:
+            return self._answer("The matching originals cannot be opened, so there is no answer.", rows, found=found)
+        if left_out := sum(row not in shown and row not in self._views.unreadable for row in rows):
+            self._notes.append(
+                f"Only {len(shown):,} of {plural(len(shown) + left_out, 'kept image')} fit in the reader's context "
+                f"of {self._reader.context:,} tokens. The best matches were read."
+            )
+        # In the input's order, which may carry meaning, as frames do.
+        pieces = self._reader.prompt.turn([shown[row] for row in sorted(shown)], request.prompt)
+        confidence = None
+        if request.choices or request.kind is Kind.YES_NO:
+            choices = request.choices or ["yes", "no"]
+            text, chance = reading.choose(self._reader, pieces, choices)
+            text = text if request.choices else request.say(text.capitalize())
+            confidence = presence * chance + (1 - presence) / len(choices)  # about the wrong image, it is a guess
+        elif request.kind is Kind.COUNT:
+            text = reading.count(self._reader, pieces, request.max_new_tokens)
+        else:
+            text, finished = self._reader.generate(pieces, request.max_new_tokens)
+            if not finished:
+                self._notes.append(f"The reply was cut at max_new_tokens={request.max_new_tokens}.")
+        return self._answer(text, list(shown), found=found, confidence=confidence)
+
+    def _answer(
+        self, text: str, rows: list[int], *, found: bool = True, confidence: float | None = None, plan: str | None = None
+    ) -> Answer:
+        index = self._ranking.index
+        evidence = [self._ranking.match(row) for row in rows]
+        gone = {row: "missing or not readable" for row, match in zip(rows, evidence, strict=True) if _is_missing(match.path)}
+        for row, reason in (gone | self._views.unreadable).items():
+            self._notes.append(f"The original of a match cannot be opened: {index._path(row) or 'in memory'}: {reason}.")
+        thumbnails = {
+            match.position: thumbnail(index._original(row)) or b""
+            for row, match in zip(rows[:MAX_THUMBNAILS], evidence, strict=False)
+            if match.path is None
+        }
+        return Answer(
+            question=self._request.question.text,
+            text=text,
+            found=found,
+            evidence=evidence,
+            confidence=confidence,
+            considered=self._size,
+            skipped=index.skipped,
+            plan=plan,
+            notes=self._notes,
+            _thumbnails=thumbnails,
+        )
+
+
+def _is_missing(path: Path | None) -> bool:
+    return path is not None and not os.access(path, os.R_OK)

@@ -1,0 +1,95 @@
+"""Measuring an index at sizes that would take hours to encode, by repeating the tokens of a few real photos."""
+
+from __future__ import annotations
+
+import multiprocessing
+import re
+import statistics
+import tempfile
+import time
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import torch
+from PIL import Image
+
+from mirage.embedding import Embedded, Job
+from mirage.images.inputs import gather
+from mirage.images.samples import sample_photos
+from mirage.index.cache import size_on_disk
+from mirage.index.update import update_index
+from mirage.index.view import Index
+
+if TYPE_CHECKING:
+    from mirage.model import MirageModel
+
+_FILES_PER_FOLDER = 1000
+
+
+@dataclass(frozen=True)
+class IndexMeasurement:
+    entries: int
+    bytes_per_image: float
+    build_seconds: float
+    build_peak_mb: float | None
+    open_seconds: float
+    unchanged_seconds: float
+    first_search_seconds: float
+    search_seconds: float
+
+
+def measure_index(model: MirageModel, entries: int, folder: str | None = None) -> IndexMeasurement:
+    samples = model.index(sample_photos())
+    tokens = np.stack([samples._tokens(row).numpy() for row in range(len(samples))])
+    with tempfile.TemporaryDirectory(prefix="mirage-bench-", dir=folder) as scratch:
+        photos, path = Path(scratch, "photos"), Path(scratch, "index")
+        _write_distinct_images(photos, entries)
+        # In a process of its own, so that neither the model nor an earlier size hides its memory.
+        with ProcessPoolExecutor(1, mp_context=multiprocessing.get_context("spawn")) as pool:
+            build_seconds, peak = pool.submit(_build, photos, path, tokens, samples._store.fingerprint).result()
+        index = Index.open(path)
+        return IndexMeasurement(
+            entries=len(index),
+            bytes_per_image=size_on_disk(path) / entries,
+            build_seconds=build_seconds,
+            build_peak_mb=peak,
+            open_seconds=_median_seconds(lambda: Index.open(path), runs=5),
+            unchanged_seconds=_median_seconds(lambda: model.index(photos, path), runs=3),
+            first_search_seconds=_median_seconds(lambda: model.search(index, "a red kite"), runs=1),
+            search_seconds=_median_seconds(lambda: model.search(index, "a red kite"), runs=5),
+        )
+
+
+def _write_distinct_images(folder: Path, count: int) -> None:
+    for number in range(count):
+        file = folder / str(number // _FILES_PER_FOLDER) / f"IMG_{number}.png"
+        file.parent.mkdir(parents=True, exist_ok=True)
+        Image.frombytes("L", (4, 1), number.to_bytes(4)).save(file)
+
+
+def _build(photos: Path, path: Path, tokens: np.ndarray, fingerprint: str) -> tuple[float, float | None]:
+    def repeat(jobs: Iterable[Job]) -> Iterator[Embedded]:
+        for position, _ in jobs:
+            yield Embedded(position, torch.tensor(tokens[position % len(tokens)]))
+
+    return _median_seconds(lambda: update_index(path, gather(photos), repeat, fingerprint), runs=1), _peak_mb()
+
+
+def _median_seconds(work: Callable[[], object], runs: int) -> float:
+    times = []
+    for _ in range(runs):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times)
+
+
+def _peak_mb() -> float | None:
+    """Linux only. ``getrusage`` would report the parent's peak, which a child inherits."""
+    status = Path("/proc/self/status")
+    found = re.search(r"VmHWM:\s*(\d+) kB", status.read_text()) if status.exists() else None
+    return int(found[1]) * 1024 / 1e6 if found else None

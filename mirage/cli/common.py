@@ -1,0 +1,72 @@
+"""What several commands share."""
+
+from __future__ import annotations
+
+import json
+from argparse import Namespace
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from mirage.console import left_out_lines, one_line, plural, printable
+from mirage.errors import InputError
+from mirage.images.inputs import Inputs, absolute, gather
+from mirage.index.catalogue import is_index
+from mirage.index.dates import span
+from mirage.results import Answer, Match
+
+if TYPE_CHECKING:
+    from mirage import Index, MirageModel
+
+
+def load_model(args: Namespace) -> MirageModel:
+    from mirage import MirageModel
+
+    return MirageModel.from_pretrained(
+        args.model, device=args.device, dtype=args.dtype, encoder=args.encoder, llm=args.llm
+    )
+
+
+def open_collection(args: Namespace) -> Inputs | Index:
+    """Refuse a bad folder or date at once, before a model loads."""
+    for when in filter(None, (args.since, args.until)):
+        span(when)
+    if is_index(absolute(args.photos)):
+        from mirage import Index
+
+        return Index.open(args.photos)
+    inputs = gather(args.photos)
+    inputs.check_readable()
+    if args.folder and inputs.folder and not any(Path(at, args.folder).is_dir() for at in (inputs.folder, ".")):
+        raise InputError(f"There is no folder {args.folder} in {inputs.folder}. Check --folder.")
+    return inputs
+
+
+def narrowed(collection: Inputs | Index, model: MirageModel, args: Namespace) -> Inputs | Index:
+    if not (args.folder or args.since or args.until or args.prune):
+        return collection
+    whole = model._index_to_ask(collection, cache=args.cache, prune=args.prune)
+    view = whole.filter(folder=args.folder, since=args.since, until=args.until)
+    if not len(view):
+        cause = f"None of the {plural(len(whole), 'image')} passes the filter. Widen --folder, --since or --until."
+        raise InputError("\n".join([cause, *view._notes]))
+    return view
+
+
+def print_json(value: object) -> None:
+    print(json.dumps(value, indent=2))  # ASCII escapes, which carry even a name that is not UTF-8
+
+
+def print_matches(matches: Sequence[Match]) -> None:
+    here = Path.cwd()
+    for match in matches:
+        path = match.path.relative_to(here) if match.path and match.path.is_relative_to(here) else match.path
+        print(f"  {match.score:.2f}  {one_line(path)}")
+
+
+def print_answer(answer: Answer) -> None:
+    confidence = "" if answer.confidence is None else f"  (confidence {answer.confidence:.0%})"
+    print(printable(answer.text) + confidence)
+    print_matches(answer.evidence)
+    for line in left_out_lines(answer.skipped, [*filter(None, [answer.plan]), *answer.notes]):
+        print(line)

@@ -1,0 +1,92 @@
+"""Images in, tokens out, as a stream: only a batch or two of pixels exists at any moment."""
+
+from __future__ import annotations
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from datetime import datetime
+from itertools import islice
+
+import torch
+
+from mirage.devices import Batcher
+from mirage.errors import InputError
+from mirage.images.decode import DECODER_VERSION, UnreadableImage, read_image
+from mirage.images.inputs import Source
+from mirage.modules.encoder import Encoder
+from mirage.modules.fingerprint import fingerprint
+from mirage.modules.qformer import QFormer
+
+# Tokens are rounded to this whether or not they are stored, so that files and their index score alike.
+TOKEN_DTYPE = torch.float16
+_MAX_DECODING_THREADS = 16
+
+Job = tuple[int, Source]  # an image's position in the input, and the image
+
+
+@dataclass(frozen=True)
+class Embedded:
+    position: int
+    values: torch.Tensor | None
+    """[tokens, width], or None if the image cannot be read."""
+    taken: datetime | None = None
+    reason: str = ""
+
+
+Embed = Callable[[Iterable[Job]], Iterator[Embedded]]
+
+
+class Embedder:
+    """The encoder and Q-Former behind a pool of decoding threads."""
+
+    def __init__(self, encoder: Encoder, qformer: QFormer) -> None:
+        self.encoder = encoder
+        self.qformer = qformer
+        self.batcher = Batcher.for_images(qformer.region_bias.device)
+
+    @property
+    def fingerprint(self) -> str:
+        """Of everything that shapes an image's tokens."""
+        return fingerprint(self.qformer.parameters(), self.encoder.fingerprint, DECODER_VERSION)
+
+    def __call__(self, jobs: Iterable[Job]) -> Iterator[Embedded]:
+        """One result per job, in order."""
+        decoded = self._decode_ahead(jobs)
+        while batch := list(islice(decoded, self.batcher.size)):
+            pixels = [image.values for image in batch if image.values is not None]
+            tokens = iter(self.batcher.run(self._tokens, torch.stack(pixels)) if pixels else ())
+            for image in batch:
+                yield image if image.values is None else replace(image, values=next(tokens))
+
+    @torch.no_grad()
+    def _tokens(self, pixels: torch.Tensor) -> torch.Tensor:
+        tokens = self.qformer(self.encoder(pixels)).to("cpu", TOKEN_DTYPE)
+        if not tokens.isfinite().all():
+            raise InputError("The encoder overflowed in this precision. Load the model with dtype='float32'.")
+        return tokens
+
+    def _decode_ahead(self, jobs: Iterable[Job]) -> Iterator[Embedded]:
+        """Decode the next batch while the model works on this one. Here ``values`` still holds pixels."""
+        pool = ThreadPoolExecutor(min(os.cpu_count() or 1, _MAX_DECODING_THREADS))
+        waiting: deque[Future[Embedded]] = deque()
+        try:
+            for job in jobs:
+                waiting.append(pool.submit(self._decode, *job))
+                if len(waiting) > self.batcher.size:
+                    yield waiting.popleft().result()
+            while waiting:
+                yield waiting.popleft().result()
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+    def _decode(self, position: int, source: Source) -> Embedded:
+        preprocessing = self.encoder.preprocessing
+        try:
+            # Twice the final size leaves the resampling filter enough to work with.
+            picture = read_image(source, min_side=2 * preprocessing.side)
+        except UnreadableImage as error:
+            return Embedded(position, None, reason=str(error))
+        return Embedded(position, preprocessing.resize(picture.pixels), picture.taken)

@@ -1,0 +1,1 @@
+"""Finding and decoding images. Nothing here imports torch."""

@@ -1,0 +1,102 @@
+"""Choosing where an input's tokens come from: its index, the automatic cache, or fresh encoding."""
+
+from __future__ import annotations
+
+import os
+from contextlib import closing
+from pathlib import Path
+
+from mirage.console import say, switched_on
+from mirage.embedding import Embed, Embedder
+from mirage.errors import InputError, NotFoundError, StorageError
+from mirage.images.inputs import Images, Inputs, absolute, gather
+from mirage.index.cache import cache_path, remove_index
+from mirage.index.catalogue import Catalogue, UnusableCatalogue, explained, is_index
+from mirage.index.memory import index_in_memory
+from mirage.index.update import Changes, update_index
+from mirage.index.view import Index, other_weights
+
+
+def as_given(images: Images | Index) -> Inputs | Index:
+    """Open an index, or list images. Needs no model."""
+    if isinstance(images, str | os.PathLike) and is_index(absolute(images)):
+        return Index.open(images)
+    return images if isinstance(images, Index) else gather(images)
+
+
+def index_to_ask(
+    given: Inputs | Index, embedder: Embedder, model_name: str, *, cache: bool, prune: bool = False
+) -> Index:
+    if isinstance(given, Index):
+        if given._store.fingerprint != embedder.fingerprint:
+            raise other_weights(given._store.folder)
+        if not len(given):
+            raise InputError("This index holds no images. Index some photos, or widen the filter or subset.")
+        return given
+    if given.folder is None or not cache or switched_on("MIRAGE_NO_CACHE"):
+        return index_in_memory(given, embedder, embedder.fingerprint)
+    given.check_readable()
+    folder = cache_path(given.folder, model_name)
+    if not is_index(folder):
+        say(f"Keeping an index in {folder}, so the next question is fast. See `mirage cache`; --no-cache keeps none.")
+    try:
+        return _update_cache(folder, given, embedder, prune)
+    except StorageError as error:
+        raise StorageError(
+            f"{error}\nThis is the automatic cache: MIRAGE_CACHE_DIR moves it, and --no-cache (cache=False) avoids it."
+        ) from error
+
+
+def _update_cache(folder: Path, inputs: Inputs, embedder: Embedder, prune: bool) -> Index:
+    def update() -> Index:
+        index, _ = update_index(
+            folder,
+            inputs,
+            embedder,
+            embedder.fingerprint,
+            if_mostly_gone="remove" if prune else "hide",
+            if_other_weights="rebuild",
+            wait=True,
+        )
+        return index
+
+    try:
+        return update()
+    except UnusableCatalogue:
+        say("The cached index cannot be read, so it is built again.")
+        remove_index(folder)
+        return update()
+
+
+def inputs_to_store(images: Images, folder: Path, *, prune: bool) -> Inputs:
+    """List what the index at ``folder`` is to hold, and refuse what can be refused without a model."""
+    if isinstance(images, str | os.PathLike) and is_index(absolute(images)):
+        raise InputError(f"{images} is an index. Give the folder of photos first, then where to keep its index.")
+    try:
+        inputs = gather(images)
+    except NotFoundError as error:
+        if not is_index(folder):
+            raise
+        with explained(folder), closing(Catalogue(folder)) as catalogue:
+            root = catalogue.root()
+        if not isinstance(images, str | os.PathLike) or root != absolute(images):
+            raise  # a slip of the hand must never empty an index
+        if not prune:
+            raise NotFoundError(f"{error} The index is unchanged; --prune (prune=True) would empty it.") from None
+        return Inputs([], root)
+    if not is_index(folder):
+        inputs.check_readable()
+    return inputs
+
+
+def store_index(
+    inputs: Inputs, folder: Path, embed: Embed, fingerprint: str, *, prune: bool, rebuild: bool
+) -> tuple[Index, Changes]:
+    return update_index(
+        folder,
+        inputs,
+        embed,
+        fingerprint,
+        if_mostly_gone="remove" if prune else "refuse",
+        if_other_weights="rebuild" if rebuild else "refuse",
+    )

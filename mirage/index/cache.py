@@ -1,0 +1,64 @@
+"""The indexes that are kept automatically, one per folder and model, in the user's cache folder."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import shutil
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+import platformdirs
+
+from mirage.errors import StorageError
+from mirage.images.folders import CATALOGUE_NAME
+from mirage.images.inputs import absolute
+from mirage.index.catalogue import Catalogue, explained, is_index
+from mirage.index.lock import locked
+
+
+@dataclass(frozen=True)
+class CachedIndex:
+    path: Path
+    photos: str | None
+    """None if the catalogue cannot be read."""
+    images: int
+    size: int
+
+
+def cache_folder() -> Path:
+    return Path(absolute(os.environ.get("MIRAGE_CACHE_DIR") or platformdirs.user_cache_dir("mirage-rag"))) / "indexes"
+
+
+def cache_path(photos: str, model_name: str) -> Path:
+    """Keyed by the model's name, not its weights: an upgrade replaces its own index, and another model spares it."""
+    key = hashlib.sha256(os.fsencode(f"{os.path.realpath(photos)}\0{model_name}"))
+    return cache_folder() / key.hexdigest()[:16]
+
+
+def cached_indexes() -> list[CachedIndex]:
+    found = []
+    for folder in sorted(filter(is_index, cache_folder().glob("*"))):
+        try:
+            with explained(folder), closing(Catalogue(folder)) as catalogue:
+                photos, images = catalogue.get("root"), catalogue.db.execute("SELECT count(*) FROM files").fetchone()[0]
+        except StorageError:
+            photos, images = None, 0
+        found.append(CachedIndex(folder, photos, images, size_on_disk(folder)))
+    return found
+
+
+def size_on_disk(folder: Path) -> int:
+    return sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())
+
+
+def remove_index(folder: Path) -> None:
+    """Delete an index, unless it is being written. The catalogue goes last, so a kill leaves no stray shards."""
+    with explained(folder):
+        with locked(folder, wait=False):
+            for child in folder.iterdir():
+                if child.is_dir():
+                    shutil.rmtree(child)
+            (folder / CATALOGUE_NAME).unlink()
+        shutil.rmtree(folder)

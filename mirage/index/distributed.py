@@ -1,0 +1,134 @@
+"""Decoding and encoding on Ray Data workers. Hashing and committing stay with the one writer."""
+
+from __future__ import annotations
+
+import logging
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import ray
+import safetensors.torch
+import torch
+
+from mirage.console import plural, printable, say
+from mirage.devices import choose_device, choose_dtype
+from mirage.embedding import Embedded, Embedder, Job
+from mirage.errors import LoadError, MirageError
+from mirage.modules.encoder import load_encoder
+from mirage.modules.qformer import QFormer
+
+if TYPE_CHECKING:
+    from mirage.model import MirageModel
+
+_CORES_PER_WORKER = 4
+# A task's results arrive together, so a task is kept to a few seconds.
+_IMAGES_PER_TASK = {"cpu": 4, "cuda": 256}
+
+
+@dataclass(frozen=True)
+class _Recipe:
+    """What a worker needs to make the same tokens as this process."""
+
+    encoder: str
+    grids: tuple[int, ...]
+    qformer: bytes  # safetensors
+    fingerprint: str
+    device: str
+    dtype: str | None
+    threads: int
+
+
+class RayEmbedder:
+    """Stands in for ``Embedder``. Every worker must see the photos at the same paths as this machine."""
+
+    def __init__(
+        self, model: MirageModel, address: str | None, *, workers: int | None, device: str | None, dtype: str | None
+    ) -> None:
+        self._model, self._address, self._workers, self._device, self._dtype = model, address, workers, device, dtype
+
+    def __call__(self, jobs: Iterable[Job]) -> Iterator[Embedded]:
+        """One result per job, in any order."""
+        # As hex, since Arrow's strings must be UTF-8 and file names need not be.
+        rows = [{"position": position, "path": os.fsencode(str(path)).hex()} for position, path in jobs]
+        if not rows:
+            return
+        ours = not ray.is_initialized()
+        try:
+            if ours:
+                ray.init(self._address or "local", include_dashboard=False, logging_level="ERROR", log_to_driver=False)
+            for batch in self._dataset(rows).iter_batches(batch_size=None, prefetch_batches=0):
+                yield from map(_result, batch["position"], batch["tokens"], batch["taken"], batch["reason"])
+        except (ConnectionError, ray.exceptions.RayError) as error:
+            cause = str(error).strip().splitlines()[-1]
+            raise MirageError(
+                f"Ray failed: {cause}\nCheck the address, and that every worker has mirage-rag and the photos. "
+                "What was encoded is stored; run again to go on."
+            ) from error
+        finally:
+            if ours:
+                ray.shutdown()
+
+    def _dataset(self, rows: list[dict[str, Any]]) -> Any:
+        context = ray.data.DataContext.get_current()
+        context.enable_progress_bars = context.print_on_execution_start = False
+        logging.getLogger("ray.data").setLevel(logging.ERROR)
+        resources = ray.cluster_resources()
+        cores, gpus = int(resources.get("CPU", 1)), 0 if self._device == "cpu" else int(resources.get("GPU", 0))
+        device = "cuda" if gpus else "cpu"
+        tasks = -(-len(rows) // _IMAGES_PER_TASK[device])
+        workers = min(self._workers or gpus or max(1, cores // _CORES_PER_WORKER), tasks, cores)
+        threads = min(cores // workers, *(int(node["Resources"].get("CPU") or cores) for node in ray.nodes()))
+        say(f"Encoding {plural(len(rows), 'image')} on {plural(workers, 'Ray worker')} ({device}).")
+        model = self._model
+        recipe = _Recipe(
+            encoder=model.config.encoder,
+            grids=model.config.grids,
+            qformer=safetensors.torch.save(model.qformer.state_dict()),
+            fingerprint=model._embedder().fingerprint,
+            device=device,
+            dtype=self._dtype,
+            threads=threads,
+        )
+        return ray.data.from_items(rows, override_num_blocks=tasks).map_batches(
+            _Worker,
+            fn_constructor_args=[recipe],
+            batch_size=None,
+            compute=ray.data.ActorPoolStrategy(size=workers),
+            # One core each, whatever the threads: asking for all of them could leave a worker with no node to fit on.
+            num_cpus=1,
+            num_gpus=1 / -(-workers // gpus) if gpus else 0,
+            max_restarts=3,
+            max_task_retries=3,
+        )
+
+
+class _Worker:
+    def __init__(self, recipe: _Recipe) -> None:
+        torch.set_num_threads(recipe.threads)
+        device = choose_device(recipe.device)
+        encoder = load_encoder(recipe.encoder)
+        qformer = QFormer(encoder, recipe.grids)
+        qformer.load_state_dict(safetensors.torch.load(recipe.qformer))
+        self._embed = Embedder(encoder.to(device, choose_dtype(recipe.dtype, device)), qformer.to(device).eval())
+        if self._embed.fingerprint != recipe.fingerprint:
+            raise LoadError(f"A worker has other weights for {recipe.encoder}, or another release of mirage-rag.")
+
+    def __call__(self, batch: dict[str, np.ndarray]) -> dict[str, Any]:
+        paths = [os.fsdecode(bytes.fromhex(path)) for path in batch["path"]]
+        results = list(self._embed(zip(batch["position"].tolist(), paths, strict=True)))
+        tokens = [b"" if one.values is None else safetensors.torch.save({"tokens": one.values}) for one in results]
+        return {
+            "position": batch["position"],
+            "tokens": np.array(tokens, dtype=object),  # as fixed-width bytes, trailing zeros would be dropped
+            "taken": [one.taken.isoformat() if one.taken else "" for one in results],
+            "reason": [printable(one.reason) for one in results],
+        }
+
+
+def _result(position: int, tokens: bytes, taken: str, reason: str) -> Embedded:
+    values = safetensors.torch.load(tokens)["tokens"] if tokens else None
+    return Embedded(int(position), values, datetime.fromisoformat(taken) if taken else None, str(reason))

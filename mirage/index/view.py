@@ -1,0 +1,200 @@
+"""``Index``: a read-only view of images and their tokens, on disk or in memory."""
+
+from __future__ import annotations
+
+import operator
+import os
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+import torch
+
+from mirage.console import plural
+from mirage.errors import InputError, StorageError
+from mirage.images.decode import UnreadableImage
+from mirage.images.folders import is_inside
+from mirage.images.inputs import Source, absolute
+from mirage.index.catalogue import Catalogue, explained, from_stored
+from mirage.index.dates import When, span
+from mirage.index.files import identify
+from mirage.index.shards import MappedShard, Shard
+from mirage.results import Skipped
+
+
+class Entry(NamedTuple):
+    path: str | None
+    position: int
+    """Its place in the input that it was indexed from, skipped files counted."""
+    block: int
+    row: int
+    taken: str | None
+    """In ISO form, which sorts by time."""
+    sha256: bytes | None
+
+
+@dataclass
+class Store:
+    """What the views of one index share."""
+
+    fingerprint: str
+    blocks: Mapping[int, Callable[[], torch.Tensor]]
+    """Each gives [rows, tokens, width]."""
+    folder: Path | None = None
+    root: str | None = None
+    in_memory: Mapping[int, Source] = field(default_factory=dict)
+    """The images that are not files, by position."""
+
+
+def other_weights(folder: Path | None) -> StorageError:
+    rebuild = f"`mirage index PHOTOS --out {folder} --rebuild`" if folder else "`model.index(images)`"
+    return StorageError(
+        f"The index {f'at {folder}' if folder else 'given'} was made with other model weights, so its tokens mean "
+        f"nothing to this model. Use the model that made it, or rebuild it with {rebuild}."
+    )
+
+
+class Index:
+    """Images encoded once, to be asked about many times. Get one from ``MirageModel.index`` or ``Index.open``.
+
+    It is a snapshot: later changes on disk do not reach it, and do not disturb it.
+    """
+
+    def __init__(
+        self, store: Store, entries: list[Entry], skipped: Sequence[Skipped] = (), notes: Sequence[str] = ()
+    ) -> None:
+        self._store = store
+        self._entries = entries
+        self._skipped = list(skipped)
+        self._notes = list(notes)
+
+    @classmethod
+    def open(cls, path: str | os.PathLike[str]) -> Index:
+        """Open the index stored in the folder ``path``. Needs no model, and works while it is being written."""
+        folder = Path(absolute(path))
+        with explained(folder), closing(Catalogue(folder)) as catalogue:
+            return cls._load(catalogue)
+
+    def __len__(self) -> int:
+        return len(self._entries)
+
+    def __repr__(self) -> str:
+        place = f"at {self._store.folder}" if self._store.folder else "in memory"
+        return f"<Index of {plural(len(self), 'image')} {place}>"
+
+    @cached_property
+    def paths(self) -> list[Path | None]:
+        """Each entry's file, in order; ``None`` for an image given in memory."""
+        return [self._path(row) for row in range(len(self))]
+
+    @property
+    def skipped(self) -> list[Skipped]:
+        """The files that could not be read when the index was last brought up to date."""
+        return list(self._skipped)
+
+    def subset(self, paths_or_positions: Iterable[str | os.PathLike[str] | int]) -> Index:
+        """A view of these entries, in the order given. A relative path may start at the indexed folder."""
+        if isinstance(paths_or_positions, str | os.PathLike | int):
+            paths_or_positions = [paths_or_positions]
+        return Index(self._store, [self._entries[self._row_of(item)] for item in paths_or_positions])
+
+    def filter(
+        self, *, folder: str | os.PathLike[str] | None = None, since: When | None = None, until: When | None = None
+    ) -> Index:
+        """A view of the photos under ``folder`` that were taken from ``since`` to ``until``, both included.
+
+        A date may be a year, a month or a day, as in ``"2024-06"``. Photos with no EXIF date pass no date filter.
+        """
+        entries, skipped, notes = self._entries, self._skipped, list(self._notes)
+        if folder is not None:
+            places = self._places(folder)
+            under = ([entry for entry in entries if is_inside(entry.path or "", place)] for place in places)
+            entries = next(filter(None, under), [])
+            skipped = [file for file in skipped if any(is_inside(str(file.path), place) for place in places)]
+        if since is not None or until is not None:
+            first = datetime.min if since is None else span(since)[0]
+            last = datetime.max if until is None else span(until)[1]
+            if first > last:
+                raise InputError(f"since ({since}) is later than until ({until}). Swap them.")
+            if undated := sum(entry.taken is None for entry in entries):
+                notes.append(f"The date filter left out {plural(undated, 'image')} with no EXIF date.")
+            start, end = first.isoformat(), last.isoformat()
+            entries = [entry for entry in entries if entry.taken and start <= entry.taken <= end]
+        return Index(self._store, entries, skipped, notes)
+
+    @classmethod
+    def _load(
+        cls, catalogue: Catalogue, *, verified: bool = False, hidden: Collection[bytes] = (), notes: Sequence[str] = ()
+    ) -> Index:
+        # No writer can commit during this transaction, so none can delete a shard before we have mapped it.
+        with catalogue.transaction(write=False) as db:
+            root, left_out = catalogue.root() or "", set(hidden)
+            files = db.execute(
+                "SELECT path, position, shard, row, taken, sha256 FROM files JOIN contents USING (sha256) "
+                "ORDER BY position, path"
+            )
+            entries = [Entry(from_stored(path, root), *rest) for path, *rest in files if path not in left_out]
+            skipped = [
+                Skipped(Path(from_stored(path, root)), reason)
+                for path, reason in db.execute("SELECT path, reason FROM skipped ORDER BY position")
+            ]
+            blocks = {
+                row[0]: MappedShard(catalogue.folder, Shard(*row), verified=verified)
+                for row in db.execute("SELECT * FROM shards").fetchall()
+            }
+            store = Store(catalogue.get("fingerprint") or "", blocks, catalogue.folder, root)
+        return cls(store, entries, skipped, notes)
+
+    def _path(self, row: int) -> Path | None:
+        path = self._entries[row].path
+        return None if path is None else Path(path)
+
+    def _places(self, path: str | os.PathLike[str]) -> list[str]:
+        """What a path may mean: from the indexed folder, from the working folder, or through links."""
+        from_root = [os.path.normpath(os.path.join(self._store.root, path))] if self._store.root else []
+        return [*from_root, absolute(path), os.path.realpath(absolute(path))]
+
+    @cached_property
+    def _rows_by_path(self) -> dict[str | None, int]:
+        return {entry.path: row for row, entry in enumerate(self._entries)}
+
+    def _row_of(self, item: str | os.PathLike[str] | int) -> int:
+        if isinstance(item, str | os.PathLike):
+            for place in self._places(item):
+                if place in self._rows_by_path:
+                    return self._rows_by_path[place]
+            raise InputError(f"{item} is not in this index. `index.paths` lists what is.")
+        if isinstance(item, bool) or not hasattr(item, "__index__") or not -len(self) <= item < len(self):
+            raise InputError(f"{item!r} is neither a path nor a position among this index's {len(self):,} entries.")
+        return operator.index(item)
+
+    def _tokens(self, row: int) -> torch.Tensor:
+        entry = self._entries[row]
+        return self._store.blocks[entry.block]()[entry.row]
+
+    def _chunks(self, size: int) -> Iterator[tuple[list[int], torch.Tensor]]:
+        """Every entry's tokens, as (rows of this view, [rows, tokens, width]), in the order that they are stored."""
+        by_block = defaultdict(list)
+        for row, entry in enumerate(self._entries):
+            by_block[entry.block].append((entry.row, row))
+        for block, pairs in by_block.items():
+            tokens = self._store.blocks[block]()
+            pairs.sort()
+            for start in range(0, len(pairs), size):
+                stored, rows = map(list, zip(*pairs[start : start + size], strict=True))
+                unbroken = stored == list(range(stored[0], stored[-1] + 1))  # then a slice, which copies nothing
+                yield rows, tokens[stored[0] : stored[-1] + 1] if unbroken else tokens[stored]
+
+    def _original(self, row: int) -> Source:
+        """The image that an entry was made from. Raises ``UnreadableImage`` if its file has gone or changed."""
+        entry = self._entries[row]
+        if entry.path is None:
+            return self._store.in_memory[entry.position]
+        if identify(entry.path)[0] != entry.sha256 and entry.sha256 is not None:
+            raise UnreadableImage("changed since it was indexed")
+        return entry.path

@@ -1,0 +1,92 @@
+"""What the rest of the model needs from a CLIP-family encoder, whichever library loads it."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import astuple
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import nn
+
+from mirage.errors import InputError
+from mirage.modules.fingerprint import fingerprint
+from mirage.modules.pixels import Preprocessing
+from mirage.modules.pooling_head import PoolingHead
+
+OPEN_CLIP = "open_clip:"
+
+
+class Encoder(nn.Module, ABC):
+    """A frozen vision tower, stopped short of its pooling head, and the text tower that shares its space."""
+
+    vision: Any
+
+    def __init__(
+        self,
+        *,
+        vision: nn.Module,
+        preprocessing: Preprocessing,
+        grid: int,
+        class_tokens: int,
+        text_width: int,
+        text_window: int,
+        folder: Path | None,
+    ) -> None:
+        super().__init__()
+        self.vision = vision
+        self.preprocessing = preprocessing
+        self.grid = grid  # patches along each side
+        self.class_tokens = class_tokens  # positions in front of the patches
+        self.text_width = text_width
+        self.text_window = text_window
+        self.folder = folder
+        # Taken before any cast, so that an index built in half precision on a GPU opens on a laptop.
+        self.fingerprint = fingerprint(vision.parameters(), astuple(preprocessing))
+
+    def forward(self, pixels: torch.Tensor) -> torch.Tensor:
+        """[images, side, side, 3] bytes -> [images, class tokens + grid², width]"""
+        return self._features(self.preprocessing.normalise(pixels, like=self._weight))
+
+    def embed_text(self, phrases: Sequence[str]) -> torch.Tensor:
+        """Unit vectors, [phrases, text width]. A phrase is read whole or refused."""
+        # These models are trained on lower case, and not all of their tokenizers apply it.
+        ids = torch.stack([self._token_ids(" ".join(phrase.lower().split())) for phrase in phrases])
+        return nn.functional.normalize(self._text_features(ids.to(self._weight.device)).float(), dim=-1)
+
+    @abstractmethod
+    def pooling_head(self) -> PoolingHead: ...
+
+    @abstractmethod
+    def _features(self, pixel_values: torch.Tensor) -> torch.Tensor: ...
+
+    @abstractmethod
+    def _token_ids(self, phrase: str) -> torch.Tensor: ...
+
+    @abstractmethod
+    def _text_features(self, ids: torch.Tensor) -> torch.Tensor: ...
+
+    @property
+    def _weight(self) -> torch.Tensor:
+        return next(self.vision.parameters())
+
+    def _too_long(self, phrase: str) -> InputError:
+        return InputError(
+            f"What to look for ({phrase[:40]!r}...) is longer than the text encoder's limit of {self.text_window} "
+            "tokens. Shorten it or, with a question, say what to look for in `find` (--find)."
+        )
+
+
+def load_encoder(name: str) -> Encoder:
+    """Load in float32 on the CPU."""
+    if name.startswith(OPEN_CLIP) or Path(name).expanduser().joinpath("open_clip_config.json").is_file():
+        from mirage.modules.encoder_open_clip import load
+
+        encoder = load(name.removeprefix(OPEN_CLIP))
+    else:
+        from mirage.modules.encoder_transformers import load
+
+        encoder = load(name)
+    return encoder.eval().requires_grad_(False)

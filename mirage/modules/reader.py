@@ -1,0 +1,110 @@
+"""The reader: a Llama that is shown images as embeddings, and replies."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+from torch import nn
+
+from mirage import hub
+from mirage.modules.detail import DetailTower
+from mirage.modules.prompt import Piece, PromptFormat
+
+_SMOLVLM_TYPES = ("idefics3", "smolvlm")
+
+
+class Reader(nn.Module):
+    def __init__(self, llama: Any, prompt: PromptFormat, detail: DetailTower | None, stop_ids: list[int]) -> None:
+        super().__init__()
+        self.llama = llama
+        self.prompt = prompt
+        self.detail = detail
+        self.stop_ids = stop_ids
+        self.context: int = llama.config.max_position_embeddings
+        # transformers renamed it within the releases that we support.
+        self._cache_argument = "cache" if "cache" in inspect.signature(llama.forward).parameters else "past_key_values"
+
+    def embed(self, pieces: Sequence[Piece]) -> torch.Tensor:
+        """[1, length, width]"""
+        table = self.llama.get_input_embeddings()
+        rows = [table(self._ids(piece)) if isinstance(piece, list) else piece.to(table.weight) for piece in pieces]
+        return torch.cat(rows)[None]
+
+    def generate(self, pieces: Sequence[Piece], max_new_tokens: int) -> tuple[str, bool]:
+        """The greedy reply, and whether it ended by itself."""
+        logits, cache = self._begin(pieces)
+        reply: list[int] = []
+        while (token := int(logits[-1].argmax())) not in self.stop_ids and len(reply) < max_new_tokens:
+            reply.append(token)
+            logits = self._continue([token], cache)
+        return self.prompt.tokenizer.decode(reply, skip_special_tokens=True).strip(), token in self.stop_ids
+
+    def log_likelihoods(self, pieces: Sequence[Piece], replies: Sequence[list[int]]) -> torch.Tensor:
+        """The log-probability that the reply begins with each of ``replies``. The prompt is read once."""
+        first, cache = self._begin(pieces)
+        totals = []
+        for ids in replies:
+            logits = first  # [1, vocabulary], then one more row per further token
+            if len(ids) > 1:
+                logits = torch.cat([first, self._continue(ids[:-1], cache)])
+                cache.crop(1 - len(ids))
+            totals.append(logits.float().log_softmax(dim=-1).gather(1, self._ids(ids)[:, None]).sum())
+        return torch.stack(totals).cpu()
+
+    def choose(self, pieces: Sequence[Piece], choices: Sequence[str]) -> torch.Tensor:
+        """Log-probabilities over ``choices``, whichever way the model capitalises them."""
+        spellings = [{tuple(self.prompt.reply(text)) for text in (one, one[0].upper() + one[1:])} for one in choices]
+        replies = sorted(set().union(*spellings))
+        starts = dict(zip(replies, self.log_likelihoods(pieces, list(map(list, replies))).double().exp(), strict=True))
+        chances = torch.stack([torch.stack([_alone(reply, starts) for reply in group]).sum() for group in spellings])
+        return chances.clamp(min=1e-300).log().log_softmax(dim=0)
+
+    def _begin(self, pieces: Sequence[Piece]) -> tuple[torch.Tensor, Any]:
+        """The logits of the reply's first token, [1, vocabulary], and the prompt's keys and values."""
+        cache = transformers.DynamicCache(config=self.llama.config)
+        options = {self._cache_argument: cache, "use_cache": True, "logits_to_keep": 1}
+        return self.llama(inputs_embeds=self.embed(pieces), **options).logits[0], cache
+
+    def _continue(self, ids: list[int], cache: Any) -> torch.Tensor:
+        return self.llama(input_ids=self._ids(ids)[None], use_cache=True, **{self._cache_argument: cache}).logits[0]
+
+    def _ids(self, ids: list[int]) -> torch.Tensor:
+        return torch.tensor(ids, dtype=torch.long, device=self.llama.get_input_embeddings().weight.device)
+
+
+def _alone(reply: tuple[int, ...], starts: dict[tuple[int, ...], torch.Tensor]) -> torch.Tensor:
+    """The chance of ``reply`` without that of the choices it begins, or "red" would always beat "red wine"."""
+    chance = starts[reply]
+    for other in starts:
+        if len(other) > len(reply) and other[: len(reply)] == reply:
+            chance = chance - _alone(other, starts)
+    return chance
+
+
+def llm_width(folder: Path) -> int:
+    settings = hub.read_json(folder / "config.json")
+    with hub.loading(folder):
+        return settings.get("text_config", settings)["hidden_size"]
+
+
+def load_reader(folder: Path, dtype: torch.dtype) -> Reader:
+    """Load SmolVLM as a Llama and a detail tower, or any causal language model as a Llama alone."""
+    smolvlm = hub.read_json(folder / "config.json").get("model_type") in _SMOLVLM_TYPES
+    with hub.loading(folder):
+        tokenizer = transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+        model_class = transformers.AutoModelForImageTextToText if smolvlm else transformers.AutoModelForCausalLM
+        llama = model = hub.load_weights(model_class, folder, dtype=dtype, trust_remote_code=False)
+        detail = None
+        if smolvlm:
+            with torch.device("meta"):
+                llama = transformers.AutoModelForCausalLM.from_config(model.config.text_config)
+            llama.model, llama.lm_head = model.model.text_model, model.lm_head
+            detail = DetailTower(model.model, hub.image_settings(folder))
+        stops = model.generation_config.eos_token_id
+        stop_ids = {*(stops if isinstance(stops, list) else [stops]), tokenizer.eos_token_id} - {None}
+        return Reader(llama, PromptFormat(tokenizer, smolvlm=smolvlm), detail, sorted(stop_ids)).eval()

@@ -1,0 +1,44 @@
+"""The retriever: how likely each image is to show what a phrase describes."""
+
+import torch
+from torch import nn
+
+from mirage.modules.encoder import Encoder
+
+# Their mean stands for "any phrase at all". Everyday nouns, picked for breadth.
+_ORDINARY_WORDS = """
+    man woman child baby crowd face hand animal fish insect tree flower grass leaf forest mountain river lake sea beach
+    sky cloud snow rock field garden road street bridge building house tower church shop station kitchen bedroom office
+    restaurant room wall floor window door stairs roof fence sign lamp box bag basket shelf desk mirror curtain pillow
+    towel plate pot food bread meat fruit vegetable drink toy game tool machine wheel engine ship tractor shirt dress
+    hat shoe coat glasses ring paper painting map screen camera guitar flag statue candle rope ladder fire party wedding
+    sport
+"""
+
+
+class Retriever(nn.Module):
+    """A soft maximum, over an image's tokens, of their cosine with the phrase. Each image is scored alone."""
+
+    text_centre: torch.Tensor
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.register_buffer("text_centre", torch.zeros(width))
+        self.sharpness = nn.Parameter(torch.tensor(80.0))
+        self.scale = nn.Parameter(torch.tensor(50.0))
+        self.bias = nn.Parameter(torch.tensor(-8.0))
+
+    @torch.no_grad()
+    def centre_on(self, encoder: Encoder) -> None:
+        """Text embeddings share one large direction, which says how caption-like an image is, not what it shows."""
+        self.text_centre.copy_(encoder.embed_text(_ORDINARY_WORDS.split()).mean(dim=0))
+
+    def similarity(self, tokens: torch.Tensor, text: torch.Tensor) -> torch.Tensor:
+        """tokens [images, tokens, width], text [phrases, width] -> [images, phrases]"""
+        direction = nn.functional.normalize(text - self.text_centre, dim=-1)
+        cosines = tokens.to(direction.device).to(direction.dtype) @ direction.T  # [images, tokens, phrases]
+        return (cosines * self.sharpness).logsumexp(dim=1) / self.sharpness
+
+    def forward(self, tokens: torch.Tensor, text: torch.Tensor) -> torch.Tensor:
+        """Logits of relevance, [images, phrases]."""
+        return self.similarity(tokens, text) * self.scale + self.bias

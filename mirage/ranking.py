@@ -1,0 +1,55 @@
+"""Scoring every image of an index, and deciding which to keep."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import torch
+
+from mirage.config import Presence
+from mirage.devices import Batcher
+from mirage.index.view import Index
+from mirage.results import Match
+
+# Small enough to stay in a CPU's cache once widened to float32. A GPU holds no more than this at a time.
+_CHUNK_IMAGES = {"cpu": 32}
+_GPU_CHUNK_IMAGES = 512
+
+
+def score_all(index: Index, score: Callable[[torch.Tensor], torch.Tensor], device: torch.device) -> torch.Tensor:
+    """Apply ``score``, from tokens [images, tokens, width] to [images, ...], to a whole index, a chunk at a time."""
+    batcher = Batcher(_CHUNK_IMAGES.get(device.type, _GPU_CHUNK_IMAGES))
+    results = None
+    for rows, tokens in index._chunks(batcher.size):
+        values = batcher.run(score, tokens).cpu()
+        if results is None:
+            results = values.new_empty(len(index), *values.shape[1:])
+        results[rows] = values
+    assert results is not None, "an empty index is refused before it is scored"
+    return results
+
+
+def presence_logit(model: Presence, best: float, images: int, look: float = 0.0) -> float:
+    return model.bias + model.best * best + model.size * math.log(images) + model.look * look
+
+
+@dataclass
+class Ranking:
+    index: Index
+    logits: torch.Tensor
+    """[images]"""
+    by_input_position: bool
+    """Whether matches are numbered by the caller's input, rather than by the index."""
+
+    def best(self, count: int | None = None) -> list[int]:
+        """Rows, best first. Ties keep their order."""
+        return self.logits.argsort(descending=True, stable=True)[:count].tolist()
+
+    def logit(self, row: int) -> float:
+        return float(self.logits[row])
+
+    def match(self, row: int) -> Match:
+        position = self.index._entries[row].position if self.by_input_position else row
+        return Match(self.index._path(row), position, float(self.logits[row].double().sigmoid()))

@@ -1,0 +1,103 @@
+"""Showing kept images to Llama, in either form, and getting the kind of reply that was asked for."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Sequence
+
+import torch
+
+from mirage.errors import InputError
+from mirage.images.decode import UnreadableImage, read_image
+from mirage.index.view import Index
+from mirage.modules.detail import DetailTower
+from mirage.modules.projector import Projector
+from mirage.modules.prompt import Piece, length
+from mirage.modules.reader import Reader
+
+_NUMBER_WORDS = "zero one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
+
+
+class CompressedViews:
+    """Each image as its 32 stored tokens, as in the paper. Needs no original."""
+
+    def __init__(self, index: Index, reader: Reader, projector: Projector) -> None:
+        self._index, self._reader, self._projector = index, reader, projector
+        self.unreadable: dict[int, str] = {}
+
+    def show(self, row: int, tiles: int = 1) -> list[Piece] | None:
+        return self._reader.prompt.image(self._projector(self._index._tokens(row)[None])[0])
+
+
+class DetailViews:
+    """Each image read again from its original."""
+
+    def __init__(self, index: Index, reader: Reader, tower: DetailTower) -> None:
+        self._index, self._reader, self._tower = index, reader, tower
+        self._wholes: dict[int, torch.Tensor] = {}  # the second look and the reply share the costly part
+        self.unreadable: dict[int, str] = {}
+
+    def show(self, row: int, tiles: int = 1) -> list[Piece] | None:
+        """None if the original cannot be opened; ``unreadable`` then has the reason."""
+        try:
+            image = read_image(self._index._original(row), min_side=2 * self._tower.preprocessing.side).pixels
+        except UnreadableImage as error:
+            self.unreadable[row] = str(error)
+            return None
+        if row not in self._wholes:
+            self._wholes[row] = self._tower(image)
+        return self._reader.prompt.image(self._wholes[row], self._tower.close_ups(image, tiles))
+
+
+Views = CompressedViews | DetailViews
+
+
+def room_for_images(reader: Reader, prompt: str, reply_tokens: int, image_tokens: int) -> int:
+    """The positions left once the question and the reply have theirs. The question is never cut."""
+    words = length(reader.prompt.turn([], prompt))
+    room = reader.context - words - reply_tokens
+    if room < length(reader.prompt.image(torch.empty(image_tokens, 0))):
+        raise InputError(
+            f"The question takes {words:,} tokens and the reply up to {reply_tokens:,}, which leaves no room for an "
+            f"image within the reader's limit of {reader.context:,}. Shorten the question or lower max_new_tokens."
+        )
+    return room
+
+
+def fit(views: Views, rows: Sequence[int], room: int, tile_budget: int) -> dict[int, list[Piece]]:
+    """The readable images among ``rows``, taken in order for as long as they fit."""
+    shown = {}
+    for row in rows:
+        pieces = views.show(row, tile_budget // len(rows))
+        if pieces is not None and length(pieces) > room:
+            pieces = views.show(row)  # without its close-ups
+        if pieces is None:
+            continue
+        if length(pieces) > room:
+            break
+        shown[row] = pieces
+        room -= length(pieces)
+    return shown
+
+
+def look_for(reader: Reader, image: list[Piece], subject: str) -> float:
+    """The reader's logit that one image shows ``subject``."""
+    prompt = f"Does the image show this: {subject}? Answer yes or no."
+    yes, no = reader.choose(reader.prompt.turn([image], prompt), ["yes", "no"])
+    return float(yes - no)
+
+
+def choose(reader: Reader, pieces: list[Piece], choices: Sequence[str]) -> tuple[str, float]:
+    chances = reader.choose(pieces, choices)
+    return choices[int(chances.argmax())], math.exp(chances.max())
+
+
+def count(reader: Reader, pieces: list[Piece], max_new_tokens: int) -> str:
+    """Digits, however the reader words its count."""
+    reply, _ = reader.generate(pieces, max_new_tokens)
+    found = re.search(rf"[0-9]+(?:,[0-9]{{3}})*|\b(?:{'|'.join(_NUMBER_WORDS)}|no|none)\b", reply.lower())
+    if found is None:
+        return choose(reader, pieces, [str(number) for number in range(len(_NUMBER_WORDS))])[0]
+    word = "zero" if found[0] in ("no", "none") else found[0]
+    return str(_NUMBER_WORDS.index(word)) if word in _NUMBER_WORDS else word.replace(",", "")
