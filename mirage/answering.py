@@ -47,7 +47,11 @@ class Answering:
             return self._answer("0", [])
         if kind in ABOUT_IMAGES:
             return self._list_matches(found=present)
-        return self._read(self._kept(), presence if granted else 1.0)
+        kept = self._kept()
+        if kind is Kind.COUNT and len(kept) > 1:  # several photos may show the same things, so a total would mislead
+            self._notes.append("Other images match too. This count is for the best match alone.")
+            kept = kept[:1]
+        return self._read(kept, presence if granted else 1.0)
 
     def _presence(self) -> float:
         """The chance that the subject is in the collection. Where the retriever is unsure, the reader looks too."""
@@ -116,13 +120,23 @@ class Answering:
         return self._answer(text, list(shown), found=found, confidence=confidence)
 
     def _answer(
-        self, text: str, rows: list[int], *, found: bool = True, confidence: float | None = None, plan: str | None = None
+        self,
+        text: str,
+        rows: list[int],
+        *,
+        found: bool = True,
+        confidence: float | None = None,
+        plan: str | None = None,
     ) -> Answer:
         index = self._ranking.index
         evidence = [self._ranking.match(row) for row in rows]
-        gone = {row: "missing or not readable" for row, match in zip(rows, evidence, strict=True) if _is_missing(match.path)}
+        gone = {
+            row: "missing or not readable" for row, match in zip(rows, evidence, strict=True) if _is_missing(match.path)
+        }
         for row, reason in (gone | self._views.unreadable).items():
-            self._notes.append(f"The original of a match cannot be opened: {index._path(row) or 'in memory'}: {reason}.")
+            self._notes.append(
+                f"The original of a match cannot be opened: {index._path(row) or 'in memory'}: {reason}."
+            )
         thumbnails = {
             match.position: thumbnail(index._original(row)) or b""
             for row, match in zip(rows[:MAX_THUMBNAILS], evidence, strict=False)

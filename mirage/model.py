@@ -166,7 +166,9 @@ class MirageModel(nn.Module):
         if isinstance(query, str):
             target = self.encoder.embed_text([check_text(query, "search phrase")])
         else:
-            target = index_in_memory(gather([query]), self._embedder(), "")._tokens(0)[0].to(self._device, torch.float32)
+            target = (
+                index_in_memory(gather([query]), self._embedder(), "")._tokens(0)[0].to(self._device, torch.float32)
+            )
         index = self._index_to_ask(given, cache=cache)
         if isinstance(query, str):
             logits = self._logits(index, target)

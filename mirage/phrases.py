@@ -20,8 +20,9 @@ _EMPTY = _words(
     "if whether be been being doing happening going made located taken shown visible seen see pictured present called "
     "written count total got"
 )
-_FUNCTION_WORDS = (WH_WORDS | AUXILIARIES | _DETERMINERS | _PREPOSITIONS | _EMPTY) - {"can"}  # "a trash can"
-_OPENS_PREDICATE = AUXILIARIES - {"can"} | _words("doing also show shows contain contains include includes")
+_NEVER_NOUNS = AUXILIARIES - {"can"}  # "a trash can"
+_FUNCTION_WORDS = WH_WORDS | _NEVER_NOUNS | _DETERMINERS | _PREPOSITIONS | _EMPTY
+_OPENS_PREDICATE = _NEVER_NOUNS | _words("doing also show shows contain contains include includes")
 # What is asked about a thing, never the thing: "the colour of the bus".
 _ATTRIBUTES = _words("color colors colour colours kind kinds type types sort name breed brand size shape number time")
 _NOUNS_IN_ING = _words(

@@ -37,7 +37,9 @@ class Question:
 
 _PICTURE = r"(?:image|photo|photograph|picture|pic|shot|snap|snapshot|frame)s?"
 _SHOWS = r"(?:show(?:s|ing)?|contain(?:s|ing)?|featur(?:es?|ing)|includ(?:es?|ing)|depict(?:s|ing)?|ha(?:s|ve)|with|of)"
-_LINK = rf"(?:(?:that|which) )?(?:{_SHOWS}(?: got)?|(?:where|in which)(?: there (?:is|are)| (?:you|i|we) (?:can )?see)?)"
+_LINK = (
+    rf"(?:(?:that|which) )?(?:{_SHOWS}(?: got)?|(?:where|in which)(?: there (?:is|are)| (?:you|i|we) (?:can )?see)?)"
+)
 _THESE = r"(?:(?:any|all|one|some|each|of|the|this|that|these|those|my|our|a|an|every) )*"
 _HELD = r"(?:(?:do|did|have|are|were|is) (?:i|we|you|there)(?: (?:have|got|take|taken|see))? )?"
 
@@ -59,7 +61,10 @@ _ABOUT_THE_COLLECTION = [
     (Kind.COUNT_IMAGES, rf"(?:how many|count) {_THESE}{_PICTURE}()"),
     (Kind.COUNT_IMAGES, rf"(?:in )?(?:how many|count) {_THESE}{_PICTURE} {_HELD}(?:are )?(?:{_LINK} )?(.+)"),
     (Kind.COUNT_IMAGES, rf"(?:how many|count) {_THESE}((?:(?!(?:are|in|on) )\S+ )+?){_PICTURE}\b(?! frame).*"),
-    (Kind.WHICH_IMAGES, rf"(?:(?:in )?(?:which|what)|{_FIND}) {_THESE}{_PICTURE} {_HELD}(?:is |are )?(?:{_LINK} )?(.+)"),
+    (
+        Kind.WHICH_IMAGES,
+        rf"(?:in which|which|what|{_FIND}) {_THESE}{_PICTURE} {_HELD}(?:is |are )?(?:{_LINK} )?(.+)",
+    ),
     (Kind.WHICH_IMAGES, rf"{_FIND} (.+?)(?: {_PICTURE})?"),
     (Kind.EXISTS, rf"(?:do|does|is|are) (?:any|one|some) {_THESE}(?:{_PICTURE}|these|them) {_LINK} (.+)"),
     (Kind.EXISTS, rf"(?:does|do) {_THESE}(?:{_PICTURE}|it|this|these) (?!with |of ){_SHOWS} (.+)"),
@@ -73,7 +78,9 @@ _ABOUT_THE_COLLECTION = [
     (Kind.EXISTS, r"(?:is|are) ((?:an?|any) .+) (?:visible|shown|present|pictured)"),
 ]
 _WITHOUT_SUBJECT = {Kind.EXISTS: Kind.YES_NO, Kind.WHICH_IMAGES: Kind.OPEN}
-_SETS_THE_SCENE = re.compile(r"(?:where|when|wherever|if|find|look at|see|consider|about|regarding)(?: there (?:is|are))? (.+)")
+_SETS_THE_SCENE = re.compile(
+    r"(?:where|when|wherever|if|find|look at|see|consider|about|regarding)(?: there (?:is|are))? (.+)"
+)
 
 
 def check_text(text: str, name: str) -> str:

@@ -16,6 +16,7 @@ from mirage.modules.projector import Projector
 from mirage.modules.prompt import Piece, length
 from mirage.modules.reader import Reader
 
+LOOK_PROMPT = "Is there a {} in the image? Answer yes or no."
 _NUMBER_WORDS = "zero one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
 
 
@@ -83,8 +84,7 @@ def fit(views: Views, rows: Sequence[int], room: int, tile_budget: int) -> dict[
 
 def look_for(reader: Reader, image: list[Piece], subject: str) -> float:
     """The reader's logit that one image shows ``subject``."""
-    prompt = f"Does the image show this: {subject}? Answer yes or no."
-    yes, no = reader.choose(reader.prompt.turn([image], prompt), ["yes", "no"])
+    yes, no = reader.choose(reader.prompt.turn([image], LOOK_PROMPT.format(subject)), ["yes", "no"])
     return float(yes - no)
 
 

@@ -7,7 +7,11 @@ from mirage.errors import InputError, check_option, check_positive
 from mirage.question import Kind, Question, check_text
 
 ABOUT_IMAGES = (Kind.WHICH_IMAGES, Kind.COUNT_IMAGES)
-_INSTRUCTIONS = {Kind.YES_NO: "Answer yes or no.", Kind.EXISTS: "Answer yes or no.", Kind.COUNT: "Answer with a number."}
+_INSTRUCTIONS = {
+    Kind.YES_NO: "Answer yes or no.",
+    Kind.EXISTS: "Answer yes or no.",
+    Kind.COUNT: "Answer with a number.",
+}
 
 
 @dataclass(frozen=True)

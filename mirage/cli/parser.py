@@ -59,7 +59,9 @@ def build_parser() -> argparse.ArgumentParser:
 
     bench = command("bench", "measure an index's speed, size and memory")
     bench.add_argument("--entries", nargs="+", type=_positive, default=[10_000, 100_000], metavar="N", help="sizes")
-    bench.add_argument("--dir", metavar="FOLDER", help="where to work; needs 55 kB per entry (default: a temporary one)")
+    bench.add_argument(
+        "--dir", metavar="FOLDER", help="where to work; needs 55 kB per entry (default: a temporary one)"
+    )
     _add_model(bench)
     return parser
 
@@ -76,7 +78,9 @@ def _add_collection(parser: argparse.ArgumentParser) -> None:
 
 def _add_model(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("model")
-    group.add_argument("--model", default="mirage-small", help="a saved model's folder or Hub id (default: %(default)s)")
+    group.add_argument(
+        "--model", default="mirage-small", help="a saved model's folder or Hub id (default: %(default)s)"
+    )
     group.add_argument("--encoder", metavar="FOLDER", help="a local copy of the encoder, or another CLIP or SigLIP")
     group.add_argument("--llm", metavar="FOLDER", help="a local copy of the language model, or another SmolVLM")
     group.add_argument("--device", help="cpu, cuda, cuda:1 or mps (default: the best present)")

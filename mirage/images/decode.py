@@ -109,6 +109,7 @@ def _open_file(path: str | os.PathLike[str]) -> Iterator[Image.Image]:
         raise UnreadableImage("not a regular file")
     if status.st_size == 0:
         raise UnreadableImage("empty file")
+    image: Image.Image
     with open(path, "rb") as file:
         try:
             image = Image.open(file, formats=_FORMATS)

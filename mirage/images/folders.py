@@ -38,26 +38,24 @@ class Listing:
 def list_images(folder: str) -> Listing:
     """Walk ``folder``. Links are followed, but nothing is listed twice, and a real path wins over a link."""
     listing = Listing()
-    visited: set[str] = set()  # real paths of the folders walked and of the files reached by a link
-    folders = [folder]
-    links: deque[os.DirEntry[str]] = deque()
-    while folders or links:
-        if folders:
-            for entry in _enter(folders.pop(), visited, listing):
-                if entry.is_symlink():
-                    links.append(entry)
-                elif entry.is_dir():
-                    folders.append(entry.path)
+    visited: set[str] = set()  # real paths of the folders walked, and then of the files reached by a link
+    top = os.path.realpath(folder)
+    folders = deque([folder])  # real folders go to the front, links to the back
+    file_links = []
+    while folders:
+        for entry in _enter(folders.popleft(), visited, listing):
+            if not entry.is_symlink():
+                if entry.is_dir():
+                    folders.appendleft(entry.path)
                 else:
                     _add_file(entry, listing)
-            continue
-        link = links.popleft()
+            elif not os.path.isdir(entry):
+                file_links.append(entry)
+            elif not is_inside(top, os.path.realpath(entry)):  # a link up to a parent would take in our neighbours
+                folders.append(entry.path)
+    for link in file_links:
         target = os.path.realpath(link)
-        if os.path.isdir(target):
-            # A link up to a parent is a loop, and following it would take in the folder's neighbours.
-            if not is_inside(os.path.realpath(folder), target):
-                folders.append(link.path)
-        elif not os.path.isfile(target) or not (target in visited or os.path.dirname(target) in visited):
+        if not os.path.isfile(target) or not (target in visited or os.path.dirname(target) in visited):
             visited.add(target)
             _add_file(link, listing)
     listing.paths.sort(key=natural_key)

@@ -49,7 +49,7 @@ class Inputs:
         """Fail now, before a model loads, if not one image can be read. A generator cannot be checked."""
         if not isinstance(self.sources, list):
             return
-        skipped = []
+        skipped: list[Skipped] = []
         for source in self.sources:
             try:
                 read_image(source, min_side=1)

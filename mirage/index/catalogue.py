@@ -120,7 +120,9 @@ class Catalogue:
         return beside if here and here >= there else recorded
 
     def _check_format(self) -> None:
-        application, version = (self.db.execute(f"PRAGMA {n}").fetchone()[0] for n in ("application_id", "user_version"))
+        application, version = (
+            self.db.execute(f"PRAGMA {n}").fetchone()[0] for n in ("application_id", "user_version")
+        )
         if application != _APPLICATION_ID:
             raise sqlite3.DatabaseError("it is not a mirage catalogue")
         if version != FORMAT_VERSION:

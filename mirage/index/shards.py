@@ -45,7 +45,7 @@ class MappedShard:
         self._file, self._shard, self._verified = shard.file(index), shard, verified
         self._check_size()
         try:
-            self._tokens = safetensors.torch.load_file(self._file)["tokens"]
+            self._tokens = _load(self._file)["tokens"]
         except FileNotFoundError as error:
             raise DamagedShard(self._file, "it is missing") from error
         except (safetensors.SafetensorError, KeyError) as error:
@@ -88,6 +88,14 @@ def sync_folder(folder: Path) -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+def _load(file: Path) -> dict[str, torch.Tensor]:
+    try:
+        str(file).encode()
+    except UnicodeEncodeError:  # safetensors can map a file only by a UTF-8 path
+        return safetensors.torch.load(file.read_bytes())
+    return safetensors.torch.load_file(file)
 
 
 def _digest(tokens: torch.Tensor) -> str:

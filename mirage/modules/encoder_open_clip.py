@@ -93,7 +93,8 @@ class OpenClipEncoder(_OpenClipBase):
 
     def pooling_head(self) -> PoolingHead:
         block = self.vision.transformer.resblocks[-1]
-        projection = nn.Linear(*self.vision.proj.shape, bias=False, device="meta")
+        width, text_width = self.vision.proj.shape
+        projection = nn.Linear(width, text_width, bias=False, device="meta")
         projection.weight = nn.Parameter(self.vision.proj.T.contiguous())
         return PoolingHead(
             heads=block.attn.num_heads,
@@ -119,7 +120,10 @@ class OpenClipEncoder(_OpenClipBase):
 
 class OpenSiglipEncoder(_OpenClipBase):
     def __init__(self, model: Any, tokenizer: Any, folder: Path | None) -> None:
-        super().__init__(model, tokenizer, folder, grid=model.visual.trunk.patch_embed.grid_size[0], class_tokens=0)
+        trunk = model.visual.trunk
+        pooled = trunk.num_prefix_tokens if trunk.pool_include_prefix else 0
+        super().__init__(model, tokenizer, folder, grid=trunk.patch_embed.grid_size[0], class_tokens=pooled)
+        self._first_pooled = trunk.num_prefix_tokens - pooled
 
     def pooling_head(self) -> PoolingHead:
         trunk = self.vision.trunk
@@ -135,5 +139,4 @@ class OpenSiglipEncoder(_OpenClipBase):
         )
 
     def _features(self, pixel_values: torch.Tensor) -> torch.Tensor:
-        trunk = self.vision.trunk
-        return trunk.forward_features(pixel_values)[:, trunk.num_prefix_tokens :]
+        return self.vision.trunk.forward_features(pixel_values)[:, self._first_pooled :]

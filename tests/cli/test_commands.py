@@ -1,0 +1,108 @@
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+from mirage import MirageModel
+from mirage.cli import index as index_command
+from mirage.cli import main
+from tests.tiny import picture
+
+QUESTION = "Is the cat red?"
+
+
+@pytest.fixture
+def run(capsys, tiny_folder):
+    def run(*words, code=0):
+        model = [] if words[0] == "cache" else ["--model", str(tiny_folder), "--device", "cpu"]
+        assert main([*map(str, words), *model]) == code
+        out, err = capsys.readouterr()
+        return err if code else json.loads(out) if "--json" in words else out
+
+    return run
+
+
+def test_help_and_import_load_no_heavy_library():
+    script = (
+        "import atexit, sys; from mirage.cli import main;"
+        "atexit.register(lambda: print({'torch', 'transformers', 'numpy', 'PIL'} & set(sys.modules)));"
+        "main(['--help'])"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).endswith("set()\n")
+
+
+def test_ask_prints_the_answer_then_its_files(run, model, photos, tmp_path):
+    (photos / "bad.jpg").touch()
+    expected = model.answer(photos, QUESTION, k=2)
+    assert run("ask", photos, QUESTION, "-k", 2, "--json") == expected.to_dict() | {
+        "confidence": pytest.approx(expected.confidence)
+    }
+    lines = run("ask", photos, QUESTION, "-k", 2, "--html", tmp_path / "a.html").splitlines()
+    assert lines[0].startswith(expected.text)
+    assert [line.split() for line in lines[1:3]] == [[f"{m.score:.2f}", str(m.path)] for m in expected.evidence]
+    assert lines[3] == f"Skipped {photos / 'bad.jpg'}: empty file"
+    assert (tmp_path / "a.html").read_text() == expected.to_html()
+
+
+def test_odd_names_are_exact_in_json_and_harmless_in_a_terminal(run, tmp_path):
+    file = tmp_path / "猫\n\x1b[2J\udcff.png"
+    picture(0).save(file)
+    assert os.path.samefile(run("search", tmp_path, "cat", "--json")[0]["path"], file)
+    assert run("search", tmp_path, "cat").endswith("猫\\n\\x1b[2J\\xff.png\n")
+
+
+def test_index_then_search_and_filter(run, photos, tmp_path):
+    index = tmp_path / "index"
+    (photos / "trip").mkdir()
+    (photos / "5.png").rename(photos / "trip" / "5.png")
+    assert "6 encoded, 0 unchanged, 0 removed" in run("index", photos, "--out", index)
+    (photos / "0.png").write_bytes(b"")
+    report = run("index", photos, "--out", index, "--json")
+    assert [report[name] for name in ("encoded", "unchanged", "removed")] == [0, 5, 1]
+    assert report["skipped"] == [{"path": str(photos / "0.png"), "reason": "empty file"}]
+    assert run("search", index, "--like", photos / "2.png", "--json")[0]["path"] == str(photos / "2.png")
+    for source in (index, photos):
+        assert run("ask", source, QUESTION, "--folder", "trip", "--json")["considered"] == 1
+    assert "no EXIF date" in run("search", index, "cat", "--since", "2020", code=1)
+
+
+def test_cache_lists_and_clears(run, photos, tmp_path):
+    (tmp_path / "more").mkdir()
+    picture(9).save(tmp_path / "more" / "a.png")
+    run("search", photos, "cat", "--no-cache")
+    assert run("cache", "--json") == []
+    run("search", photos, "cat")
+    run("search", tmp_path / "more", "cat")
+    assert str(photos) in run("cache")
+    assert "Removed 1 index" in run("cache", "clear", photos)
+    assert [(index["photos"], index["images"]) for index in run("cache", "--json")] == [(str(tmp_path / "more"), 1)]
+    run("cache", "clear")
+    assert run("cache", "list", "--json") == []
+
+
+def test_mistakes_are_refused_before_a_model_loads(run, photos, tmp_path, monkeypatch):
+    monkeypatch.delattr(MirageModel, "from_pretrained")
+    monkeypatch.setattr(index_command, "find_spec", lambda name: None)
+    (tmp_path / "empty").mkdir()
+    mistakes = {
+        "does not exist": ["ask", tmp_path / "nowhere", QUESTION],
+        "No readable image": ["ask", tmp_path / "empty", QUESTION],
+        "No readable": ["index", tmp_path / "empty", "--out", tmp_path / "index"],
+        "question is empty": ["ask", photos, " "],
+        "not a date": ["ask", photos, QUESTION, "--since", "June"],
+        "no folder typo": ["ask", photos, QUESTION, "--folder", "typo"],
+        "Cannot write a page": ["ask", photos, QUESTION, "--html", tmp_path / "nowhere" / "a.html"],
+        "left alone": ["ask", photos, QUESTION, "--html", photos / "0.png"],
+        "either words": ["search", photos],
+        "pip install 'mirage-rag[ray]'": ["index", photos, "--out", tmp_path / "index", "--ray"],
+    }
+    for message, words in mistakes.items():
+        assert message in run(*words, code=1)
+
+
+def test_bench_measures_a_real_index(run):
+    (result,) = run("bench", "--entries", 300, "--json")["index"]
+    assert result["entries"] == 300
+    assert 32 * 32 * 2 < result["bytes_per_image"] < 32 * 32 * 2 + 500

@@ -1,0 +1,78 @@
+import copy
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+import torch
+
+from mirage import MirageModel
+from mirage.config import Presence
+from mirage.embedding import Embedder
+from tests import tiny
+
+SHARED = Path(__file__).parents[2] / "shared"
+
+
+@pytest.fixture(autouse=True)
+def own_cache(tmp_path_factory, monkeypatch):
+    folder = tmp_path_factory.mktemp("cache")
+    monkeypatch.setenv("MIRAGE_CACHE_DIR", str(folder))
+    monkeypatch.setenv("MIRAGE_QUIET", "0")  # set, so that what --quiet writes is undone
+    monkeypatch.delenv("MIRAGE_NO_CACHE", raising=False)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def coco():
+    if not (SHARED / "data" / "coco").is_dir():
+        pytest.skip("needs the COCO subset in ../shared/data/coco")
+    return SHARED / "data" / "coco"
+
+
+@pytest.fixture(scope="session")
+def tiny_folder(tmp_path_factory):
+    """A whole saved model, made the way a user would make one from their own encoder and Llama."""
+    folder = tmp_path_factory.mktemp("tiny")
+    tiny.save_encoder(folder / "siglip")
+    tiny.save_smolvlm(folder / "smolvlm")
+    model = MirageModel.from_pretrained(encoder=folder / "siglip", llm=folder / "smolvlm", device="cpu")
+    with torch.no_grad():  # spreads a random model's scores over 0 to 1
+        model.retriever.scale.fill_(5)
+        model.retriever.bias.fill_(0)
+    model.config = replace(model.config, calibrated=True, presence=Presence(bias=10), presence_after_look=Presence())
+    model.save_pretrained(folder / "model")
+    return folder / "model"
+
+
+@pytest.fixture(scope="session")
+def loaded(tiny_folder):
+    model = MirageModel.from_pretrained(tiny_folder, device="cpu")
+    model._load_reader()
+    return model
+
+
+@pytest.fixture
+def model(loaded):
+    return copy.deepcopy(loaded)
+
+
+@pytest.fixture
+def photos(tmp_path):
+    folder = tmp_path / "photos"
+    folder.mkdir()
+    for number in range(6):
+        tiny.picture(number).save(folder / f"{number}.png")
+    return folder
+
+
+@pytest.fixture
+def encoded(monkeypatch):
+    """Grows by one item for every image that goes through an encoder."""
+    seen, real = [], Embedder._tokens
+
+    def counting(self, pixels):
+        seen.extend(range(len(pixels)))
+        return real(self, pixels)
+
+    monkeypatch.setattr(Embedder, "_tokens", counting)
+    return seen

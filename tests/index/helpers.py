@@ -1,0 +1,37 @@
+"""A stand-in encoder whose tokens spell out a file's content, so that a mix-up between entries shows."""
+
+import hashlib
+from pathlib import Path
+
+import torch
+from safetensors.torch import load_file
+
+from mirage import Index
+from mirage.embedding import Embedded
+from mirage.images.inputs import gather
+from mirage.index.update import update_index
+
+
+def tokens_for(path):
+    return torch.tensor(list(hashlib.sha256(Path(path).read_bytes()).digest())).half().repeat(32, 1)
+
+
+def embed(jobs):
+    for position, path in jobs:
+        yield Embedded(position, tokens_for(path))
+
+
+def update(photos, folder, embed=embed, **options):
+    return update_index(folder, gather(photos), embed, "stand-in", **options)[1]
+
+
+def checked_paths(folder):
+    """The index's files, once each that still exists is seen to have its own tokens."""
+    index = Index.open(folder)
+    for row, path in enumerate(index.paths):
+        assert not path.exists() or torch.equal(index._tokens(row), tokens_for(path))
+    return index.paths
+
+
+def stored_rows(folder):
+    return sum(len(load_file(file)["tokens"]) for file in (folder / "shards").iterdir())

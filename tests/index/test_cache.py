@@ -1,0 +1,63 @@
+import shutil
+
+import pytest
+
+from mirage import MirageError
+from mirage.images.folders import CATALOGUE_NAME
+from mirage.index.cache import cached_indexes
+from tests.tiny import picture
+
+
+def test_the_second_question_encodes_only_what_is_new(model, photos, encoded, capsys, own_cache):
+    first = model.search(photos, "cat")
+    assert str(own_cache) in capsys.readouterr().err
+    assert model.search(photos, "cat") == first
+    first[0].path.unlink()
+    picture(20).save(photos / "new.png")
+    assert {match.path for match in model.search(photos, "cat")} == set(photos.iterdir())
+    assert len(encoded) == 7
+
+
+def test_the_cache_can_be_turned_off(model, photos, own_cache, monkeypatch):
+    model.search(photos, "cat", cache=False)
+    model.index(photos)
+    monkeypatch.setenv("MIRAGE_NO_CACHE", "1")
+    model.answer(photos, "Is there a cat?")
+    assert not list(own_cache.iterdir())
+
+
+def test_it_rebuilds_for_new_weights_and_spares_other_models(model, photos, encoded):
+    model.search(photos, "cat")
+    model.qformer.query_offsets.data += 0.5
+    assert model.search(photos, "cat") == model.search(photos, "cat", cache=False)
+    assert len(cached_indexes()) == 1
+    model._name = "another"
+    model.search(photos, "cat")
+    assert [index.images for index in cached_indexes()] == [6, 6]
+
+
+def test_it_mends_itself(model, photos):
+    expected = model.search(photos, "cat")
+    (index,) = cached_indexes()
+    for file in (next((index.path / "shards").iterdir()), index.path / CATALOGUE_NAME):
+        file.write_bytes(b"junk" * 999)
+        assert model.search(photos, "cat") == expected
+
+
+def test_when_most_photos_have_gone_they_are_not_cited_but_their_tokens_wait(model, photos, tmp_path, encoded):
+    model.search(photos, "cat")
+    drive = shutil.copytree(photos, tmp_path / "drive")
+    for file in sorted(photos.iterdir())[1:]:
+        file.unlink()
+    for _ in range(2):
+        answer = model.answer(photos, "Is there a cat?")
+        assert ([match.path.name for match in answer.evidence], answer.considered) == (["0.png"], 1)
+        assert "5 of the 6" in answer.notes[0]
+    shutil.copytree(drive, photos, dirs_exist_ok=True)
+    assert len(model.search(photos, "cat")) == len(encoded) == 6
+
+
+def test_a_cache_that_cannot_be_written_says_how_to_do_without(model, photos, monkeypatch):
+    monkeypatch.setenv("MIRAGE_CACHE_DIR", str(photos / "0.png"))
+    with pytest.raises(MirageError, match="--no-cache"):
+        model.search(photos, "cat")

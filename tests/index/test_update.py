@@ -1,0 +1,204 @@
+import os
+import random
+import shutil
+from dataclasses import astuple
+from pathlib import Path
+
+import pytest
+import torch
+
+from mirage import Index, MirageError, MirageModel
+from mirage.index import shards, writer
+from mirage.index.catalogue import FORMAT_VERSION
+from tests import tiny
+from tests.index.helpers import checked_paths, embed, stored_rows, tokens_for, update
+from tests.tiny import picture
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return tmp_path / "index"
+
+
+def test_only_new_content_is_encoded(photos, folder):
+    assert astuple(update(photos, folder)) == (6, 0, 0)
+    assert astuple(update(photos, folder)) == (0, 6, 0)
+    (photos / "0.png").rename(photos / "renamed.png")
+    shutil.copy(photos / "1.png", photos / "copy.png")
+    (photos / "2.png").touch()
+    assert astuple(update(photos, folder)) == (0, 7, 0)
+    picture(30).save(photos / "3.png")
+    picture(31).save(photos / "new.png")
+    picture(31).save(photos / "new twin.png")
+    (photos / "4.png").unlink()
+    (photos / "5.png").write_bytes(b"")
+    assert astuple(update(photos, folder)) == (2, 5, 2)
+    assert len(checked_paths(folder)) == 7
+    assert stored_rows(folder) == 5
+    assert [file.path.name for file in Index.open(folder).skipped] == ["5.png"]
+
+
+def test_an_edit_that_keeps_size_and_time_is_seen(photos, folder):
+    file = photos / "a.bmp"
+    picture(10).save(file)
+    update(photos, folder)
+    before = file.stat()
+    picture(11).save(file)
+    os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert update(photos, folder).encoded == 1
+
+
+def test_a_file_that_changes_while_it_is_encoded_is_left_for_the_next_run(photos, folder):
+    def meddling(jobs):
+        for job in jobs:
+            if job[0] == 2:
+                picture(50, (9, 9)).save(job[1])
+            yield from embed([job])
+
+    update(photos, folder, meddling)
+    assert "changed while" in Index.open(folder).skipped[0].reason
+    assert update(photos, folder).encoded == 1
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_after_any_edits_the_index_mirrors_the_folder(photos, folder, monkeypatch, seed):
+    monkeypatch.setattr(shards, "MAX_ROWS", 4)
+    monkeypatch.setattr(writer, "_COMMITS_PER_MERGE", 2)
+    rng, known = random.Random(seed), set()
+    for _ in range(10):
+        for _ in range(rng.randrange(8)):
+            old, new = rng.choice(sorted(photos.iterdir())), photos / f"{rng.randrange(10, 40)}.png"
+            action = rng.choice(["write", "write", "copy", "move", "delete"])
+            if action == "write":
+                picture(rng.randrange(25)).save(new)
+            elif action == "delete" and len(os.listdir(photos)) > 1:
+                old.unlink()
+            elif old != new:
+                (shutil.copy if action == "copy" else os.replace)(old, new)
+        files = sorted(photos.iterdir(), key=lambda file: int(file.stem))
+        contents = {file.read_bytes() for file in files}
+        assert update(photos, folder, if_mostly_gone="remove").encoded == len(contents - known)
+        assert checked_paths(folder) == files
+        assert stored_rows(folder) == len(contents)
+        known = contents
+
+
+def test_small_commits_are_merged(photos, folder, monkeypatch):
+    monkeypatch.setattr(writer, "COMMIT_SECONDS", 0)
+    update(photos, folder)
+    assert len(os.listdir(folder / "shards")) == 1
+
+
+@pytest.mark.parametrize("left", [None, 0, 2])
+def test_an_unplugged_drive_removes_nothing_without_the_flag(model, photos, folder, left):
+    model.index(photos, folder)
+    for file in sorted(photos.iterdir())[left:]:
+        file.unlink()
+    if left is None:
+        photos.rmdir()
+    with pytest.raises(MirageError, match="--prune"):
+        model.index(photos, folder)
+    with pytest.raises(FileNotFoundError):
+        model.index(photos.with_name("typo"), folder, prune=True)
+    assert len(Index.open(folder)) == 6
+    assert len(model.index(photos, folder, prune=True)) == stored_rows(folder) == (left or 0)
+
+
+def test_another_folder_with_the_same_names_is_not_taken_for_this_one(photos, folder, tmp_path):
+    update(photos, folder)
+    (tmp_path / "other").mkdir()
+    for number in range(6):
+        picture(number + 10, (300, 300)).save(tmp_path / "other" / f"{number}.png")
+    with pytest.raises(MirageError, match="6 of the 6"):
+        update(tmp_path / "other", folder)
+
+
+def test_reorganising_everything_is_no_loss(photos, folder):
+    update(photos, folder)
+    photos.rename(photos.with_name("moving"))
+    photos.mkdir()
+    photos.with_name("moving").rename(photos / "2024")
+    assert astuple(update(photos, folder)) == (0, 6, 0)
+
+
+@pytest.mark.parametrize("place", ["index", "photos/index"])
+@pytest.mark.parametrize("carry", [shutil.move, shutil.copytree])
+def test_photos_and_index_move_together(photos, tmp_path, tmp_path_factory, place, carry):
+    update(photos, tmp_path / place)
+    home = tmp_path_factory.mktemp("elsewhere") / "deeper"
+    carry(tmp_path, home)
+    assert checked_paths(home / place) == sorted((home / "photos").glob("*.png"))
+    assert astuple(update(home / "photos", home / place)) == (0, 6, 0)
+
+
+def test_either_may_move_alone(photos, folder, tmp_path):
+    update(photos, folder)
+    (tmp_path / "deep").mkdir()
+    folder = folder.rename(tmp_path / "deep" / "index")
+    assert checked_paths(folder) == sorted(photos.iterdir())
+    photos = photos.rename(tmp_path / "renamed")
+    assert astuple(update(photos, folder)) == (0, 6, 0)
+    assert checked_paths(folder) == sorted(photos.iterdir())
+
+
+def test_a_list_keeps_its_order_and_may_grow_elsewhere(photos, folder, tmp_path):
+    files = sorted(photos.iterdir(), reverse=True)
+    update(files, folder)
+    picture(9).save(tmp_path / "outside.png")
+    files.insert(2, tmp_path / "outside.png")
+    assert astuple(update(files, folder)) == (1, 6, 0)
+    assert checked_paths(folder) == files
+
+
+def test_odd_names_round_trip(model, tmp_path):
+    names = [
+        "a b.png",
+        "é猫.png",
+        "[1].png",
+        "<b>.png",
+        "new\nline.png",
+        "\udcff.png",
+        "it's;--.png",
+        "back\\slash.png",
+    ]
+    photos, folder = tmp_path / "?#%\udcfe", tmp_path / "?#%\udcfe" / "index"
+    photos.mkdir()
+    for seed, name in enumerate(names):
+        picture(seed).save(photos / name)
+    model.index(photos, folder)
+    assert {match.path for match in model.search(folder, "cat")} == {photos / name for name in names}
+
+
+def test_other_weights_are_refused_with_the_way_to_rebuild(model, tiny_folder, photos, folder, tmp_path, encoded):
+    index = model.index(photos, folder)
+    tiny.save_encoder(tmp_path / "other", seed=1)
+    model.qformer.query_offsets.data += 0.01
+    for other in (model, MirageModel.from_pretrained(tiny_folder, encoder=tmp_path / "other")):
+        with pytest.raises(MirageError, match="--rebuild"):
+            other.search(index, "cat")
+        with pytest.raises(MirageError, match="--rebuild"):
+            other.index(photos, folder)
+    assert len(model.search(model.index(photos, folder, rebuild=True), "cat")) == stored_rows(folder) == 6
+    assert len(encoded) == 12
+
+
+def test_what_cannot_become_an_index_is_left_alone(model, photos, folder):
+    before = sorted(photos.iterdir())
+    for place in (photos, photos / "0.png"):
+        with pytest.raises(MirageError, match="not an index"):
+            model.index(photos, place)
+    with pytest.raises(MirageError, match="in memory"):
+        model.index([picture(0)], folder)
+    assert sorted(photos.iterdir()) == before
+    assert not folder.exists()
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+def test_every_format_version_opens_whole(tmp_path, version):
+    home = shutil.copytree(Path(__file__).parent / "formats" / f"v{version}", tmp_path / "home")
+    index = Index.open(home / "index")
+    assert index.paths == [home / "photos" / name for name in ("a.png", "copy.png", "trip/b.jpg")]
+    assert all(torch.equal(index._tokens(row), tokens_for(path)) for row, path in enumerate(index.paths))
+    assert index.filter(since="2024-06-30").paths == index.paths[2:]
+    assert [file.path.name for file in index.skipped] == ["broken.jpg"]
+    assert astuple(update(home / "photos", home / "index")) == (0, 3, 0)

@@ -1,0 +1,102 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from mirage import MirageError
+from mirage.question import Kind, read_question
+
+READINGS = {
+    Kind.OPEN: {
+        "What is the dog in the park doing?": "dog in the park",
+        "What color is the trash can?": "trash can",
+        "what\u2019s the man riding a horse wearing": "man riding a horse",
+        "What is the color of the fire hydrant?": "fire hydrant",
+        "Who is holding the umbrella?": "umbrella",
+        "What animal is in the water?": "animal in the water",
+        "What kind of food is on the plate?": "food on the plate",
+        "Where did I park the red car?": "red car",
+        "What does the street sign say?": "street sign",
+        "What is the big, brown dog eating?": "big brown dog",
+        "Is the bus red or blue?": "bus",
+        "Can you tell me what the dog is doing?": "dog",
+        "Look at the dog. What is it doing?": "dog",
+        "What is the weather like in the photo of the lighthouse?": "lighthouse",
+        "Describe the tall building": "tall building",
+        "¿Qué hace el perro?": "qué hace el perro",
+        "What is this?": None,
+        "Describe this photo.": None,
+        "What is happening in this picture?": None,
+    },
+    Kind.YES_NO: {
+        "Is the cat sleeping?": "cat",
+        "Is the cat on the sofa?": "cat",
+        "Is the dog in the park asleep?": "dog in the park",
+        "Does the man have a beard?": "man",
+        "Could you tell me whether the dog is asleep?": "dog",
+        "Answer briefly: for the image with a truck, is there a dog?": "truck",
+        "in the pic with the truck is there a dog": "truck",
+        "Is there a dog in the photo with the truck?": "truck",
+        "Does the photo with the truck also have a dog?": "truck",
+        "Find the photo with the truck. Is there a dog in it?": "truck",
+        "Where there's a truck, is there a dog?": "truck",
+    },
+    Kind.EXISTS: {
+        "Is there a dog in any of these photos?": "dog",
+        "Do I have any photos of a red kite?": "red kite",
+        "any pics with a cat in them?": "cat",
+        "Can you see a zebra?": "zebra",
+        "Does the image contain a dog?": "dog",
+        "Is this a cat?": "cat",
+        "Is anyone wearing a hat?": "person wearing a hat",
+    },
+    Kind.COUNT: {
+        "How many people are in this photo?": "people",
+        "How many legs does the dog have?": "dog",
+        "How many zebras are in the field?": "zebras in the field",
+    },
+    Kind.COUNT_IMAGES: {
+        "How many of my photos have a cat in them?": "cat",
+        "How many dog photos do I have?": "dog",
+        "How many photos are there?": None,
+    },
+    Kind.WHICH_IMAGES: {"Which picture has the cat?": "cat", "Show me photos of the beach": "beach"},
+}
+
+
+@pytest.mark.parametrize(
+    ("text", "kind", "subject"), [(text, kind, said) for kind, rows in READINGS.items() for text, said in rows.items()]
+)
+def test_kind_and_subject(text, kind, subject):
+    question = read_question(text)
+    assert (question.kind, question.subject, question.text) == (kind, subject, text)
+
+
+def test_what_is_taken_for_granted():
+    assert read_question("How many legs does the dog have?").takes_for_granted
+    assert not read_question("How many dogs are there?").takes_for_granted
+    assert not read_question("Is there a dog?").takes_for_granted
+
+
+def test_find_names_the_thing_itself_or_the_image_to_look_in():
+    same, other = read_question("Is there a dog?", "brown dog"), read_question("Is there a dog?", "truck")
+    assert (same.kind, same.subject, same.takes_for_granted) == (Kind.EXISTS, "brown dog", False)
+    assert (other.kind, other.subject, other.takes_for_granted) == (Kind.YES_NO, "truck", True)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"), [(" \n", "empty"), (None, "must be text"), ("a" * 20_001, "20,000"), ("caf\udce9", "UTF-8")]
+)
+def test_unusable_questions(text, message):
+    with pytest.raises(MirageError, match=message):
+        read_question(text)
+
+
+WORDS = sorted({word for rows in READINGS.values() for text in rows for word in text.split()})
+
+
+@settings(max_examples=600, derandomize=True, deadline=None)
+@given(st.one_of(st.lists(st.sampled_from(WORDS), min_size=1).map(" ".join), st.text().filter(str.strip)))
+def test_any_text_gives_a_usable_reading(text):
+    question = read_question(text)
+    assert question.subject is None or question.subject.strip()
+    assert question.subject or question.kind not in (Kind.EXISTS, Kind.WHICH_IMAGES)

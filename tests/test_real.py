@@ -1,0 +1,83 @@
+"""The default model, with its real weights, on real photos."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from mirage import MirageModel
+from mirage.images.samples import sample_photos
+
+pytestmark = pytest.mark.real
+
+
+@pytest.fixture(scope="module")
+def real():
+    return MirageModel.from_pretrained()
+
+
+@pytest.fixture(scope="module")
+def samples(real):
+    return real.index(sample_photos())
+
+
+def names(answer):
+    return [match.path.name for match in answer.evidence]
+
+
+def test_an_open_question(real, samples):
+    answer = real.answer(samples, "What color is the motorcycle?")
+    assert "red" in answer.text.lower()
+    assert names(answer) == ["motorcycle_left.png"]
+
+
+def test_yes_and_no(real, samples):
+    cat, horse = (real.answer(samples, f"Is there a {thing}?") for thing in ("cat", "horse"))
+    assert (cat.text, names(cat), horse.text, names(horse)) == ("Yes.", ["chelsea.png"], "No.", [])
+    assert cat.confidence > 0.9
+
+
+def test_nothing_found(real, samples):
+    answer = real.answer(samples, "What is the giraffe eating?")
+    assert (answer.found, answer.evidence) == (False, [])
+
+
+def test_a_labelled_needle_among_coco_photos(real, coco):
+    labels = json.loads((coco / "annotations" / "instances_val2017.json").read_bytes())
+    (zebra,) = [category["id"] for category in labels["categories"] if category["name"] == "zebra"]
+    with_zebra = {box["image_id"] for box in labels["annotations"] if box["category_id"] == zebra}
+    files = {image["id"]: coco / "val2017" / image["file_name"] for image in labels["images"] if image["id"] % 3 == 0}
+    needle = files[min(with_zebra & files.keys())]
+    haystack = [files[number] for number in sorted(files.keys() - with_zebra)[:9]]
+    answer = real.answer([*haystack[:4], needle, *haystack[4:]], "Is there a zebra?")
+    assert (answer.text, [(match.path, match.position) for match in answer.evidence]) == ("Yes.", [(needle, 4)])
+
+
+def test_the_wheel_answers_outside_the_checkout_without_a_warning(real, tmp_path):
+    root = Path(__file__).parents[1]
+    subprocess.run([sys.executable, "-m", "build", "--no-isolation", "--outdir", tmp_path, root], check=True)
+    site = tmp_path / "site"
+    install = ["install", "--no-deps", "--no-index", "--target", site, *tmp_path.glob("*.whl")]
+    subprocess.run([sys.executable, "-m", "pip", *install], check=True)
+    assert {child.name for child in site.iterdir() if child.suffix != ".dist-info"} == {"mirage", "bin"}
+    assert (site / "mirage" / "checkpoints" / "mirage-small" / "model.safetensors").is_file()
+
+    (tmp_path / "photos").mkdir()
+    for photo in sample_photos()[2:5]:
+        shutil.copy(photo, tmp_path / "photos")
+    result = subprocess.run(
+        [site / "bin" / "mirage", "ask", "photos", "What is in the cup?", "--html", "page.html", "--quiet"],
+        cwd=tmp_path,
+        env=os.environ | {"PYTHONPATH": str(site)},
+        capture_output=True,
+        text=True,
+    )
+    assert (result.returncode, result.stderr) == (0, "")
+    reply, cited = result.stdout.splitlines()
+    assert "coffee" in reply.lower()
+    assert cited.endswith(os.path.join("photos", "coffee.png"))
+    assert "data:image/jpeg" in (tmp_path / "page.html").read_text()
