@@ -16,9 +16,9 @@ _PREPOSITIONS = _words(
     "through across along around about against next up down out off like"
 )
 _EMPTY = _words(
-    "i we you he she it they me us them there here anyone anybody anything someone somebody something and or not yes no "
+    "i we you he she it they me us them there here anyone anybody anything someone somebody something and or not "
     "if whether be been being doing happening going made located taken shown visible seen see pictured present called "
-    "written count total got"
+    "yes no written count total got"
 )
 _NEVER_NOUNS = AUXILIARIES - {"can"}  # "a trash can"
 _FUNCTION_WORDS = WH_WORDS | _NEVER_NOUNS | _DETERMINERS | _PREPOSITIONS | _EMPTY

@@ -42,6 +42,7 @@ _LINK = (
 )
 _THESE = r"(?:(?:any|all|one|some|each|of|the|this|that|these|those|my|our|a|an|every) )*"
 _HELD = r"(?:(?:do|did|have|are|were|is) (?:i|we|you|there)(?: (?:have|got|take|taken|see))? )?"
+_THAT_SHOW = rf"(?:is |are )?(?:{_LINK} )?"
 
 _WORD = re.compile(r"""(?=\w)[^\s?!.,;:"\u201c\u201d()<>\[\]|*]+(?<!')""")
 _POLITE = re.compile(
@@ -59,11 +60,11 @@ _IN_THE_PICTURE = re.compile(
 # Each of these names the thing in its one group. The first that matches gives the kind.
 _ABOUT_THE_COLLECTION = [
     (Kind.COUNT_IMAGES, rf"(?:how many|count) {_THESE}{_PICTURE}()"),
-    (Kind.COUNT_IMAGES, rf"(?:in )?(?:how many|count) {_THESE}{_PICTURE} {_HELD}(?:are )?(?:{_LINK} )?(.+)"),
+    (Kind.COUNT_IMAGES, rf"(?:in )?(?:how many|count) {_THESE}{_PICTURE} {_HELD}{_THAT_SHOW}(.+)"),
     (Kind.COUNT_IMAGES, rf"(?:how many|count) {_THESE}((?:(?!(?:are|in|on) )\S+ )+?){_PICTURE}\b(?! frame).*"),
     (
         Kind.WHICH_IMAGES,
-        rf"(?:in which|which|what|{_FIND}) {_THESE}{_PICTURE} {_HELD}(?:is |are )?(?:{_LINK} )?(.+)",
+        rf"(?:in which|which|what|{_FIND}) {_THESE}{_PICTURE} {_HELD}{_THAT_SHOW}(.+)",
     ),
     (Kind.WHICH_IMAGES, rf"{_FIND} (.+?)(?: {_PICTURE})?"),
     (Kind.EXISTS, rf"(?:do|does|is|are) (?:any|one|some) {_THESE}(?:{_PICTURE}|these|them) {_LINK} (.+)"),

@@ -93,6 +93,7 @@ class RayEmbedder:
             dtype=self._dtype,
             threads=threads,
         )
+        # Ray Data restarts a worker that dies, and runs its tasks again.
         return ray.data.from_items(rows, override_num_blocks=tasks).map_batches(
             _Worker,
             fn_constructor_args=[recipe],
@@ -101,8 +102,6 @@ class RayEmbedder:
             # One core each, whatever the threads: asking for all of them could leave a worker with no node to fit on.
             num_cpus=1,
             num_gpus=1 / -(-workers // gpus) if gpus else 0,
-            max_restarts=3,
-            max_task_retries=3,
         )
 
 

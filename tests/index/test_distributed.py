@@ -17,6 +17,7 @@ from tests.tiny import picture
 @pytest.fixture(scope="module")
 def cluster():
     ray.init("local", num_cpus=2, num_gpus=0, include_dashboard=False, object_store_memory=100 * 2**20)
+    ray.data.DataContext.get_current().wait_for_min_actors_s = 300  # or one worker could do it all
     yield
     ray.shutdown()
 
