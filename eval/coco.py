@@ -61,7 +61,7 @@ def load_photos(model: MirageModel, coco: Path, work: Path, part: str, limit: in
             share = max(box["area"], 1) / (images[row]["width"] * images[row]["height"])
             area[row, columns[box["category_id"]]] = max(share, area[row, columns[box["category_id"]]])
     paths = [coco / split / image["file_name"] for image in images]
-    index = model.index(paths, work / part, prune=True, rebuild=True).subset(paths)
+    index = model.index(paths, work / part, prune=True).subset(paths)
     return Photos(index, [category["name"] for category in labels["categories"]], area)
 
 

@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import math
 import os
-from pathlib import Path
 
 from mirage import reading
 from mirage.config import MirageConfig
 from mirage.console import plural
+from mirage.images.decode import UnreadableImage
 from mirage.modules.reader import Reader
 from mirage.page import MAX_THUMBNAILS, thumbnail
 from mirage.question import Kind
 from mirage.ranking import Ranking, presence_logit
 from mirage.request import ABOUT_IMAGES, Request
 from mirage.results import Answer
+
+_SPARE_MATCHES = 10  # read in place of better ones whose originals cannot be opened
+_MAX_NAMED_ORIGINALS = 5
 
 
 class Answering:
@@ -31,15 +34,16 @@ class Answering:
 
     def run(self) -> Answer:
         request, kind = self._request, self._request.kind
-        if self._subject is None or request.strategy == "all":
+        if self._subject is None or request.reads_all:
             return self._without_retrieval()
         if not self._config.calibrated:
             self._notes.append("Scores are not calibrated for this encoder: trust their order more than their size.")
+        limit = request.k or self._config.max_kept
         presence = self._presence()
         present = presence > 0.5
         if kind is Kind.EXISTS:
             text = request.say("Yes" if present else "No")
-            return self._answer(text, self._kept() if present else [], confidence=max(presence, 1 - presence))
+            return self._answer(text, self._kept()[:limit] if present else [], confidence=max(presence, 1 - presence))
         granted = request.question.takes_for_granted
         if not present and granted and request.abstain:
             return self._answer(f'Nothing was found that matches "{self._subject}".', [], found=False)
@@ -50,8 +54,8 @@ class Answering:
         kept = self._kept()
         if kind is Kind.COUNT and len(kept) > 1:  # several photos may show the same things, so a total would mislead
             self._notes.append("Other images match too. This count is for the best match alone.")
-            kept = kept[:1]
-        return self._read(kept, presence if granted else 1.0)
+            limit = 1
+        return self._read(kept, limit, presence if granted else 1.0)
 
     def _presence(self) -> float:
         """The chance that the subject is in the collection. Where the retriever is unsure, the reader looks too."""
@@ -70,35 +74,37 @@ class Answering:
 
     def _kept(self) -> list[int]:
         """The best match, and those close behind it that would have counted as found by themselves."""
-        best, *rest = self._ranking.best(self._request.k or self._config.max_kept)
+        best, *rest = self._ranking.best((self._request.k or self._config.max_kept) + _SPARE_MATCHES)
         floor = self._ranking.logit(best) - self._config.keep_margin
         return [best, *(row for row in rest if self._ranking.logit(row) >= floor and self._by_retriever(row) > 0)]
 
     def _list_matches(self, *, found: bool) -> Answer:
         rows = self._ranking.best(max(1, int((self._ranking.logits > 0).sum())))
         matches = plural(len(rows), "image")
-        text = matches if self._request.kind is Kind.COUNT_IMAGES else f"Found {matches}"
+        listed = f"Found {matches}" if found else "No sure match; the closest is cited"
+        text = matches if self._request.kind is Kind.COUNT_IMAGES else listed
         plan = f'Counted the images that the retriever finds likely to show "{self._subject}". It misses small things.'
         return self._answer(f"{text}.", rows[: self._request.k], found=found, plan=plan)
 
     def _without_retrieval(self) -> Answer:
         if self._request.kind is Kind.COUNT_IMAGES:
             return self._answer(f"{plural(self._size, 'image')}.", [])
-        everything = self._request.strategy == "all"
+        everything = self._request.reads_all
         rows = self._ranking.best(self._request.k or (None if everything else self._config.max_kept))
         if len(rows) < self._size and self._subject is None:
             self._notes.append(
                 f"The question names nothing to look for, so only the first {plural(len(rows), 'image')} went to the "
                 "reader. Name what they should show, or give it as `find` (--find)."
             )
-        return self._read(rows, presence=1.0)
+        return self._read(rows, len(rows), presence=1.0)
 
-    def _read(self, rows: list[int], presence: float) -> Answer:
+    def _read(self, rows: list[int], limit: int, presence: float) -> Answer:
         request, found = self._request, presence > 0.5
-        shown = reading.fit(self._views, rows, self._room, self._config.detail_tiles)
+        shown = reading.fit(self._views, rows, limit, self._room, self._config.detail_tiles)
         if not shown:
-            return self._answer("The matching originals cannot be opened, so there is no answer.", rows, found=found)
-        if left_out := sum(row not in shown and row not in self._views.unreadable for row in rows):
+            text = "The matching originals cannot be opened, so there is no answer."
+            return self._answer(text, rows[:limit], found=found)
+        if left_out := min(limit, sum(row not in self._views.unreadable for row in rows)) - len(shown):
             self._notes.append(
                 f"Only {len(shown):,} of {plural(len(shown) + left_out, 'kept image')} fit in the reader's context "
                 f"of {self._reader.context:,} tokens. The best matches were read."
@@ -130,13 +136,7 @@ class Answering:
     ) -> Answer:
         index = self._ranking.index
         evidence = [self._ranking.match(row) for row in rows]
-        gone = {
-            row: "missing or not readable" for row, match in zip(rows, evidence, strict=True) if _is_missing(match.path)
-        }
-        for row, reason in (gone | self._views.unreadable).items():
-            self._notes.append(
-                f"The original of a match cannot be opened: {index._path(row) or 'in memory'}: {reason}."
-            )
+        self._note_lost_originals(rows)
         thumbnails = {
             match.position: thumbnail(index._original(row)) or b""
             for row, match in zip(rows[:MAX_THUMBNAILS], evidence, strict=False)
@@ -155,6 +155,15 @@ class Answering:
             _thumbnails=thumbnails,
         )
 
-
-def _is_missing(path: Path | None) -> bool:
-    return path is not None and not os.access(path, os.R_OK)
+    def _note_lost_originals(self, cited: list[int]) -> None:
+        index, lost = self._ranking.index, dict(self._views.unreadable)
+        for rank, row in enumerate(cited):
+            try:  # hashes the file, so far down a long list only a missing one is tried
+                if rank < MAX_THUMBNAILS or not os.path.exists(index._path(row) or ""):
+                    index._original(row)
+            except UnreadableImage as error:
+                lost[row] = str(error)
+        for row, reason in list(lost.items())[:_MAX_NAMED_ORIGINALS]:
+            self._notes.append(f"The original of a match cannot be opened: {index._path(row)}: {reason}.")
+        if len(lost) > _MAX_NAMED_ORIGINALS:
+            self._notes.append(f"Nor can {len(lost) - _MAX_NAMED_ORIGINALS:,} more. Is their drive connected?")

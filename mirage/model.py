@@ -23,9 +23,11 @@ from mirage.devices import choose_device, choose_dtype
 from mirage.embedding import Embedder
 from mirage.errors import InputError, LoadError, check_option, check_positive
 from mirage.images.decode import ImageInput
+from mirage.images.folders import has_image_suffix
 from mirage.images.inputs import Images, Inputs, absolute, gather
 from mirage.index import build
 from mirage.index.memory import index_in_memory
+from mirage.index.update import update_index
 from mirage.index.view import Index
 from mirage.modules.encoder import Encoder, load_encoder
 from mirage.modules.projector import Projector
@@ -163,13 +165,8 @@ class MirageModel(nn.Module):
         """
         check_positive("k", k)
         given = build.as_given(images)
-        if isinstance(query, str):
-            target = self.encoder.embed_text([check_text(query, "search phrase")])
-        else:
-            target = (
-                index_in_memory(gather([query]), self._embedder(), "")._tokens(0)[0].to(self._device, torch.float32)
-            )
-        index = self._index_to_ask(given, cache=cache)
+        target = self._search_vector(query)
+        index = build.index_to_ask(given, self._embedder(), self._name, cache=cache, for_reading=False)
         if isinstance(query, str):
             logits = self._logits(index, target)
         else:
@@ -188,14 +185,14 @@ class MirageModel(nn.Module):
 
         Args:
             prune: remove missing files even if they are most of the index, which usually means an unplugged drive.
-            rebuild: start again if the index was made with other weights.
+            rebuild: encode everything again, as an index made with other weights requires.
         """
         embedder = self._embedder()
         if path is None:
             return index_in_memory(gather(images), embedder, embedder.fingerprint)
         folder = Path(absolute(path))
         inputs = build.inputs_to_store(images, folder, prune=prune)
-        return build.store_index(inputs, folder, embedder, embedder.fingerprint, prune=prune, rebuild=rebuild)[0]
+        return update_index(folder, inputs, embedder, embedder.fingerprint, prune=prune, rebuild=rebuild)[0]
 
     @classmethod
     def _untrained(cls, config: MirageConfig, encoder: Encoder, name: str) -> MirageModel:
@@ -213,6 +210,18 @@ class MirageModel(nn.Module):
 
     def _index_to_ask(self, given: Inputs | Index, *, cache: bool, prune: bool = False) -> Index:
         return build.index_to_ask(given, self._embedder(), self._name, cache=cache, prune=prune)
+
+    def _search_vector(self, query: ImageInput) -> torch.Tensor:
+        if isinstance(query, str):
+            if has_image_suffix(query) and os.path.isfile(absolute(query)):
+                raise InputError(
+                    f"A string is searched for as words. To use {query} as an example, pass a Path (--like)."
+                )
+            return self.encoder.embed_text([check_text(query, "search phrase")])
+        example = index_in_memory(gather(query), self._embedder(), "")
+        if len(example) > 1:
+            raise InputError(f"The example must be one image, not {len(example):,}.")
+        return example._tokens(0)[0].to(self._device, torch.float32)  # the first token is of the whole image
 
     def _logits(self, index: Index, text: torch.Tensor | None) -> torch.Tensor:
         if text is None:

@@ -8,9 +8,10 @@ from __future__ import annotations
 
 import enum
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from mirage import phrases
+from mirage.english import phrases
+from mirage.english.clauses import COMMAND, FIND, LINK, PICTURE, SHOWS, THESE, split_clauses
 from mirage.errors import InputError
 
 MAX_CHARACTERS = 20_000
@@ -33,55 +34,49 @@ class Question:
     """What to find. None when the question names nothing, as in "What is this?"."""
     takes_for_granted: bool
     """Whether the question has no answer if the subject is absent, rather than the answer No or 0."""
+    needs_every_image: bool = False
+    """True of "Do all photos show a dog?" and "Which have no dog?", which the best matches cannot settle."""
 
 
-_PICTURE = r"(?:image|photo|photograph|picture|pic|shot|snap|snapshot|frame)s?"
-_SHOWS = r"(?:show(?:s|ing)?|contain(?:s|ing)?|featur(?:es?|ing)|includ(?:es?|ing)|depict(?:s|ing)?|ha(?:s|ve)|with|of)"
-_LINK = (
-    rf"(?:(?:that|which) )?(?:{_SHOWS}(?: got)?|(?:where|in which)(?: there (?:is|are)| (?:you|i|we) (?:can )?see)?)"
-)
-_THESE = r"(?:(?:any|all|one|some|each|of|the|this|that|these|those|my|our|a|an|every) )*"
+_THEM = rf"(?:{PICTURE}|ones?|these|those|them)"
 _HELD = r"(?:(?:do|did|have|are|were|is) (?:i|we|you|there)(?: (?:have|got|take|taken|see))? )?"
-_THAT_SHOW = rf"(?:is |are )?(?:{_LINK} )?"
-
-_WORD = re.compile(r"""(?=\w)[^\s?!.,;:"\u201c\u201d()<>\[\]|*]+(?<!')""")
-_POLITE = re.compile(
-    r"^(?:(?:please|hey|hi|so|ok|okay|and|now|then|(?:can|could|would|will) you(?! (?:see|spot)\b)|"
-    r"tell me(?! about)|do you know|i (?:wonder|want to know|would like to know)|check|say) )+"
-)
-_ASKS = re.compile(rf"(?:{'|'.join(sorted(phrases.WH_WORDS | phrases.AUXILIARIES))}|if|whether|any|count)\b")
-_COMMAND = re.compile(r"(?:describe|explain|read|name|identify|summari[sz]e|caption|tell me about|look at|consider)\b")
-_FIND = r"(?:find|show|list|get|search for|look for|locate)(?: me)?"
-_PICTURE_OF = re.compile(rf"\b(?:{_PICTURE}|(?<=the )ones?) {_LINK} (.+)")
+_THAT_SHOW = rf"{_HELD}(?:is |are )?(?:{LINK} )?"
+_HOW_MANY = r"(?:(?:in )?how many|count|what is the number of)"
+_I_HAVE = r"(?:do|did|can|have) (?:i|we|you) (?:ever )?(?:have|got|see|spot|take|taken|photograph|go(?: to)?|been to)"
+_PICTURE_OF = re.compile(rf"\b(?:{PICTURE}|(?<=the )ones?) {LINK} (.+)")
 _IN_THE_PICTURE = re.compile(
-    rf"\b(?:(?:visible|shown|present|pictured|seen) )?(?:anywhere )?(?:in|on|among|from|across|of) {_THESE}"
-    rf"(?:{_PICTURE}|collection|album|folder|them|it)\b(?! {_LINK}\b| frame)|\b(?:anywhere|here|please|in total)\b"
+    rf"\b(?:(?:visible|shown|present|pictured|seen) )?(?:anywhere )?(?:in|on|among|from|across|of|for) {THESE}"
+    rf"(?:{PICTURE}|collection|album|folder|them|it)\b(?! {LINK}\b| frame)|\b(?:anywhere|here|please|in total)\b"
 )
 # Each of these names the thing in its one group. The first that matches gives the kind.
 _ABOUT_THE_COLLECTION = [
-    (Kind.COUNT_IMAGES, rf"(?:how many|count) {_THESE}{_PICTURE}()"),
-    (Kind.COUNT_IMAGES, rf"(?:in )?(?:how many|count) {_THESE}{_PICTURE} {_HELD}{_THAT_SHOW}(.+)"),
-    (Kind.COUNT_IMAGES, rf"(?:how many|count) {_THESE}((?:(?!(?:are|in|on) )\S+ )+?){_PICTURE}\b(?! frame).*"),
-    (
-        Kind.WHICH_IMAGES,
-        rf"(?:in which|which|what|{_FIND}) {_THESE}{_PICTURE} {_HELD}{_THAT_SHOW}(.+)",
-    ),
-    (Kind.WHICH_IMAGES, rf"{_FIND} (.+?)(?: {_PICTURE})?"),
-    (Kind.EXISTS, rf"(?:do|does|is|are) (?:any|one|some) {_THESE}(?:{_PICTURE}|these|them) {_LINK} (.+)"),
-    (Kind.EXISTS, rf"(?:does|do) {_THESE}(?:{_PICTURE}|it|this|these) (?!with |of ){_SHOWS} (.+)"),
-    (Kind.EXISTS, rf"is (?:this|that|it) (?:an? {_PICTURE} of |(?=an? ))(.+)"),
-    (Kind.EXISTS, r"(?:is|was) ((?:any|some)(?:one|body) .+)"),
+    (Kind.COUNT_IMAGES, rf"{_HOW_MANY} {THESE}{PICTURE}(?: are there| do (?:i|we) have)?(?: in total)?()"),
+    (Kind.COUNT_IMAGES, rf"{_HOW_MANY} {THESE}(?:{PICTURE}|of (?:these|those|them)) {_THAT_SHOW}(.+)"),
+    (Kind.COUNT_IMAGES, rf"{_HOW_MANY} {THESE}((?:(?!(?:are|in|on) )\S+ )+?){PICTURE}\b(?! frame).*"),
+    (Kind.COUNT_IMAGES, rf"how many times {_I_HAVE} (.+)"),
+    (Kind.COUNT_IMAGES, r"how many (.+) (?:do|did|have) (?:i|we) (?:have|got|take|taken)"),
+    (Kind.WHICH_IMAGES, rf"(?:in which|which|what|{FIND}|list|get|give me) {THESE}{PICTURE} {_THAT_SHOW}(.+)"),
+    (Kind.WHICH_IMAGES, rf"(?:which|{FIND}) {THESE}{_THEM} (?:{LINK} |(?=do not |does not ))(.+)"),
+    (Kind.WHICH_IMAGES, rf"(?:all |my )*{PICTURE} {LINK} (.+)"),
+    (Kind.WHICH_IMAGES, rf"{FIND} (?!me\b|wh|how\b|out\b)(.+?)(?: {PICTURE})?"),
+    (Kind.EXISTS, rf"(?:do|does|is|are) (?=any |one |some |all |each |every ){THESE}{_THEM} {LINK} (.+)"),
+    (Kind.EXISTS, rf"(?:does|do) {THESE}(?:{PICTURE}|it|this|these) (?!with |of ){SHOWS} (.+)"),
+    (Kind.EXISTS, rf"is (?:this|that|it) (?:an? {PICTURE} of |(?=an? ))(?!.* or )(.+)"),
+    (Kind.EXISTS, r"(?:is|was|does|did) ((?:any|some)(?:one|body) .+)"),
     (
         Kind.EXISTS,
-        r"(?:(?:is|are|was|were) there|(?:if|whether) there (?:is|are)|any|(?:do|did|can|have) (?:i|we|you) "
-        rf"(?:ever )?(?:have|got|see|spot|take|taken|photograph)) (?:{_THESE}{_PICTURE} {_LINK} )?(.+?)(?: {_PICTURE})?",
+        rf"(?:(?:is|are|was|were) there|(?:if|whether) there (?:is|are)|any|{_I_HAVE}) "
+        rf"(?!(?:any|some)thing |more |fewer )(?:{THESE}{PICTURE} {LINK} )?(.+?)(?: {PICTURE})?",
     ),
-    (Kind.EXISTS, r"(?:is|are) ((?:an?|any) .+) (?:visible|shown|present|pictured)"),
+    (Kind.EXISTS, rf"(?:is|are) ((?:an?|any) .+?) (?:visible|shown|present|pictured|(?:in|on) {THESE}{PICTURE})"),
 ]
-_WITHOUT_SUBJECT = {Kind.EXISTS: Kind.YES_NO, Kind.WHICH_IMAGES: Kind.OPEN}
+_EVERY_PICTURE = re.compile(rf"(?:^(?:do|does|is|are)|\bin) (?:all|each|every) {THESE}{_THEM}\b")
+_LACKING = re.compile(r"(?:(?:do|does|that|which|have|has) )*(?:no|not|without|lacks?|nobody|nothing)\b")
 _SETS_THE_SCENE = re.compile(
     r"(?:where|when|wherever|if|find|look at|see|consider|about|regarding)(?: there (?:is|are))? (.+)"
 )
+_WITHOUT_SUBJECT = {Kind.EXISTS: Kind.YES_NO, Kind.WHICH_IMAGES: Kind.OPEN}
+_REFERS_BACK = frozenset(("it", "he", "she", "they", "them", "its", "his", "her", "their"))
 
 
 def check_text(text: str, name: str) -> str:
@@ -99,61 +94,23 @@ def check_text(text: str, name: str) -> str:
 
 def read_question(text: str, find: str | None = None) -> Question:
     text = check_text(text, "question")
-    asking, context = _split(text)
-    kind, subject, granted = _read_clause(asking)
+    asking, context = split_clauses(text)
+    question = _read_clause(text, asking)
     scene = _scene(context)
+    if question.subject is None and not _REFERS_BACK.isdisjoint(asking.split()):
+        scene = scene or _antecedent(context)
     if find is not None:
-        scene = check_text(find, "phrase to find")
-        if subject and set(subject.split()) & set(phrases.trim(scene.lower().split())):
-            return Question(text, kind, scene, granted)  # the same thing, in the caller's words
+        find = check_text(find, "phrase to find")
+        if scene is None and question.subject and set(question.subject.split()) <= set(find.lower().split()):
+            return replace(question, subject=find)  # the same thing, more exactly
+        scene = find
     if scene is None:
-        return Question(text, kind if subject else _WITHOUT_SUBJECT.get(kind, kind), subject, granted)
-    if kind in (Kind.WHICH_IMAGES, Kind.COUNT_IMAGES):
-        return Question(text, kind, scene if find else subject or scene, granted)
+        kind = question.kind if question.subject else _WITHOUT_SUBJECT.get(question.kind, question.kind)
+        return replace(question, kind=kind)
+    if question.kind in (Kind.WHICH_IMAGES, Kind.COUNT_IMAGES):
+        return replace(question, subject=find or question.subject or scene)
     # "In the photo with the dog, is there a ball?" is about the dog's photo, not about the collection.
-    return Question(text, Kind.YES_NO if kind is Kind.EXISTS else kind, scene, takes_for_granted=True)
-
-
-def _split(text: str) -> tuple[str, list[str]]:
-    """The clause that asks, and the other clauses, as lower-case words."""
-    text = text.lower().replace("\u2019", "'")
-    text = re.sub(r"\b(what|who|where|how|there|that|it)'?s\b(?<!its)", r"\1 is", text)
-    text = re.sub(r"\b(is|are|was|were|do|does|did)n'?t\b", r"\1", text)
-    clauses: list[tuple[str, bool]] = []
-    for sentence in re.split(r"(?<=[.?!:;])\s+|\n", text):
-        parts = [_POLITE.sub("", " ".join(_WORD.findall(part))) for part in _parts(sentence)]
-        clauses += [(part, "?" in sentence) for part in parts if part]
-    if not clauses:
-        return text, []
-
-    def rank(position: int) -> tuple[bool, ...]:
-        clause, in_question = clauses[position]
-        return in_question, bool(_ASKS.match(clause)) and not _is_subordinate(clause), bool(_COMMAND.match(clause))
-
-    asking = max(range(len(clauses)), key=rank)
-    return clauses[asking][0], [clause for position, (clause, _) in enumerate(clauses) if position != asking]
-
-
-def _parts(sentence: str) -> list[str]:
-    """Split at commas and dashes, except within a list of adjectives, and where the comma was left out."""
-    parts = re.split(r",\s*| [-\u2013\u2014]+ ", sentence)
-    if len(parts) > 1:
-        opens_clause = rf"\W*(?:{_ASKS.pattern}|{_COMMAND.pattern}|{_POLITE.pattern[1:]}|{_FIND} |in |for |on |yes\b)"
-        joined = parts[:1]
-        for part in parts[1:]:
-            if re.match(opens_clause, part):
-                joined.append(part)
-            else:
-                joined[-1] += f" {part}"
-        return joined
-    opening = re.match(rf"\W*(?:in|for|on|from) {_THESE}(?:{_PICTURE}|ones?) {_LINK} \S+ ?", sentence)
-    asks = opening and re.compile(rf"\b{_ASKS.pattern}").search(sentence, opening.end())
-    return [sentence[: asks.start()], sentence[asks.start() :]] if asks else parts
-
-
-def _is_subordinate(clause: str) -> bool:
-    """Tells "where there is a dog" from "where is the dog"."""
-    return bool(re.match(r"(?:where|when|if) (?:there|the|an?|you|i|we|my)\b", clause))
+    return Question(text, Kind.YES_NO if question.kind is Kind.EXISTS else question.kind, scene, True)
 
 
 def _scene(context: list[str]) -> str | None:
@@ -165,28 +122,37 @@ def _scene(context: list[str]) -> str | None:
     return None
 
 
-def _read_clause(clause: str) -> tuple[Kind, str | None, bool]:
+def _antecedent(context: list[str]) -> str | None:
+    """What "it" stands for in "There is a red bus. What number is it?"."""
+    return next(filter(None, (_subject(phrases.first_noun_phrase(clause.split())) for clause in context)), None)
+
+
+def _read_clause(text: str, clause: str) -> Question:
     # "Is there a ball in the photo with the dog?"
-    inside = re.search(rf"\b(?:in|on|from) (?:the|that|my|our) (?:{_PICTURE}|one) {_LINK} (.+)", clause)
-    if inside and not re.match(rf"{_FIND}\b", clause):
-        return _plain_kind(clause), _subject(inside[1].split()), True
+    inside = re.search(rf"\b(?:in|on|from) (?:the|that|my|our) (?:{PICTURE}|one) {LINK} (.+)", clause)
+    if inside and not re.match(rf"{FIND}\b", clause):
+        return Question(text, _plain_kind(clause), _subject(inside[1].split()), True)
     for kind, pattern in _ABOUT_THE_COLLECTION:
         if found := re.fullmatch(pattern, clause):
-            return kind, _subject(found[1].split()), kind is Kind.WHICH_IMAGES
-    if found := re.fullmatch(rf"(?:is|are) ((?:an?|any) .+?) (?:in|on) {_THESE}{_PICTURE}", clause):
-        return Kind.EXISTS, _subject(found[1].split()), False
+            subject = _subject(found[1].split())
+            if kind is Kind.COUNT_IMAGES:  # only a question with no condition at all may count every image
+                subject = subject or found[1] or None
+            every = bool(_EVERY_PICTURE.search(clause) or _LACKING.match(found[1]))
+            return Question(text, kind, subject, kind is Kind.WHICH_IMAGES, every)
     kind = _plain_kind(clause)
     if found := _PICTURE_OF.search(clause):
-        return kind, _subject(phrases.before_predicate(found[1].split(), yes_no=kind is Kind.YES_NO)), True
-    words = _IN_THE_PICTURE.sub("", _COMMAND.sub("", clause, count=1) if _COMMAND.match(clause) else clause).split()
-    granted = kind is not Kind.COUNT or not phrases.DEFINITE.isdisjoint(words)
-    return kind, _subject(phrases.topic(words)), granted
+        words = phrases.before_predicate(found[1].split(), yes_no=kind is Kind.YES_NO)
+        return Question(text, kind, _subject(words), True)
+    command = COMMAND.match(clause)
+    words = _IN_THE_PICTURE.sub("", clause[command.end() if command else 0 :]).split()
+    granted = kind is not Kind.COUNT or (words[:1] != ["count"] and not phrases.DEFINITE.isdisjoint(words))
+    return Question(text, kind, _subject(phrases.topic(words)), granted)
 
 
 def _plain_kind(clause: str) -> Kind:
-    if re.match(r"(?:how many|count|what is the number of)\b", clause):
+    if re.match(rf"{_HOW_MANY}\b", clause):
         return Kind.COUNT
-    offers_alternatives = re.search(r" or (?!not?\b)", clause) and not re.match(r"\w+ there\b", clause)
+    offers_alternatives = re.search(r" or (?!not?\b)", clause) and not re.match(r"\w+ there (?!more|fewer)", clause)
     if clause.partition(" ")[0] in phrases.AUXILIARIES | {"if", "whether"} and not offers_alternatives:
         return Kind.YES_NO
     return Kind.OPEN
@@ -195,4 +161,5 @@ def _plain_kind(clause: str) -> Kind:
 def _subject(words: list[str]) -> str | None:
     phrase = re.sub(r"\b(?:any|some)(?:one|body)\b", "person", _IN_THE_PICTURE.sub("", " ".join(words)))
     phrase = " ".join(phrases.trim(phrase.split()))
-    return None if re.fullmatch(rf"(?:{_PICTURE}|scene)?", phrase) else phrase
+    # "this photo", "the scene in detail" and "a caption" name nothing that can be seen.
+    return None if re.fullmatch(rf"(?:(?:{PICTURE}|scene|caption|description)(?: in .*| \w+ly)?)?", phrase) else phrase

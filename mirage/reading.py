@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Sequence
 
 import torch
 
+from mirage.english.numbers import first_number
 from mirage.errors import InputError
 from mirage.images.decode import UnreadableImage, read_image
 from mirage.index.view import Index
@@ -17,7 +17,7 @@ from mirage.modules.prompt import Piece, length
 from mirage.modules.reader import Reader
 
 LOOK_PROMPT = "Is there a {} in the image? Answer yes or no."
-_NUMBER_WORDS = "zero one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
+_MAX_GUESSED_COUNT = 20
 
 
 class CompressedViews:
@@ -66,11 +66,13 @@ def room_for_images(reader: Reader, prompt: str, reply_tokens: int, image_tokens
     return room
 
 
-def fit(views: Views, rows: Sequence[int], room: int, tile_budget: int) -> dict[int, list[Piece]]:
-    """The readable images among ``rows``, taken in order for as long as they fit."""
-    shown = {}
+def fit(views: Views, rows: Sequence[int], limit: int, room: int, tile_budget: int) -> dict[int, list[Piece]]:
+    """Up to ``limit`` readable images among ``rows``, taken in order for as long as they fit."""
+    shown: dict[int, list[Piece]] = {}
     for row in rows:
-        pieces = views.show(row, tile_budget // len(rows))
+        if len(shown) == limit:
+            break
+        pieces = views.show(row, tile_budget // min(limit, len(rows)))
         if pieces is not None and length(pieces) > room:
             pieces = views.show(row)  # without its close-ups
         if pieces is None:
@@ -96,8 +98,7 @@ def choose(reader: Reader, pieces: list[Piece], choices: Sequence[str]) -> tuple
 def count(reader: Reader, pieces: list[Piece], max_new_tokens: int) -> str:
     """Digits, however the reader words its count."""
     reply, _ = reader.generate(pieces, max_new_tokens)
-    found = re.search(rf"[0-9]+(?:,[0-9]{{3}})*|\b(?:{'|'.join(_NUMBER_WORDS)}|no|none)\b", reply.lower())
-    if found is None:
-        return choose(reader, pieces, [str(number) for number in range(len(_NUMBER_WORDS))])[0]
-    word = "zero" if found[0] in ("no", "none") else found[0]
-    return str(_NUMBER_WORDS.index(word)) if word in _NUMBER_WORDS else word.replace(",", "")
+    number = first_number(reply)
+    if number is None:
+        return choose(reader, pieces, [str(guess) for guess in range(_MAX_GUESSED_COUNT + 1)])[0]
+    return str(number)

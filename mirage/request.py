@@ -1,5 +1,6 @@
 """What the caller of ``answer`` asked for."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -35,14 +36,26 @@ class Request:
                 raise InputError(f"choices must be a list of replies, such as ['red', 'blue'], not {self.choices!r}.")
             if len({check_text(choice, "choice").casefold() for choice in self.choices}) < len(self.choices):
                 raise InputError(f"choices holds the same reply twice: {self.choices!r}. Remove one.")
+        if self.question.needs_every_image and not self.reads_all:
+            raise InputError(
+                "Retrieval finds the images that show something, so it cannot tell what every image shows or which "
+                "lack it. Ask which images do show it or, for a few images, use strategy='all' (--strategy all)."
+            )
+        if self.kind in (Kind.EXISTS, *ABOUT_IMAGES) and re.fullmatch(r"(19|20)\d\d", self.question.subject or ""):
+            raise InputError("Dates are not read from a question. Use --since and --until, or `Index.filter`.")
+
+    @property
+    def reads_all(self) -> bool:
+        # Only Llama can choose among replies, and for a question about the images it must see them all.
+        return self.strategy == "all" or (bool(self.choices) and self.question.kind in ABOUT_IMAGES)
 
     @property
     def kind(self) -> Kind:
-        """With ``choices``, or with every image in view, Llama answers even what the retriever could."""
+        """With every image in view, Llama answers even what the retriever could."""
         kind = self.question.kind
-        if kind in ABOUT_IMAGES and (self.choices or self.strategy == "all"):
+        if kind in ABOUT_IMAGES and self.reads_all:
             return Kind.COUNT if kind is Kind.COUNT_IMAGES else Kind.OPEN
-        if kind is Kind.EXISTS and (self.strategy == "all" or not self._is_yes_no):
+        if kind is Kind.EXISTS and (self.reads_all or not self._is_yes_no):
             return Kind.YES_NO
         return kind
 

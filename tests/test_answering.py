@@ -105,7 +105,16 @@ def test_questions_about_the_images_themselves(ask):
     assert ask(logits, "Is there a dog?", choices=["YES", "NO"]).text == "YES"
 
 
-@pytest.mark.parametrize(("reply", "digits"), [("There are three.", "3"), ("About 1,200", "1200"), ("No dogs.", "0")])
+@pytest.mark.parametrize(
+    ("reply", "digits"),
+    [
+        ("There are three.", "3"),
+        ("About 1,200", "1200"),
+        ("No dogs.", "0"),
+        ("No doubt: twenty-five", "25"),
+        ("Two hundred", "200"),
+    ],
+)
 def test_a_count_is_digits_and_rests_on_one_image(ask, model, monkeypatch, reply, digits):
     monkeypatch.setattr(model.reader, "generate", lambda *_: (reply, True))
     answer = ask([5, 6, 5, -9, -9, -9], "How many dogs are on the sofa?")
@@ -116,6 +125,27 @@ def test_a_count_is_digits_and_rests_on_one_image(ask, model, monkeypatch, reply
 def test_a_reply_with_no_number_still_gives_one(ask, model, monkeypatch):
     monkeypatch.setattr(model.reader, "generate", lambda *_: ("Lots.", True))
     assert ask([5] * 6, "How many dogs are on the sofa?").text.isdigit()
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        "Do all photos show a dog?",
+        "Is there a dog in every photo?",
+        "Which photos don't have people in them?",
+        "How many photos have no dog?",
+        "Show me photos without people",
+    ],
+)
+def test_what_the_best_matches_cannot_settle_is_refused_not_answered_backwards(ask, question):
+    with pytest.raises(MirageError, match="strategy='all'"):
+        ask([5, *ABSENT[1:]], question)
+    assert len(ask([5, *ABSENT[1:]], question, strategy="all").evidence) == 6
+
+
+def test_a_year_is_not_looked_for_in_the_pixels(ask):
+    with pytest.raises(MirageError, match="--since"):
+        ask(ABSENT, "How many photos were taken in 2023?")
 
 
 def test_choices_bind_the_reply(ask):
@@ -160,7 +190,7 @@ def test_an_original_that_has_gone_or_changed_is_reported(ask, model, photos, tm
     index = model.index(photos, tmp_path / "index")
     (photos / "0.png").unlink()
     picture(99).save(photos / "1.png")
-    answer = ask([6, 6, 5, -9, -9, -9], images=index)
+    answer = ask([6, 6, 5, 5, -9, -9], images=index, k=1)
     assert cited(answer) == [2]
     assert "0.png: no such file" in answer.notes[-2]
     assert "1.png: changed since" in answer.notes[-1]

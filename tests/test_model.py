@@ -109,6 +109,9 @@ def test_search_by_example_and_k(model, photos):
         assert first.path == photos / "3.png"
         assert first.score == pytest.approx(1, abs=0.01)
         assert first.score > second.score
+    for mistake, message in ((photos, "one image"), (str(photos / "3.png"), "pass a Path")):
+        with pytest.raises(MirageError, match=message):
+            model.search(photos, mistake)
 
 
 def test_nothing_readable_is_an_error_that_names_the_files(model, tmp_path):

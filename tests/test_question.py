@@ -23,12 +23,25 @@ READINGS = {
         "What is the weather like in the photo of the lighthouse?": "lighthouse",
         "Describe the tall building": "tall building",
         "¿Qué hace el perro?": "qué hace el perro",
+        "Is this a cat or a dog?": "cat or a dog",
+        "What are the people doing on the beach?": "people on the beach",
+        "In which room is the cat?": "cat",
+        "Show me what the dog is doing": "dog",
+        "Find the receipt and tell me the total": "receipt",
+        "My dog is a beagle. What is he doing?": "dog",
+        "There is a red bus. What number is it?": "red bus",
+        "What did I have for dinner?": "dinner",
+        "Describe this photo in detail": None,
+        "Write a caption for this photo": None,
         "What is this?": None,
         "Describe this photo.": None,
         "What is happening in this picture?": None,
     },
     Kind.YES_NO: {
         "Is the cat sleeping?": "cat",
+        "Is the woman playing table tennis?": "woman",
+        "Is the red parking meter broken?": "red parking meter",
+        "Is there anything on the table?": "table",
         "Is the cat on the sofa?": "cat",
         "Is the dog in the park asleep?": "dog in the park",
         "Does the man have a beard?": "man",
@@ -47,6 +60,9 @@ READINGS = {
         "Can you see a zebra?": "zebra",
         "Does the image contain a dog?": "dog",
         "Is this a cat?": "cat",
+        "Isn't there a cat?": "cat",
+        "Have I been to the beach?": "beach",
+        "Is there a photo of St. Paul's cathedral?": "st paul's cathedral",
         "Is anyone wearing a hat?": "person wearing a hat",
     },
     Kind.COUNT: {
@@ -57,9 +73,16 @@ READINGS = {
     Kind.COUNT_IMAGES: {
         "How many of my photos have a cat in them?": "cat",
         "How many dog photos do I have?": "dog",
+        "How many of these have a dog?": "dog",
+        "How many selfies do I have?": "selfies",
         "How many photos are there?": None,
     },
-    Kind.WHICH_IMAGES: {"Which picture has the cat?": "cat", "Show me photos of the beach": "beach"},
+    Kind.WHICH_IMAGES: {
+        "Which picture has the cat?": "cat",
+        "Show me photos of the beach": "beach",
+        "photos of dogs": "dogs",
+        "I lost my keys. Can you find them?": "keys",
+    },
 }
 
 
@@ -81,6 +104,8 @@ def test_find_names_the_thing_itself_or_the_image_to_look_in():
     same, other = read_question("Is there a dog?", "brown dog"), read_question("Is there a dog?", "truck")
     assert (same.kind, same.subject, same.takes_for_granted) == (Kind.EXISTS, "brown dog", False)
     assert (other.kind, other.subject, other.takes_for_granted) == (Kind.YES_NO, "truck", True)
+    for text in ("Is there a leash on the dog?", "For the image with the dog, is there a dog?"):
+        assert read_question(text, "dog").kind is Kind.YES_NO
 
 
 @pytest.mark.parametrize(

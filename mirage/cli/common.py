@@ -12,7 +12,7 @@ from mirage.console import left_out_lines, one_line, plural, printable
 from mirage.errors import InputError
 from mirage.images.inputs import Inputs, absolute, gather
 from mirage.index.catalogue import is_index
-from mirage.index.dates import span
+from mirage.index.dates import period
 from mirage.results import Answer, Match
 
 if TYPE_CHECKING:
@@ -29,8 +29,7 @@ def load_model(args: Namespace) -> MirageModel:
 
 def open_collection(args: Namespace) -> Inputs | Index:
     """Refuse a bad folder or date at once, before a model loads."""
-    for when in filter(None, (args.since, args.until)):
-        span(when)
+    period(args.since, args.until)
     if is_index(absolute(args.photos)):
         from mirage import Index
 

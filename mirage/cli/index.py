@@ -9,6 +9,7 @@ from mirage.embedding import Embed
 from mirage.errors import InputError, MissingExtraError, needs_extra
 from mirage.images.inputs import absolute
 from mirage.index import build
+from mirage.index.update import update_index
 
 
 def run(args: Namespace) -> None:
@@ -26,9 +27,7 @@ def run(args: Namespace) -> None:
         from mirage.index.distributed import RayEmbedder
 
         embed = RayEmbedder(model, args.ray or None, workers=args.workers, device=args.device, dtype=args.dtype)
-    index, changes = build.store_index(
-        inputs, folder, embed, embedder.fingerprint, prune=args.prune, rebuild=args.rebuild
-    )
+    index, changes = update_index(folder, inputs, embed, embedder.fingerprint, prune=args.prune, rebuild=args.rebuild)
     if args.json:
         skipped = [file.to_dict() for file in index.skipped]
         common.print_json({**asdict(changes), "skipped": skipped, "total": len(index), "notes": index._notes})

@@ -46,7 +46,7 @@ def build_parser() -> argparse.ArgumentParser:
     index.add_argument("photos", metavar="PHOTOS", help="a folder of images")
     index.add_argument("--out", required=True, metavar="INDEX", help="the index's folder")
     index.add_argument("--prune", action="store_true", help="remove missing files even if they are most of the index")
-    index.add_argument("--rebuild", action="store_true", help="start again if it was made with other weights")
+    index.add_argument("--rebuild", action="store_true", help="encode everything again, as other weights require")
     index.add_argument("--ray", nargs="?", const="", metavar="ADDRESS", help="encode on Ray: here, or at ADDRESS")
     index.add_argument("--workers", type=_positive, metavar="N", help="Ray workers (default: one per GPU, or by cores)")
     _add_model(index)

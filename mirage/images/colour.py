@@ -8,6 +8,7 @@ import numpy as np
 from PIL import Image, ImageCms
 
 _BAND_PIXELS = 4_000_000
+_PEAK_SAMPLES = 100_003
 _DEEP_MODES = ("I", "F", "I;16", "I;16L", "I;16B", "I;16N")
 _GREY_MODES = ("1", "L", "LA", "La", *_DEEP_MODES)
 
@@ -16,7 +17,7 @@ def shrink_to_srgb(image: Image.Image, factor: int) -> Image.Image:
     """A new RGB image, ``factor`` times smaller. Works in bands, so a huge image is never copied whole."""
     rows = factor * max(1, _BAND_PIXELS // (image.width * factor))
     boxes = [(0, top, image.width, min(top + rows, image.height)) for top in range(0, image.height, rows)]
-    peak = max(_peak(image.crop(box)) for box in boxes) if image.mode in _DEEP_MODES else 255
+    peak = max(peak_of(np.asarray(image.crop(box))) for box in boxes) if image.mode in _DEEP_MODES else 255
     result = Image.new("RGB", (-(-image.width // factor), -(-image.height // factor)), "white")
     for box in boxes:
         band = _plain_mode(image.crop(box), peak).reduce(factor)
@@ -37,9 +38,10 @@ def to_8_bit(values: np.ndarray, peak: float) -> np.ndarray:
     return (np.nan_to_num(values.astype(np.float32)).clip(0, white) * (255 / white)).round().astype(np.uint8)
 
 
-def _peak(band: Image.Image) -> float:
-    values = np.asarray(band)
-    return float(values[np.isfinite(values)].max(initial=0))
+def peak_of(values: np.ndarray) -> float:
+    """The brightest tone, leaving out the stray highlights that would turn the rest black."""
+    sample = values.ravel()[:: max(1, values.size // _PEAK_SAMPLES)].astype(np.float32)
+    return float(np.quantile(np.nan_to_num(sample, posinf=0, neginf=0), 0.99))
 
 
 def _plain_mode(band: Image.Image, peak: float) -> Image.Image:

@@ -18,7 +18,7 @@ from PIL import Image, ImageFile, UnidentifiedImageError
 
 from mirage.errors import needs_extra
 from mirage.images import exif
-from mirage.images.colour import shrink_to_srgb, to_8_bit
+from mirage.images.colour import peak_of, shrink_to_srgb, to_8_bit
 
 ImageInput = str | os.PathLike[str] | Image.Image | np.ndarray
 
@@ -49,8 +49,8 @@ class Picture:
 def read_image(source: ImageInput, *, min_side: int) -> Picture:
     """Decode ``source``, reduced by a whole factor as far as keeps its short side at least ``min_side``."""
     with _opened(source) as image:
-        image.draft(None, (min_side, min_side))  # a JPEG decodes straight to 1/2, 1/4 or 1/8 size
         with _huge_image_turn if image.width * image.height > _HUGE_PIXELS else nullcontext():
+            image.draft(None, (min_side, min_side))  # a JPEG decodes straight to 1/2, 1/4 or 1/8 size
             image.load()
             # Read after loading: the TIFF and HEIC readers turn the picture themselves and drop the tag.
             turn, taken = exif.read(image)
@@ -100,14 +100,18 @@ def _untouched_file(image: Image.Image) -> str | None:
     return os.fsdecode(image.filename) if image.filename and os.path.isfile(image.filename) else None
 
 
-@contextmanager
-def _open_file(path: str | os.PathLike[str]) -> Iterator[Image.Image]:
+def regular_file(path: str | os.PathLike[str]) -> os.stat_result:
     status = os.stat(path)
     if stat.S_ISDIR(status.st_mode):
         raise UnreadableImage("a folder that cannot be listed")
     if not stat.S_ISREG(status.st_mode):  # opening a pipe would wait for ever
         raise UnreadableImage("not a regular file")
-    if status.st_size == 0:
+    return status
+
+
+@contextmanager
+def _open_file(path: str | os.PathLike[str]) -> Iterator[Image.Image]:
+    if regular_file(path).st_size == 0:
         raise UnreadableImage("empty file")
     image: Image.Image
     with open(path, "rb") as file:
@@ -154,7 +158,7 @@ def _open_deep_tiff(file: BinaryIO) -> Image.Image:
         with _huge_image_turn:
             values = page.asarray()
             values = np.moveaxis(values, 0, -1) if page.axes == "SYX" else values
-            image = Image.fromarray(to_8_bit(values, float(np.nanmax(values))))
+            image = Image.fromarray(to_8_bit(values, peak_of(values)))
         image.getexif()[exif.ORIENTATION] = int(page.tags.valueof(exif.ORIENTATION, 1))
         return image
 

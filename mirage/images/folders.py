@@ -55,11 +55,17 @@ def list_images(folder: str) -> Listing:
                 folders.append(entry.path)
     for link in file_links:
         target = os.path.realpath(link)
-        if not os.path.isfile(target) or not (target in visited or os.path.dirname(target) in visited):
+        if not os.path.exists(target):  # whatever its name: it may stand for a folder on an unplugged drive
+            listing.paths.append(link.path)
+        elif target not in visited and os.path.dirname(target) not in visited:
             visited.add(target)
             _add_file(link, listing)
     listing.paths.sort(key=natural_key)
     return listing
+
+
+def has_image_suffix(name: str) -> bool:
+    return os.path.splitext(name)[1].lower() in _IMAGES
 
 
 def is_inside(path: str, folder: str) -> bool:

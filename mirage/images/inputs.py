@@ -52,7 +52,7 @@ class Inputs:
         skipped: list[Skipped] = []
         for source in self.sources:
             try:
-                read_image(source, min_side=1)
+                read_image(source, min_side=256)
             except UnreadableImage as error:
                 skipped.append(skipped_source(source, len(skipped), str(error)))
             else:
@@ -96,13 +96,20 @@ def _is_one_array(array: np.ndarray) -> bool:
 
 
 def _flatten(images: Iterable[ImageInput], unsupported: Counter[str]) -> Iterator[Source]:
+    # `Path.rglob("*")` gives a folder and its files too. A file that the caller repeats outright is kept.
+    named: set[str] = set()
+    listed: set[str] = set()
     for position, image in enumerate(images):
         source = _checked(image, position)
-        if isinstance(source, str) and os.path.isdir(source):
+        if not isinstance(source, str):
+            yield source
+        elif os.path.isdir(source):
             listing = list_images(source)
             unsupported.update(listing.unsupported)
-            yield from listing.paths
-        else:
+            yield from (path for path in listing.paths if path not in named and path not in listed)
+            listed.update(listing.paths)
+        elif source not in listed:
+            named.add(source)
             yield source
 
 

@@ -7,13 +7,14 @@ from contextlib import closing
 from pathlib import Path
 
 from mirage.console import say, switched_on
-from mirage.embedding import Embed, Embedder
+from mirage.embedding import Embedder
 from mirage.errors import InputError, NotFoundError, StorageError
 from mirage.images.inputs import Images, Inputs, absolute, gather
+from mirage.index.borrow import Neighbours
 from mirage.index.cache import cache_path, remove_index
 from mirage.index.catalogue import Catalogue, UnusableCatalogue, explained, is_index
 from mirage.index.memory import index_in_memory
-from mirage.index.update import Changes, update_index
+from mirage.index.update import update_index
 from mirage.index.view import Index, other_weights
 
 
@@ -25,7 +26,13 @@ def as_given(images: Images | Index) -> Inputs | Index:
 
 
 def index_to_ask(
-    given: Inputs | Index, embedder: Embedder, model_name: str, *, cache: bool, prune: bool = False
+    given: Inputs | Index,
+    embedder: Embedder,
+    model_name: str,
+    *,
+    cache: bool,
+    prune: bool = False,
+    for_reading: bool = True,
 ) -> Index:
     if isinstance(given, Index):
         if given._store.fingerprint != embedder.fingerprint:
@@ -34,7 +41,7 @@ def index_to_ask(
             raise InputError("This index holds no images. Index some photos, or widen the filter or subset.")
         return given
     if given.folder is None or not cache or switched_on("MIRAGE_NO_CACHE"):
-        return index_in_memory(given, embedder, embedder.fingerprint)
+        return index_in_memory(given, embedder, embedder.fingerprint, for_reading=for_reading)
     given.check_readable()
     folder = cache_path(given.folder, model_name)
     if not is_index(folder):
@@ -49,16 +56,9 @@ def index_to_ask(
 
 def _update_cache(folder: Path, inputs: Inputs, embedder: Embedder, prune: bool) -> Index:
     def update() -> Index:
-        index, _ = update_index(
-            folder,
-            inputs,
-            embedder,
-            embedder.fingerprint,
-            if_mostly_gone="remove" if prune else "hide",
-            if_other_weights="rebuild",
-            wait=True,
-        )
-        return index
+        fingerprint = embedder.fingerprint
+        borrow = Neighbours(folder, fingerprint)
+        return update_index(folder, inputs, embedder, fingerprint, prune=prune, automatic=True, borrow=borrow)[0]
 
     try:
         return update()
@@ -87,16 +87,3 @@ def inputs_to_store(images: Images, folder: Path, *, prune: bool) -> Inputs:
     if not is_index(folder):
         inputs.check_readable()
     return inputs
-
-
-def store_index(
-    inputs: Inputs, folder: Path, embed: Embed, fingerprint: str, *, prune: bool, rebuild: bool
-) -> tuple[Index, Changes]:
-    return update_index(
-        folder,
-        inputs,
-        embed,
-        fingerprint,
-        if_mostly_gone="remove" if prune else "refuse",
-        if_other_weights="rebuild" if rebuild else "refuse",
-    )

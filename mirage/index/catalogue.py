@@ -10,8 +10,10 @@ from pathlib import Path
 
 from mirage.errors import MirageError, NotFoundError, StorageError
 from mirage.images.folders import CATALOGUE_NAME
+from mirage.index.files import FileRecord
 
 FORMAT_VERSION = 1
+SET_ASIDE = -1  # the position of a file that is out of reach: left out of answers, but its tokens are kept
 _APPLICATION_ID = 0x4D495247  # "MIRG"
 _BUSY_SECONDS = 60
 _PROBED_FILES = 20
@@ -96,6 +98,10 @@ class Catalogue:
             if self.db.in_transaction:
                 self.db.execute("ROLLBACK")
 
+    def file(self, path: bytes) -> FileRecord | None:
+        row = self.db.execute("SELECT * FROM files WHERE path = ?", [path]).fetchone()
+        return FileRecord(*row) if row else None
+
     def get(self, name: str) -> str | None:
         row = self.db.execute("SELECT value FROM settings WHERE name = ?", [name]).fetchone()
         return None if row is None else os.fsdecode(row[0])
@@ -142,7 +148,10 @@ def to_stored(path: str, root: str) -> bytes:
 
 
 def from_stored(path: bytes, root: str) -> str:
-    return os.path.normpath(os.path.join(root, os.fsdecode(path)))
+    name = os.fsdecode(path)
+    if os.sep == "/" and root != "/" and name[0] not in "./":  # nearly always, and several times as fast
+        return f"{root}/{name}"
+    return os.path.normpath(os.path.join(root, name))
 
 
 def _size(path: str) -> int | None:

@@ -9,7 +9,15 @@ from mirage.errors import InputError
 When = str | date | datetime
 
 
-def span(when: When) -> tuple[datetime, datetime]:
+def period(since: When | None, until: When | None) -> tuple[datetime, datetime]:
+    first = datetime.min if since is None else _span(since)[0]
+    last = datetime.max if until is None else _span(until)[1]
+    if first > last:
+        raise InputError(f"since ({since}) is later than until ({until}). Swap them.")
+    return first, last
+
+
+def _span(when: When) -> tuple[datetime, datetime]:
     """The first and last instants of a year, a month, a day or a moment, on the camera's clock."""
     if isinstance(when, datetime):
         return when.replace(tzinfo=None), when.replace(tzinfo=None)
@@ -17,7 +25,7 @@ def span(when: When) -> tuple[datetime, datetime]:
     try:
         parts = re.fullmatch(r"(\d{4})(?:[-/:.](\d\d?)(?:[-/:.](\d\d?))?|(\d\d)(\d\d))?", text)
         if parts is None:
-            return span(datetime.fromisoformat(text))
+            return _span(datetime.fromisoformat(text))
         year, month, day = parts[1], parts[2] or parts[4], parts[3] or parts[5]
         first = date(int(year), int(month or 1), int(day or 1))
         last_month = int(month or 12)

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import hashlib
-import os
 from typing import NamedTuple
 
-from mirage.images.decode import UnreadableImage, check_header, reason_for
+from mirage.images.decode import UnreadableImage, reason_for, regular_file
 
 
 class Stamp(NamedTuple):
@@ -32,22 +31,24 @@ class FileRecord(NamedTuple):
 
 
 def stamp_of(path: str) -> Stamp | None:
+    """None unless ``path`` leads to a regular file."""
     try:
-        status = os.stat(path)
-    except (OSError, ValueError):
+        return _stamp(path)
+    except (OSError, UnreadableImage):
         return None
-    # A broken clock can give times past SQLite's 64 bits.
-    return Stamp(status.st_size, status.st_mtime_ns % 2**63, status.st_ctime_ns % 2**63)
 
 
 def identify(path: str) -> tuple[bytes, Stamp]:
-    """An image's hash, and its stamp from just before. Raises ``UnreadableImage``."""
-    stamp = stamp_of(path)
-    check_header(path)  # so that a file which can never be read is not hashed on every run
-    if stamp is None:
-        raise UnreadableImage("changed while it was being read")
+    """A file's hash, and its stamp from just before. Raises ``UnreadableImage``."""
     try:
+        stamp = _stamp(path)
         with open(path, "rb") as file:
             return hashlib.file_digest(file, "sha256").digest(), stamp
     except OSError as error:
         raise UnreadableImage(reason_for(error)) from error
+
+
+def _stamp(path: str) -> Stamp:
+    status = regular_file(path)
+    # A broken clock can give times past SQLite's 64 bits.
+    return Stamp(status.st_size, status.st_mtime_ns % 2**63, status.st_ctime_ns % 2**63)

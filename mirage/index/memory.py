@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 
 import torch
+from PIL import Image
 
 from mirage.console import progress
 from mirage.embedding import Embed, Job
@@ -31,23 +32,24 @@ class _Originals(dict[int, Source]):
 
     def __init__(self) -> None:
         super().__init__()
-        self.taken: dict[int, datetime | None] = {}
         self._folder: Path | None = None
 
-    def spill(self, position: int, source: Source) -> None:
-        picture = read_image(source, min_side=_SPILLED_SIDE)
+    def spill(self, position: int, image: Image.Image) -> None:
         with explained(Path(tempfile.gettempdir())):
             if self._folder is None:
                 self._folder = Path(tempfile.mkdtemp(prefix="mirage-"))
                 weakref.finalize(self, shutil.rmtree, self._folder, ignore_errors=True)
-            file = self._folder / f"{position}.png"
-            picture.pixels.save(file, compress_level=1)
-        self[position], self.taken[position] = str(file), picture.taken
+            # Exact while that is cheap. A large image is shrunk for the reader anyway, which hides JPEG's losses.
+            file = self._folder / f"{position}.{'png' if max(image.size) <= _SPILLED_SIDE else 'jpg'}"
+            image.save(file, compress_level=1, quality=90)
+        self[position] = str(file)
 
 
-def index_in_memory(inputs: Inputs, embed: Embed, fingerprint: str) -> Index:
+def index_in_memory(inputs: Inputs, embed: Embed, fingerprint: str, *, for_reading: bool = True) -> Index:
+    """Without ``for_reading``, a generator's images are not kept, and the index serves only for searching."""
     originals = _Originals()
     paths: dict[int, str] = {}
+    dates: dict[int, datetime | None] = {}
     problems: dict[int, str] = {}
 
     def jobs() -> Iterator[Job]:
@@ -58,11 +60,14 @@ def index_in_memory(inputs: Inputs, embed: Embed, fingerprint: str) -> Index:
                 originals[position] = source
             else:
                 try:  # now, since a generator may close or overwrite the image once it moves on
-                    originals.spill(position, source)
+                    picture = read_image(source, min_side=_SPILLED_SIDE)
                 except UnreadableImage as error:
                     problems[position] = str(error)
                     continue
-            yield position, paths.get(position) or originals[position]
+                source, dates[position] = picture.pixels, picture.taken
+                if for_reading:
+                    originals.spill(position, source)
+            yield position, source
 
     entries: list[Entry] = []
     blocks: list[torch.Tensor] = []
@@ -76,7 +81,7 @@ def index_in_memory(inputs: Inputs, embed: Embed, fingerprint: str) -> Index:
             if row == 0:
                 blocks.append(result.values.new_empty(_BLOCK_ROWS, *result.values.shape))
             blocks[block][row] = result.values
-            taken = originals.taken.get(result.position, result.taken)
+            taken = dates.pop(result.position, result.taken)
             date = taken.isoformat() if taken else None
             entries.append(Entry(paths.get(result.position), result.position, block, row, date, None))
 

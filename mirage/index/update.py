@@ -3,22 +3,21 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
-from mirage.console import plural, progress, say
-from mirage.embedding import Embed, Embedded, Job
+from mirage.console import plural, say
+from mirage.embedding import Embed
 from mirage.errors import InputError, StorageError
-from mirage.images.decode import UnreadableImage
 from mirage.images.inputs import Inputs
-from mirage.index.catalogue import to_stored
-from mirage.index.files import FileRecord, identify, stamp_of
+from mirage.index.catalogue import SET_ASIDE
+from mirage.index.intake import Borrow, Intake
 from mirage.index.survey import Survey, survey
 from mirage.index.view import Index, other_weights
 from mirage.index.writer import Writer, open_writer
+
+_DELETE_FILE = "DELETE FROM files WHERE path = ?"
+_PLACE_FILE = "UPDATE files SET position = ? WHERE path = ?"
 
 
 @dataclass(frozen=True)
@@ -35,43 +34,42 @@ def update_index(
     embed: Embed,
     fingerprint: str,
     *,
-    if_mostly_gone: Literal["refuse", "remove", "hide"] = "refuse",
-    if_other_weights: Literal["refuse", "rebuild"] = "refuse",
-    wait: bool = False,
+    prune: bool = False,
+    rebuild: bool = False,
+    automatic: bool = False,
+    borrow: Borrow | None = None,
 ) -> tuple[Index, Changes]:
+    """Where an index of the user's own refuses, an ``automatic`` one waits, rebuilds or sets files aside."""
     paths = _paths_of(inputs)
-    notes = inputs.notes
-    with open_writer(folder, fingerprint, wait=wait) as writer:
+    with open_writer(folder, fingerprint, wait=automatic) as writer:
         catalogue = writer.catalogue
-        stale = catalogue.get("fingerprint") != fingerprint
-        if stale and if_other_weights == "refuse":
-            raise other_weights(folder)
+        if catalogue.get("fingerprint") != fingerprint and not rebuild:
+            if not automatic:
+                raise other_weights(folder)
+            say("The model has changed, so every image is encoded again.")
+            rebuild = True
         root = inputs.folder or catalogue.root() or _common_folder(paths)
         found = survey(catalogue, paths, root)
-        hidden: list[bytes] = []
-        if len(found.gone) * 2 > found.indexed and if_mostly_gone != "remove":
-            loss = f"{len(found.gone):,} of the {plural(found.indexed, 'image')} in the index at {folder} are missing"
-            if if_mostly_gone == "refuse":
+        missing = len(found.gone) + len(found.out_of_reach)
+        if not prune and (missing * 2 > found.indexed or found.left_behind):
+            if not automatic:
                 raise StorageError(
-                    f"{loss} from {inputs.folder or 'the list given'}, so nothing was changed. "
-                    "If a drive is unplugged, connect it. To remove them for good, pass --prune (prune=True)."
+                    f"{missing:,} of the {plural(found.indexed, 'image')} in the index at {folder} are missing from "
+                    f"{inputs.folder or 'the list given'}, so nothing was changed. Check that this is the right folder "
+                    "and that its drive is connected. To remove them for good, pass --prune (prune=True)."
                 )
-            hidden, found.gone = found.gone, []
-            notes.append(f"{loss}. They are left out, and kept in case a drive is unplugged; --prune removes them.")
-        _record_moves(writer, found, root)
-        if stale:
-            say("The model has changed, so every image is encoded again.")
+            found.out_of_reach, found.gone = found.out_of_reach + found.gone, []
+        removed = _record_moves(writer, found, root, prune=prune)
+        if rebuild:
             writer.clear(fingerprint)
-        damaged = writer.drop_damaged()
-        if damaged:
+        if damaged := writer.drop_damaged():
             say(f"Found {plural(damaged, 'damaged shard')}. Their images are encoded again.")
-        unsettled = survey(catalogue, paths, root).unsettled if stale or damaged else found.unsettled
-        encoder = _FileEncoder(writer, paths, root)
-        encoder.run(unsettled, embed)
-        unreadable = _finish(writer, [(at, to_stored(paths[at], root), why) for at, why in encoder.skipped], hidden)
+        intake = Intake(writer, paths, root, borrow)
+        intake.run(survey(catalogue, paths, root).unsettled if rebuild or damaged else found.unsettled, embed)
+        removed += _finish(writer, intake)
         # Read while the lock is held, so that the view is of this run.
-        index = Index._load(catalogue, verified=True, hidden=hidden, notes=notes)
-    return index, Changes(encoder.encoded, len(index) - encoder.encoded, len(found.gone) + unreadable)
+        index = Index._load(catalogue, verified=True, notes=inputs.notes)
+    return index, Changes(intake.encoded, len(index) - intake.encoded, removed)
 
 
 def _paths_of(inputs: Inputs) -> list[str]:
@@ -93,88 +91,25 @@ def _common_folder(paths: list[str]) -> str:
         return os.getcwd()
 
 
-def _record_moves(writer: Writer, found: Survey, root: str) -> None:
-    """Tokens stay until the end of the run, in case their content turns up under a name not yet read."""
+def _record_moves(writer: Writer, found: Survey, root: str, *, prune: bool) -> int:
+    """Returns how many files left. Their tokens stay until the run ends, in case a file not yet read has them."""
     with writer.catalogue.transaction() as db:
         writer.catalogue.set_root(root)
-        leaving = [*found.gone, *(old for old, _ in found.renamed)]
-        db.executemany("DELETE FROM files WHERE path = ?", [[path] for path in leaving])
-        db.executemany("UPDATE files SET position = ? WHERE path = ?", found.reordered)
-        db.executemany("INSERT OR REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?)", [new for _, new in found.renamed])
+        db.executemany(_DELETE_FILE, [[path] for path in (*found.gone, *(old for old, _ in found.renamed))])
+        db.executemany(_PLACE_FILE, [*found.reordered, *((SET_ASIDE, path) for path in found.out_of_reach)])
+        writer.put_files([new for _, new in found.renamed])
+        pruned = db.execute("DELETE FROM files WHERE position = ?", [SET_ASIDE]).rowcount if prune else 0
+    return len(found.gone) + pruned
 
 
-def _finish(writer: Writer, skipped: list[tuple[int, bytes, str]], hidden: list[bytes]) -> int:
-    """Record the skipped files and reclaim space. Returns how many entries left for having become unreadable."""
-    kept = set(hidden)
+def _finish(writer: Writer, intake: Intake) -> int:
+    """Record the skipped files and reclaim space. Returns how many files left for no longer being images."""
     with writer.catalogue.transaction() as db:
         db.execute("DELETE FROM skipped")
-        db.executemany("INSERT INTO skipped VALUES (?, ?, ?)", skipped)
-        leaving = [[path] for _, path, _ in skipped if path not in kept]
-        removed = db.executemany("DELETE FROM files WHERE path = ?", leaving).rowcount
+        db.executemany("INSERT INTO skipped VALUES (?, ?, ?)", intake.unopened + intake.undecodable)
+        db.executemany(_PLACE_FILE, [(SET_ASIDE, path) for _, path, _ in intake.unopened])
+        removed = db.executemany(_DELETE_FILE, [[path] for _, path, _ in intake.undecodable]).rowcount
         db.execute("DELETE FROM contents WHERE sha256 NOT IN (SELECT sha256 FROM files)")
     writer.compact()
     writer.sweep()
     return removed
-
-
-class _FileEncoder:
-    """Hashes files as the encoder asks for work, and passes on only content that it has not seen."""
-
-    def __init__(self, writer: Writer, paths: list[str], root: str) -> None:
-        self.encoded = 0
-        self.skipped: list[tuple[int, str]] = []
-        self._writer, self._paths, self._root = writer, paths, root
-        self._in_flight: dict[int, FileRecord] = {}
-        self._copies: dict[bytes, list[FileRecord]] = {}  # by hash, every file waiting for that content
-
-    def run(self, positions: list[int], embed: Embed) -> None:
-        if not positions:
-            return
-        with progress("Indexing", len(positions)) as self._bar:
-            try:
-                for result in embed(self._jobs(positions)):
-                    self._store(result)
-            except BaseException:
-                with suppress(Exception):  # keep what Ctrl-C interrupts, without masking the first error
-                    self._writer.commit()
-                raise
-        self._writer.commit()
-
-    def _jobs(self, positions: list[int]) -> Iterator[Job]:
-        for position in positions:
-            path = self._paths[position]
-            try:
-                sha256, stamp = identify(path)
-            except UnreadableImage as error:
-                self._skip(position, str(error))
-                continue
-            record = FileRecord(to_stored(path, self._root), position, sha256, *stamp)
-            if sha256 in self._copies:
-                self._copies[sha256].append(record)
-            elif self._writer.has_content(sha256):
-                self._add(record)
-            else:
-                self._in_flight[position], self._copies[sha256] = record, [record]
-                yield position, path
-
-    def _store(self, result: Embedded) -> None:
-        first = self._in_flight.pop(result.position)
-        records = self._copies.pop(first.sha256)
-        # Otherwise the tokens of the new content would be filed under the hash of the old.
-        steady = stamp_of(self._paths[first.position]) == first.stamp
-        if result.values is None or not steady:
-            for record in records:
-                self._skip(record.position, result.reason or "changed while it was being read")
-            return
-        self.encoded += 1
-        self._writer.add_content(first.sha256, result.values, result.taken)
-        for record in records:
-            self._add(record)
-
-    def _add(self, record: FileRecord) -> None:
-        self._writer.add_file(record)
-        self._bar.update()
-
-    def _skip(self, position: int, reason: str) -> None:
-        self.skipped.append((position, reason))
-        self._bar.update()

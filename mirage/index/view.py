@@ -5,10 +5,9 @@ from __future__ import annotations
 import operator
 import os
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
-from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -18,10 +17,9 @@ import torch
 from mirage.console import plural
 from mirage.errors import InputError, StorageError
 from mirage.images.decode import UnreadableImage
-from mirage.images.folders import is_inside
 from mirage.images.inputs import Source, absolute
-from mirage.index.catalogue import Catalogue, explained, from_stored
-from mirage.index.dates import When, span
+from mirage.index.catalogue import SET_ASIDE, Catalogue, explained, from_stored
+from mirage.index.dates import When, period
 from mirage.index.files import identify
 from mirage.index.shards import MappedShard, Shard
 from mirage.results import Skipped
@@ -113,14 +111,12 @@ class Index:
         entries, skipped, notes = self._entries, self._skipped, list(self._notes)
         if folder is not None:
             places = self._places(folder)
-            under = ([entry for entry in entries if is_inside(entry.path or "", place)] for place in places)
+            prefixes = dict.fromkeys(os.path.join(place, "") for place in places)
+            under = ([entry for entry in entries if (entry.path or "").startswith(prefix)] for prefix in prefixes)
             entries = next(filter(None, under), [])
-            skipped = [file for file in skipped if any(is_inside(str(file.path), place) for place in places)]
+            skipped = [file for file in skipped if str(file.path).startswith(tuple(prefixes))]
         if since is not None or until is not None:
-            first = datetime.min if since is None else span(since)[0]
-            last = datetime.max if until is None else span(until)[1]
-            if first > last:
-                raise InputError(f"since ({since}) is later than until ({until}). Swap them.")
+            first, last = period(since, until)
             if undated := sum(entry.taken is None for entry in entries):
                 notes.append(f"The date filter left out {plural(undated, 'image')} with no EXIF date.")
             start, end = first.isoformat(), last.isoformat()
@@ -128,17 +124,20 @@ class Index:
         return Index(self._store, entries, skipped, notes)
 
     @classmethod
-    def _load(
-        cls, catalogue: Catalogue, *, verified: bool = False, hidden: Collection[bytes] = (), notes: Sequence[str] = ()
-    ) -> Index:
+    def _load(cls, catalogue: Catalogue, *, verified: bool = False, notes: Sequence[str] = ()) -> Index:
         # No writer can commit during this transaction, so none can delete a shard before we have mapped it.
         with catalogue.transaction(write=False) as db:
-            root, left_out = catalogue.root() or "", set(hidden)
+            root = catalogue.root() or ""
             files = db.execute(
-                "SELECT path, position, shard, row, taken, sha256 FROM files JOIN contents USING (sha256) "
-                "ORDER BY position, path"
+                "SELECT path, position, shard, row, taken, sha256 FROM files JOIN contents USING (sha256)"
             )
-            entries = [Entry(from_stored(path, root), *rest) for path, *rest in files if path not in left_out]
+            known = [Entry(from_stored(path, root), *rest) for path, *rest in files]
+            entries = sorted(
+                (entry for entry in known if entry.position != SET_ASIDE), key=lambda entry: entry.position
+            )
+            if aside := len(known) - len(entries):
+                kept = "Their tokens are kept in case a drive is unplugged; --prune removes them."
+                notes = [*notes, f"Left out {plural(aside, 'indexed image')} now missing or out of reach. {kept}"]
             skipped = [
                 Skipped(Path(from_stored(path, root)), reason)
                 for path, reason in db.execute("SELECT path, reason FROM skipped ORDER BY position")

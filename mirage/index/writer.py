@@ -70,6 +70,10 @@ class Writer:
         if len(self._contents) >= shards.MAX_ROWS or time.monotonic() - self._committed_at >= COMMIT_SECONDS:
             self.commit()
 
+    def put_files(self, records: list[FileRecord]) -> None:
+        """Within a transaction."""
+        self.catalogue.db.executemany("INSERT OR REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?)", records)
+
     def commit(self) -> None:
         contents, files, self._contents, self._files = self._contents, self._files, {}, []
         shard = self._write([tokens for tokens, _ in contents.values()]) if contents else None
@@ -81,7 +85,7 @@ class Writer:
                     for row, (sha256, (_, taken)) in enumerate(contents.items())
                 ]
                 db.executemany("INSERT INTO contents VALUES (?, ?, ?, ?)", rows)
-            db.executemany("INSERT OR REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?)", files)
+            self.put_files(files)
         self._commits += 1
         if self._commits % _COMMITS_PER_MERGE == 0:
             self.compact()

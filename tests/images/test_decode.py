@@ -96,6 +96,15 @@ def test_deep_tiffs_keep_their_tones(tmp_path, tones, dtype, white):
     assert_looks_like(read(tmp_path / "a.tif"), tones, tolerance=1)
 
 
+@pytest.mark.parametrize("shape", [(20, 20), (20, 20, 3)])
+@pytest.mark.parametrize("stray", [40, np.inf, np.nan])
+def test_a_stray_float_does_not_darken_the_rest(tmp_path, shape, stray):
+    values = np.full(shape, 0.5, np.float32)
+    values[0, 0] = stray
+    tifffile.imwrite(tmp_path / "a.tif", values, photometric="rgb" if len(shape) == 3 else "minisblack")
+    assert (read(tmp_path / "a.tif")[1:] == 128).all()
+
+
 def test_a_dark_16_bit_png_stays_dark(tmp_path):
     Image.fromarray(RAMP.astype(np.uint16) // 8 * 257).save(tmp_path / "a.png")
     assert_looks_like(read(tmp_path / "a.png"), RAMP // 8)

@@ -51,6 +51,13 @@ def test_links_are_followed_without_loops_or_duplicates(tmp_path):
     assert listed(tmp_path / "in") == ["dangling.jpg", "far/b.jpg", "real/a.jpg", "self.jpg"]
 
 
+def test_rglob_gives_each_file_once(tmp_path):
+    make(tmp_path, "a.jpg", "b/c.jpg", "b/d/e.jpg")
+    for reverse in (False, True):
+        assert sorted(gather(sorted(tmp_path.rglob("*"), reverse=reverse))) == list_images(str(tmp_path)).paths
+    assert gather([tmp_path / "a.jpg"] * 2).total == 2
+
+
 def test_a_folder_that_cannot_be_listed_is_reported(model, photos, monkeypatch):
     (photos / "closed").mkdir()
     scandir = os.scandir

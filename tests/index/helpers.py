@@ -18,7 +18,7 @@ def tokens_for(path):
 
 def embed(jobs):
     for position, path in jobs:
-        yield Embedded(position, tokens_for(path))
+        yield Embedded(position, tokens_for(path) if Path(path).stat().st_size else None)
 
 
 def update(photos, folder, embed=embed, **options):

@@ -52,9 +52,23 @@ def test_when_most_photos_have_gone_they_are_not_cited_but_their_tokens_wait(mod
     for _ in range(2):
         answer = model.answer(photos, "Is there a cat?")
         assert ([match.path.name for match in answer.evidence], answer.considered) == (["0.png"], 1)
-        assert "5 of the 6" in answer.notes[0]
+        assert "Left out 5 indexed images" in answer.notes[0]
+    for number in range(10, 16):  # now the missing are a minority, and must still be kept
+        picture(number).save(photos / f"{number}.png")
+        model.search(photos, "cat")
     shutil.copytree(drive, photos, dirs_exist_ok=True)
-    assert len(model.search(photos, "cat")) == len(encoded) == 6
+    assert len(model.search(photos, "cat", k=20)) == len(encoded) == 12
+
+
+def test_a_parent_a_subfolder_or_a_renamed_folder_borrows_its_tokens(model, photos, encoded):
+    (photos / "trip").mkdir()
+    picture(9).save(photos / "trip" / "9.png")
+    model.search(photos / "trip", "cat")
+    expected = [match.score for match in model.search(photos, "cat")]
+    photos = photos.rename(photos.with_name("renamed"))
+    assert [match.score for match in model.search(photos, "cat")] == expected
+    assert len(model.search(photos / "trip", "cat")) == 1
+    assert len(encoded) == 7
 
 
 def test_a_cache_that_cannot_be_written_says_how_to_do_without(model, photos, monkeypatch):

@@ -1,14 +1,17 @@
+import errno
 import os
 import random
 import shutil
 from dataclasses import astuple
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 import torch
 
 from mirage import Index, MirageError, MirageModel
-from mirage.index import shards, writer
+from mirage.images import decode
+from mirage.index import files, shards, writer
 from mirage.index.catalogue import FORMAT_VERSION
 from tests import tiny
 from tests.index.helpers import checked_paths, embed, stored_rows, tokens_for, update
@@ -75,10 +78,10 @@ def test_after_any_edits_the_index_mirrors_the_folder(photos, folder, monkeypatc
                 old.unlink()
             elif old != new:
                 (shutil.copy if action == "copy" else os.replace)(old, new)
-        files = sorted(photos.iterdir(), key=lambda file: int(file.stem))
-        contents = {file.read_bytes() for file in files}
-        assert update(photos, folder, if_mostly_gone="remove").encoded == len(contents - known)
-        assert checked_paths(folder) == files
+        present = sorted(photos.iterdir(), key=lambda file: int(file.stem))
+        contents = {file.read_bytes() for file in present}
+        assert update(photos, folder, prune=True).encoded == len(contents - known)
+        assert checked_paths(folder) == present
         assert stored_rows(folder) == len(contents)
         known = contents
 
@@ -108,9 +111,42 @@ def test_another_folder_with_the_same_names_is_not_taken_for_this_one(photos, fo
     update(photos, folder)
     (tmp_path / "other").mkdir()
     for number in range(6):
-        picture(number + 10, (300, 300)).save(tmp_path / "other" / f"{number}.png")
+        picture(number + 10).save(tmp_path / "other" / f"{number}.png")
     with pytest.raises(MirageError, match="6 of the 6"):
         update(tmp_path / "other", folder)
+
+
+def test_a_subfolder_given_by_mistake_removes_nothing(photos, folder):
+    (photos / "most").mkdir()
+    for number in range(5):
+        (photos / f"{number}.png").rename(photos / "most" / f"{number}.png")
+    update(photos, folder)
+    with pytest.raises(MirageError, match="1 of the 6"):
+        update(photos / "most", folder)
+    assert astuple(update(photos / "most", folder, prune=True)) == (0, 5, 1)
+
+
+def test_files_behind_a_dangling_link_wait_for_their_drive(photos, folder, tmp_path):
+    (tmp_path / "drive").mkdir()
+    picture(9).save(tmp_path / "drive" / "9.png")
+    (photos / "2024.06").symlink_to(tmp_path / "drive")
+    update(photos, folder)
+    (tmp_path / "drive").rename(tmp_path / "unplugged")
+    assert astuple(update(photos, folder)) == (0, 6, 0)
+    assert "Left out 1 indexed image" in Index.open(folder)._notes[0]
+    (tmp_path / "unplugged").rename(tmp_path / "drive")
+    assert astuple(update(photos, folder)) == (0, 7, 0)
+
+
+def test_files_that_cannot_be_opened_for_now_keep_their_tokens(photos, folder, monkeypatch):
+    update(photos, folder)
+    for file in photos.iterdir():
+        file.touch()
+    with monkeypatch.context() as patch:
+        patch.setattr(files, "open", Mock(side_effect=OSError(errno.EIO, "Input/output error")), raising=False)
+        assert astuple(update(photos, folder)) == (0, 0, 0)
+    monkeypatch.setattr(decode, "_FORMATS", ("BMP",))  # as on a machine that lacks the codec
+    assert astuple(update(photos, folder)) == (0, 6, 0)
 
 
 def test_reorganising_everything_is_no_loss(photos, folder):
@@ -142,12 +178,12 @@ def test_either_may_move_alone(photos, folder, tmp_path):
 
 
 def test_a_list_keeps_its_order_and_may_grow_elsewhere(photos, folder, tmp_path):
-    files = sorted(photos.iterdir(), reverse=True)
-    update(files, folder)
+    listed = sorted(photos.iterdir(), reverse=True)
+    update(listed, folder)
     picture(9).save(tmp_path / "outside.png")
-    files.insert(2, tmp_path / "outside.png")
-    assert astuple(update(files, folder)) == (1, 6, 0)
-    assert checked_paths(folder) == files
+    listed.insert(2, tmp_path / "outside.png")
+    assert astuple(update(listed, folder)) == (1, 6, 0)
+    assert checked_paths(folder) == listed
 
 
 def test_odd_names_round_trip(model, tmp_path):

@@ -22,17 +22,19 @@ _EMPTY = _words(
 )
 _NEVER_NOUNS = AUXILIARIES - {"can"}  # "a trash can"
 _FUNCTION_WORDS = WH_WORDS | _NEVER_NOUNS | _DETERMINERS | _PREPOSITIONS | _EMPTY
-_OPENS_PREDICATE = _NEVER_NOUNS | _words("doing also show shows contain contains include includes")
+_OPENS_PREDICATE = _NEVER_NOUNS | _words("also show shows contain contains include includes")
 # What is asked about a thing, never the thing: "the colour of the bus".
 _ATTRIBUTES = _words("color colors colour colours kind kinds type types sort name breed brand size shape number time")
 _NOUNS_IN_ING = _words(
     "building painting drawing ceiling wedding clothing railing awning lightning evening morning pudding frosting "
-    "icing topping dressing dumpling duckling earring crossing spring string swing thing"
+    "icing topping dressing dumpling duckling earring crossing spring string swing thing parking dining living"
 )
 
 
 def topic(words: list[str]) -> list[str]:
     """The words that name what a clause is about. They may still need ``trim``."""
+    if len(words) > 1 and words[0] in _PREPOSITIONS and words[1] in WH_WORDS:  # "in which room is the cat"
+        words = words[1:]
     if not words or words[0] not in WH_WORDS | AUXILIARIES | {"if", "whether"}:
         return words
     verb = next((place for place, word in enumerate(words) if word in AUXILIARIES), None)
@@ -44,12 +46,12 @@ def topic(words: list[str]) -> list[str]:
     asked, rest = trim(asked) if not _ATTRIBUTES.issuperset(asked) else [], words[verb + 1 :]
     if not trim(rest):  # "what animal is this", "what the dog is doing"
         return asked
-    if rest[0] == "there":
+    while len(rest) > 1 and rest[0] in ("there", "more", "fewer"):
         rest = rest[1:]
     if verb > 0 and (rest[0] in _PREPOSITIONS or _is_participle(rest[0])):  # "what animal is in the water"
         return [*asked, *rest] if asked else rest[_is_participle(rest[0]) :]
     if rest[0] in _EMPTY:  # a pronoun, as in "where did I park the car": its object is all that can be seen
-        start = next((place for place, word in enumerate(rest) if word in _DETERMINERS), None)
+        start = next((place for place, word in enumerate(rest) if word in _DETERMINERS | _PREPOSITIONS), None)
         return asked if start is None else rest[start:]
     if words[verb] in _DO:
         return _before_bare_verb(rest)
@@ -58,6 +60,7 @@ def topic(words: list[str]) -> list[str]:
 
 def before_predicate(words: list[str], *, yes_no: bool) -> list[str]:
     """Cut off what is asked. In "is the dog on the sofa", a dog elsewhere must be found, to answer No."""
+    words = [word for word in words if word != "doing"]  # "the people doing on the beach"
     for place in range(1, len(words)):
         word, previous = words[place], words[place - 1]
         if previous in _DETERMINERS:
@@ -65,7 +68,7 @@ def before_predicate(words: list[str], *, yes_no: bool) -> list[str]:
         if word in _OPENS_PREDICATE and previous not in WH_WORDS:
             return words[:place]
         if word == "or":  # "the bus red or blue"
-            return words[: max(1, place - 1)]
+            return trim(words[: place - 1]) or words
         if _is_participle(word) and (yes_no or not trim(words[place + 1 :])):
             return words[:place]
     if not yes_no or len(trim(words)) < 2:
@@ -74,6 +77,12 @@ def before_predicate(words: list[str], *, yes_no: bool) -> list[str]:
     if len(words) - last > 2 and last > 0:  # "the dog in the park asleep"
         return words[:-1]
     return words[: last or -1]
+
+
+def first_noun_phrase(words: list[str]) -> list[str]:
+    """From a statement's first determiner to its next verb, if it has one: "my dog" in "my dog is a beagle"."""
+    start = next((place for place, word in enumerate(words) if word in _DETERMINERS), len(words))
+    return before_predicate(words[start:], yes_no=False)
 
 
 def trim(words: list[str]) -> list[str]:

@@ -1,0 +1,37 @@
+"""Sharing work among the automatic indexes, so that a subfolder, a parent or a renamed folder is not encoded again."""
+
+from contextlib import suppress
+from datetime import datetime
+from functools import cached_property
+from pathlib import Path
+
+import torch
+
+from mirage.errors import MirageError
+from mirage.index.catalogue import is_index
+from mirage.index.view import Index
+
+
+class Neighbours:
+    """The indexes beside ``folder`` that have the same fingerprint. Opened only once there is something to encode."""
+
+    def __init__(self, folder: Path, fingerprint: str) -> None:
+        self._folder, self._fingerprint = folder, fingerprint
+
+    def __call__(self, sha256: bytes) -> tuple[torch.Tensor, datetime | None] | None:
+        if sha256 in self._holders:
+            index, row = self._holders[sha256]
+            taken = index._entries[row].taken
+            with suppress(MirageError):  # a damaged neighbour only costs the encoding
+                return index._tokens(row), datetime.fromisoformat(taken) if taken else None
+        return None
+
+    @cached_property
+    def _holders(self) -> dict[bytes | None, tuple[Index, int]]:
+        holders = {}
+        for folder in set(filter(is_index, self._folder.parent.iterdir())) - {self._folder}:
+            with suppress(MirageError):
+                index = Index.open(folder)
+                if index._store.fingerprint == self._fingerprint:
+                    holders.update({entry.sha256: (index, row) for row, entry in enumerate(index._entries)})
+        return holders
