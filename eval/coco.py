@@ -15,8 +15,8 @@ from mirage import Index, MirageModel
 from mirage.index.view import Store
 from mirage.ranking import score_all
 
-# The least share of a photo that an object must cover to serve as a needle: about two of the encoder's patches.
-NEEDLE_AREA = 0.01
+# The least share of a photo that an object must cover to serve as a needle: about four of the encoder's patches.
+NEEDLE_AREA = 0.02
 
 
 @dataclass
@@ -61,16 +61,5 @@ def load_photos(model: MirageModel, coco: Path, work: Path, part: str, limit: in
             share = max(box["area"], 1) / (images[row]["width"] * images[row]["height"])
             area[row, columns[box["category_id"]]] = max(share, area[row, columns[box["category_id"]]])
     paths = [coco / split / image["file_name"] for image in images]
-    index = model.index(paths, work / part, prune=True).subset(paths)
+    index = model.index(paths, work / f"{part}{limit or ''}").subset(paths)
     return Photos(index, [category["name"] for category in labels["categories"]], area)
-
-
-def draw_haystack(area: np.ndarray, size: int, needle: bool, rng: np.random.Generator) -> np.ndarray | None:
-    """Rows of ``size`` photos, of which only the first shows the thing, or none does. None if there are too few."""
-    needles, distractors = np.flatnonzero(area >= NEEDLE_AREA), np.flatnonzero(area == 0)
-    if len(distractors) < size or (needle and not len(needles)):
-        return None
-    rows = rng.choice(distractors, size, replace=False)
-    if needle:
-        rows[0] = rng.choice(needles)
-    return rows

@@ -2,7 +2,7 @@
 
     python -m eval.retrieval --coco DIR --work DIR
 
-Haystacks larger than the test part take further distractors from train2017.
+Haystacks larger than the test part take further distractors from train2017, and past those they repeat photos.
 """
 
 from __future__ import annotations
@@ -14,11 +14,10 @@ import numpy as np
 import torch
 from sklearn.metrics import average_precision_score
 
-from eval.coco import Photos, add_arguments, draw_haystack, load_photos
+from eval.coco import NEEDLE_AREA, add_arguments, load_photos
 from mirage import MirageModel
-from mirage.ranking import presence_logit
 
-SIZES = (10, 100, 1000, 3000)
+SIZES = (10, 1000, 10_000)
 ROUNDS = 20
 # Model-chosen, and none of them used in calibration.
 RARE_THINGS = (
@@ -26,40 +25,23 @@ RARE_THINGS = (
     *("panda", "man riding a unicycle", "iceberg", "koala in a tree", "bagpipes", "sloth", "hot air balloon", "shark"),
     *("ostrich", "sewing machine", "raccoon in the kitchen", "lion on the beach"),
 )
+CASES = ("rare thing absent", "class absent", "class in one photo", "class as common as it comes")
 
 
-def haystacks(area: np.ndarray, size: int, needle: bool, rounds: int) -> Iterator[tuple[int, np.ndarray]]:
-    """(column, rows) for each thing that allows such a haystack."""
-    rng = np.random.default_rng([size, needle])
-    for column in list(range(area.shape[1])) * rounds:
-        if (rows := draw_haystack(area[:, column], size, needle, rng)) is not None:
-            yield column, rows
-
-
-def measure(
-    model: MirageModel, photos: Photos, things: list[str], logits: np.ndarray, area: np.ndarray, size: int, asked: int
-) -> list[str]:
-    """The share of right outcomes by the retriever alone and then, on ``asked`` haystacks, by ``answer`` itself."""
-    cells = []
-    classes = len(photos.classes)
-    for columns, needle in ((slice(classes, None), False), (slice(classes), False), (slice(classes), True)):
-        drawn = [
-            (column + (columns.start or 0), rows) for column, rows in haystacks(area[:, columns], size, needle, ROUNDS)
-        ]
-        right = []
-        for column, rows in drawn:
-            scores = logits[rows, column]
-            found = presence_logit(model.config.presence, float(scores.max()), size) > 0
-            right.append(found and scores.argmax() == 0 if needle else not found)
-        cells.append(f"{np.mean(right):.0%}")
-        if asked:
-            hits = 0
-            for number in np.random.default_rng(size).permutation(len(drawn))[:asked]:
-                column, rows = drawn[number]
-                answer = model.answer(photos.index.subset(rows), "Which photos show it?", find=things[column], k=1)
-                hits += [match.position for match in answer.evidence] == ([0] if needle else [])
-            cells[-1] += f" ({hits}/{asked})"
-    return cells
+def haystacks(case: str, area: np.ndarray, test_photos: int, size: int) -> Iterator[tuple[int, np.ndarray]]:
+    """(thing, rows). ``area`` is [photos, classes + rare things], with the test photos first."""
+    rng = np.random.default_rng([size, CASES.index(case)])
+    classes = area.shape[1] - len(RARE_THINGS)
+    things = range(classes, area.shape[1]) if case == "rare thing absent" else range(classes)
+    for thing in list(things) * ROUNDS:
+        pool = area[: test_photos if size < test_photos else None, thing]
+        others = np.arange(len(pool)) if "common" in case else np.flatnonzero(pool == 0)
+        rows = np.resize(rng.permutation(others), size)  # repeats only once every photo is used
+        needles = np.flatnonzero(area[:test_photos, thing] >= NEEDLE_AREA)
+        if "absent" in case:
+            yield thing, rows
+        elif len(needles):
+            yield thing, np.append(rows[1:], rng.choice(needles))  # last, so that it wins no tie
 
 
 @torch.no_grad()
@@ -72,20 +54,32 @@ def main() -> None:
 
     model = MirageModel.from_pretrained(args.model)
     test = load_photos(model, args.coco, args.work, "test")
-    both = test + load_photos(model, args.coco, args.work, "train", args.train_photos)
-    things = [*test.classes, *RARE_THINGS]
-    similarity = both.similarity(model, model.encoder.embed_text(things))
+    photos = test + load_photos(model, args.coco, args.work, "train", args.train_photos)
+    things, count = [*test.classes, *RARE_THINGS], len(test.index)
+    similarity = photos.similarity(model, model.encoder.embed_text(things))
     logits = similarity * float(model.retriever.scale) + float(model.retriever.bias)
-    count = len(test.index)
     mean_ap = average_precision_score(test.area > 0, logits[:count, : len(test.classes)])
     print(f"mAP over {len(test.classes)} classes and {count:,} photos: {100 * mean_ap:.1f}", flush=True)
 
-    area = np.pad(both.area, ((0, 0), (0, len(RARE_THINGS))))
-    area[count:][area[count:] > 0] = 1e-9  # a training photo is never the needle
-    print("images | rare thing absent: refused | class absent: refused | one needle: found and first")
+    area = np.pad(photos.area, ((0, 0), (0, len(RARE_THINGS))))
+    print(f"Right means citing nothing if it is absent, else citing first a photo that has it. {len(area):,} photos.")
     for size in SIZES:
-        cells = measure(model, both, things, logits, area[:count] if size < count else area, size, args.asked)
-        print(f"{size:,} | " + " | ".join(cells), flush=True)
+        for case in CASES:
+            drawn = list(haystacks(case, area, count, size))
+            alone, asked = [], []
+            for thing, rows in drawn:
+                found = model.config.presence.by_retriever(logits[rows, thing]) > 0
+                best = rows[logits[rows, thing].argmax()]
+                alone.append(area[best, thing] > 0 if found else "absent" in case)
+            for number in np.random.default_rng(size).permutation(len(drawn))[: args.asked]:
+                thing, rows = drawn[number]
+                cited = model.answer(photos.index.subset(rows), "Which photos show it?", find=things[thing]).evidence
+                asked.append(area[rows[cited[0].position], thing] > 0 if cited else "absent" in case)
+            print(
+                f"{size:>6,}  {case:28} retriever alone {np.mean(alone):4.0%} of {len(alone):,};  "
+                f"answer {sum(asked)} of {len(asked)}",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":

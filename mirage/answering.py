@@ -12,7 +12,7 @@ from mirage.images.decode import UnreadableImage
 from mirage.modules.reader import Reader
 from mirage.page import MAX_THUMBNAILS, thumbnail
 from mirage.question import Kind
-from mirage.ranking import Ranking, presence_logit
+from mirage.ranking import Ranking
 from mirage.request import ABOUT_IMAGES, Request
 from mirage.results import Answer
 
@@ -46,6 +46,8 @@ class Answering:
             return self._answer(text, self._kept()[:limit] if present else [], confidence=max(presence, 1 - presence))
         granted = request.question.takes_for_granted
         if not present and granted and request.abstain:
+            if self._ranking.logits.max() > 0:
+                self._notes.append("There is a doubtful match. --no-abstain (abstain=False) answers from it.")
             return self._answer(f'Nothing was found that matches "{self._subject}".', [], found=False)
         if not present and not granted and not request.choices:
             return self._answer("0", [])
@@ -59,24 +61,20 @@ class Answering:
 
     def _presence(self) -> float:
         """The chance that the subject is in the collection. Where the retriever is unsure, the reader looks too."""
-        (best,) = self._ranking.best(1)
-        logit = self._by_retriever(best)
+        model, (best,) = self._config.presence, self._ranking.best(1)
+        logit = model.by_retriever(self._ranking.logits.numpy())
         # The retriever scores any dog well for "dog in a hat", so a plain Yes is always checked.
-        ceiling = math.inf if self._request.kind is Kind.EXISTS else self._config.sure_logit
-        can_look = self._config.presence_after_look.look and isinstance(self._views, reading.DetailViews)
-        if can_look and -self._config.sure_logit < logit < ceiling and (image := self._views.show(best)):
-            look = reading.look_for(self._reader, image, self._subject or "")
-            logit = presence_logit(self._config.presence_after_look, self._ranking.logit(best), self._size, look)
+        ceiling = math.inf if self._request.kind is Kind.EXISTS else model.sure
+        can_look = model.look_reader and isinstance(self._views, reading.DetailViews)
+        if can_look and -model.sure < logit < ceiling and (image := self._views.show(best)):
+            logit = model.after_look(logit, reading.look_for(self._reader, image, self._subject or ""))
         return 0.5 + 0.5 * math.tanh(logit / 2)
 
-    def _by_retriever(self, row: int) -> float:
-        return presence_logit(self._config.presence, self._ranking.logit(row), self._size)
-
     def _kept(self) -> list[int]:
-        """The best match, and those close behind it that would have counted as found by themselves."""
+        """The best match, and the likely ones close behind it."""
         best, *rest = self._ranking.best((self._request.k or self._config.max_kept) + _SPARE_MATCHES)
-        floor = self._ranking.logit(best) - self._config.keep_margin
-        return [best, *(row for row in rest if self._ranking.logit(row) >= floor and self._by_retriever(row) > 0)]
+        floor = max(0.0, self._ranking.logit(best) - self._config.keep_margin)
+        return [best, *(row for row in rest if self._ranking.logit(row) >= floor)]
 
     def _list_matches(self, *, found: bool) -> Answer:
         rows = self._ranking.best(max(1, int((self._ranking.logits > 0).sum())))

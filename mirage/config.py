@@ -4,29 +4,14 @@ from __future__ import annotations
 
 import dataclasses
 import difflib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, get_type_hints
 
 from mirage.errors import InputError, check_positive
+from mirage.presence import Presence
 
 FORMAT_VERSION = 1
 MODEL_TYPE = "mirage-rag"
-
-
-@dataclass(frozen=True)
-class Presence:
-    """A logistic model of "the thing is in this collection", given its best match.
-
-    The best of many images scores high by chance, so the size of the collection counts against it.
-    """
-
-    bias: float = 0.0
-    best: float = 1.0
-    """Weight of the retriever's logit for the best match."""
-    size: float = 0.0
-    """Weight of the logarithm of the number of images."""
-    look: float = 0.0
-    """Weight of the detail reader's logit for "this image shows it"."""
 
 
 @dataclass(frozen=True)
@@ -41,16 +26,12 @@ class MirageConfig:
     grids: tuple[int, ...] = (1, 1, 1, 2, 5)
     """One Q-Former query per cell of each grid: three for the whole image, 2 x 2 and 5 x 5 make 32."""
     calibrated: bool = False
-    """Whether the scores and the two presence models were fitted for this encoder."""
+    """Whether the scores and the presence model were fitted for this encoder."""
     compressed_trained: bool = False
     """Whether Llama has been taught to read the 32 tokens. Until then the projector is random, and is not saved."""
-    presence: Presence = Presence()
-    """From the retriever alone."""
-    presence_after_look: Presence = Presence()
-    sure_logit: float = 3.0
-    """Beyond this presence logit, in either direction, no second look is taken."""
+    presence: Presence = field(default_factory=Presence)
     keep_margin: float = 2.0
-    """Images are kept while their logit is within this of the best."""
+    """Beside the best match, likely images are kept while their logit is within this of its own."""
     max_kept: int = 3
     """The most images read when the caller gives no ``k``."""
     detail_tiles: int = 4
@@ -83,9 +64,9 @@ def _build(cls: type, values: dict[str, Any]) -> Any:
     for name in values.keys() - types.keys():
         nearest = difflib.get_close_matches(name, types, n=1, cutoff=0)[0]
         raise InputError(f"Unknown setting {name!r}. Did you mean {nearest!r}?")
-    for field in dataclasses.fields(cls):
-        if field.default is dataclasses.MISSING and field.name not in values:
-            raise InputError(f"The setting {field.name!r} is missing. Add it.")
+    for setting in dataclasses.fields(cls):
+        if setting.default is setting.default_factory is dataclasses.MISSING and setting.name not in values:
+            raise InputError(f"The setting {setting.name!r} is missing. Add it.")
     return cls(**{name: _convert(name, value, types[name]) for name, value in values.items()})
 
 

@@ -53,6 +53,11 @@ def say(message: str) -> None:
         tqdm.write(printable(message), file=sys.stderr)
 
 
+def say_left_out(skipped: Sequence[Skipped], notes: Sequence[str]) -> None:
+    for line in left_out_lines(skipped, notes):
+        say(line)
+
+
 def progress(label: str, total: int | None) -> tqdm:
     """A bar with a rate and the time left. Work that ends within a second shows none."""
     return tqdm(

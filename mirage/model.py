@@ -18,7 +18,7 @@ from torch import nn
 from mirage import checkpoint, hub, reading
 from mirage.answering import Answering
 from mirage.config import MirageConfig
-from mirage.console import left_out_lines, say
+from mirage.console import say, say_left_out
 from mirage.devices import choose_device, choose_dtype
 from mirage.embedding import Embedder
 from mirage.errors import InputError, LoadError, check_option, check_positive
@@ -171,8 +171,8 @@ class MirageModel(nn.Module):
             logits = self._logits(index, target)
         else:
             logits = score_all(index, lambda tokens: (tokens.to(target) @ target).amax(dim=1), self._device).logit(1e-6)
-        for line in left_out_lines(index.skipped, index._notes):
-            say(line)
+        if index is not given:  # matches have no place for this, and the caller has no index to ask
+            say_left_out(index.skipped, index._notes)
         ranking = Ranking(index, logits, by_input_position=index is not given)
         return [ranking.match(row) for row in ranking.best(k)]
 

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import torch
 
-from mirage.config import Presence
 from mirage.devices import Batcher
 from mirage.index.view import Index
 from mirage.results import Match
@@ -29,10 +27,6 @@ def score_all(index: Index, score: Callable[[torch.Tensor], torch.Tensor], devic
         results[rows] = values
     assert results is not None, "an empty index is refused before it is scored"
     return results
-
-
-def presence_logit(model: Presence, best: float, images: int, look: float = 0.0) -> float:
-    return model.bias + model.best * best + model.size * math.log(images) + model.look * look
 
 
 @dataclass

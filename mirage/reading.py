@@ -16,7 +16,7 @@ from mirage.modules.projector import Projector
 from mirage.modules.prompt import Piece, length
 from mirage.modules.reader import Reader
 
-LOOK_PROMPT = "Is there a {} in the image? Answer yes or no."
+LOOK_PROMPT = "Can you see any {} in this photo?"
 _MAX_GUESSED_COUNT = 20
 
 

@@ -6,8 +6,8 @@ import pytest
 import torch
 
 from mirage import MirageModel
-from mirage.config import Presence
 from mirage.embedding import Embedder
+from mirage.presence import Presence
 from tests import tiny
 
 SHARED = Path(__file__).parents[2] / "shared"
@@ -39,7 +39,7 @@ def tiny_folder(tmp_path_factory):
     with torch.no_grad():  # spreads a random model's scores over 0 to 1
         model.retriever.scale.fill_(5)
         model.retriever.bias.fill_(0)
-    model.config = replace(model.config, calibrated=True, presence=Presence(bias=10), presence_after_look=Presence())
+    model.config = replace(model.config, calibrated=True, presence=Presence(single_bias=10))
     model.save_pretrained(folder / "model")
     return folder / "model"
 

@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from mirage import MirageError, reading
-from mirage.config import Presence
+from mirage.presence import Presence
 from tests.tiny import picture
 
 OPEN = "What is the dog doing?"
@@ -70,10 +70,13 @@ def test_without_abstaining_the_best_guess_is_given_with_little_confidence(ask):
     assert answer.confidence == pytest.approx(0.5, abs=0.01)
 
 
-def test_a_larger_collection_needs_a_better_match(ask, model):
-    model.config = replace(model.config, presence=Presence(size=-1))
+def test_in_a_larger_collection_a_match_must_be_better_or_have_company(ask, model):
+    model.config = replace(model.config, presence=Presence(single_size=-1, common_bias=1))
     assert ask([1, -9], images=[picture(0)] * 2).found
-    assert not ask([1] + [-9] * 9, images=[picture(0)] * 10).found
+    assert ask([1] * 10 + [-9] * 10, images=[picture(0)] * 20).found
+    lonely = ask([1] + [-9] * 19, images=[picture(0)] * 20)
+    assert not lonely.found
+    assert "doubtful match" in lonely.notes[0]
 
 
 @pytest.mark.parametrize(
@@ -87,7 +90,7 @@ def test_a_larger_collection_needs_a_better_match(ask, model):
     ],
 )
 def test_the_reader_settles_what_the_retriever_cannot(ask, model, monkeypatch, best, look, question, looks, cites):
-    model.config = replace(model.config, presence_after_look=Presence(look=1), sure_logit=3)
+    model.config = replace(model.config, presence=Presence(look_reader=1, sure=3))
     taken = []
     monkeypatch.setattr(reading, "look_for", lambda reader, image, subject: taken.append(subject) or look)
     assert bool(ask([best, *ABSENT[1:]], question).evidence) == cites

@@ -5,6 +5,9 @@ from torch import nn
 
 from mirage.modules.encoder import Encoder
 
+# A specific phrase lies farther from the centre than a common noun. Made unit vectors (1), phrases score too low for
+# one threshold to serve both; left as they are (0), common nouns do.
+_LENGTH_POWER = 0.25
 # Their mean stands for "any phrase at all". Everyday nouns, picked for breadth.
 _ORDINARY_WORDS = """
     man woman child baby crowd face hand animal fish insect tree flower grass leaf forest mountain river lake sea beach
@@ -17,15 +20,15 @@ _ORDINARY_WORDS = """
 
 
 class Retriever(nn.Module):
-    """A soft maximum, over an image's tokens, of their cosine with the phrase. Each image is scored alone."""
+    """A soft maximum, over an image's tokens, of their match with the phrase. Each image is scored alone."""
 
     text_centre: torch.Tensor
 
     def __init__(self, width: int) -> None:
         super().__init__()
         self.register_buffer("text_centre", torch.zeros(width))
-        self.sharpness = nn.Parameter(torch.tensor(80.0))
-        self.scale = nn.Parameter(torch.tensor(50.0))
+        self.sharpness = nn.Parameter(torch.tensor(160.0))
+        self.scale = nn.Parameter(torch.tensor(100.0))
         self.bias = nn.Parameter(torch.tensor(-8.0))
 
     @torch.no_grad()
@@ -35,9 +38,10 @@ class Retriever(nn.Module):
 
     def similarity(self, tokens: torch.Tensor, text: torch.Tensor) -> torch.Tensor:
         """tokens [images, tokens, width], text [phrases, width] -> [images, phrases]"""
-        direction = nn.functional.normalize(text - self.text_centre, dim=-1)
-        cosines = tokens.to(direction.device).to(direction.dtype) @ direction.T  # [images, tokens, phrases]
-        return (cosines * self.sharpness).logsumexp(dim=1) / self.sharpness
+        direction = text - self.text_centre
+        direction = direction / direction.norm(dim=-1, keepdim=True).clamp(min=1e-6) ** _LENGTH_POWER
+        matches = tokens.to(direction.device).to(direction.dtype) @ direction.T  # [images, tokens, phrases]
+        return (matches * self.sharpness).logsumexp(dim=1) / self.sharpness
 
     def forward(self, tokens: torch.Tensor, text: torch.Tensor) -> torch.Tensor:
         """Logits of relevance, [images, phrases]."""
