@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 import os
 
+import numpy as np
+
 from mirage import reading
 from mirage.config import MirageConfig
 from mirage.console import plural
@@ -18,6 +20,7 @@ from mirage.results import Answer
 
 _SPARE_MATCHES = 10  # read in place of better ones whose originals cannot be opened
 _MAX_NAMED_ORIGINALS = 5
+_DOUBTFUL = 0.1  # below this chance, a match is not worth mentioning
 
 
 class Answering:
@@ -31,6 +34,7 @@ class Answering:
         self._size = len(ranking.index)
         self._subject = request.question.subject
         self._notes = list(ranking.index._notes)
+        self._turned_down: set[int] = set()  # by the reader, in favour of a lower match
 
     def run(self) -> Answer:
         request, kind = self._request, self._request.kind
@@ -39,14 +43,14 @@ class Answering:
         if not self._config.calibrated:
             self._notes.append("Scores are not calibrated for this encoder: trust their order more than their size.")
         limit = request.k or self._config.max_kept
-        presence = self._presence()
+        presence = 0.5 + 0.5 * math.tanh(self._presence() / 2)  # a sigmoid that cannot overflow
         present = presence > 0.5
         if kind is Kind.EXISTS:
             text = request.say("Yes" if present else "No")
             return self._answer(text, self._kept()[:limit] if present else [], confidence=max(presence, 1 - presence))
         granted = request.question.takes_for_granted
         if not present and granted and request.abstain:
-            if self._ranking.logits.max() > 0:
+            if self._ranking.logits.max() > 0 and presence > _DOUBTFUL:
                 self._notes.append("There is a doubtful match. --no-abstain (abstain=False) answers from it.")
             return self._answer(f'Nothing was found that matches "{self._subject}".', [], found=False)
         if not present and not granted and not request.choices:
@@ -60,24 +64,39 @@ class Answering:
         return self._read(kept, limit, presence if granted else 1.0)
 
     def _presence(self) -> float:
-        """The chance that the subject is in the collection. Where the retriever is unsure, the reader looks too."""
-        model, (best,) = self._config.presence, self._ranking.best(1)
-        logit = model.by_retriever(self._ranking.logits.numpy())
+        """The logit that the subject is in the collection. Where the retriever is unsure, the reader looks too."""
+        model, logits = self._config.presence, self._ranking.logits.numpy()
+        unaided = model.by_retriever(logits)
         # The retriever scores any dog well for "dog in a hat", so a plain Yes is always checked.
         ceiling = math.inf if self._request.kind is Kind.EXISTS else model.sure
-        can_look = model.look_reader and isinstance(self._views, reading.DetailViews)
-        if can_look and -model.sure < logit < ceiling and (image := self._views.show(best)):
-            logit = model.after_look(logit, reading.look_for(self._reader, image, self._subject or ""))
-        return 0.5 + 0.5 * math.tanh(logit / 2)
+        if not (model.look_reader and isinstance(self._views, reading.DetailViews) and -model.sure < unaided < ceiling):
+            return unaided
+        verdicts: dict[int, float] = {}
+        for row in self._kept()[: self._config.max_kept]:
+            if (image := self._views.show(row)) is None:
+                continue
+            # Images turned down no longer count as evidence, and each further try must clear a higher bar.
+            before = model.by_retriever(np.delete(logits, list(verdicts))) - math.log(len(verdicts) + 1)
+            if before < -model.sure:
+                break
+            verdict = model.after_look(before, reading.look_for(self._reader, image, self._subject or ""))
+            if verdict > 0:
+                self._turned_down = set(verdicts)
+                return verdict
+            verdicts[row] = verdict
+        return max(verdicts.values(), default=unaided)
+
+    def _best(self, count: int) -> list[int]:
+        return [row for row in self._ranking.best(count) if row not in self._turned_down]
 
     def _kept(self) -> list[int]:
         """The best match, and the likely ones close behind it."""
-        best, *rest = self._ranking.best((self._request.k or self._config.max_kept) + _SPARE_MATCHES)
+        best, *rest = self._best((self._request.k or self._config.max_kept) + _SPARE_MATCHES)
         floor = max(0.0, self._ranking.logit(best) - self._config.keep_margin)
         return [best, *(row for row in rest if self._ranking.logit(row) >= floor)]
 
     def _list_matches(self, *, found: bool) -> Answer:
-        rows = self._ranking.best(max(1, int((self._ranking.logits > 0).sum())))
+        rows = self._best(max(1, int((self._ranking.logits > 0).sum())))
         matches = plural(len(rows), "image")
         listed = f"Found {matches}" if found else "No sure match; the closest is cited"
         text = matches if self._request.kind is Kind.COUNT_IMAGES else listed

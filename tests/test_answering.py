@@ -97,6 +97,14 @@ def test_the_reader_settles_what_the_retriever_cannot(ask, model, monkeypatch, b
     assert taken == ["dog"] * looks
 
 
+@pytest.mark.parametrize(("looks", "kept"), [([-5, 5], [1, 2]), ([-5, -5, 5], [2]), ([-5, -5, -5], [])])
+def test_a_match_that_the_reader_turns_down_gives_way_to_the_next(ask, model, monkeypatch, looks, kept):
+    model.config = replace(model.config, presence=Presence(look_reader=1))
+    remaining = list(looks)
+    monkeypatch.setattr(reading, "look_for", lambda *_: remaining.pop(0))
+    assert (cited(ask([1.2, 1.1, 1, -9, -9, -9])), remaining) == (kept, [])
+
+
 def test_questions_about_the_images_themselves(ask):
     logits = [3, -9, 1, 2, 9, -1]
     assert (ask(logits, "How many photos show a dog?").text, cited(ask(logits, "Which photos show a dog?"))) == (
