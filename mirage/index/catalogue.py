@@ -73,6 +73,7 @@ class Catalogue:
             self._check_format()
             self.db.execute("PRAGMA synchronous = EXTRA")  # the journal's removal is the commit, so sync that too
             self.db.execute("PRAGMA fullfsync = ON")
+            self.db.execute("PRAGMA cache_size = -10000")  # in kB: holds the contents of 100,000 files, read at random
         except BaseException:
             self.close()
             raise

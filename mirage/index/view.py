@@ -131,9 +131,9 @@ class Index:
             files = db.execute(
                 "SELECT path, position, shard, row, taken, sha256 FROM files JOIN contents USING (sha256)"
             )
-            known = [Entry(from_stored(path, root), *rest) for path, *rest in files]
+            known = [Entry._make((from_stored(row[0], root), *row[1:])) for row in files]
             entries = sorted(
-                (entry for entry in known if entry.position != SET_ASIDE), key=lambda entry: entry.position
+                (entry for entry in known if entry.position != SET_ASIDE), key=operator.attrgetter("position")
             )
             if aside := len(known) - len(entries):
                 kept = "Their tokens are kept in case a drive is unplugged; --prune removes them."
