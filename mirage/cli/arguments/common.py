@@ -1,0 +1,46 @@
+"""Flags that several commands share."""
+
+import argparse
+from typing import TypeAlias
+
+Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
+
+
+def add_group(commands: Commands, name: str, summary: str) -> argparse.ArgumentParser:
+    """A command that only holds others, as ``eval`` holds ``eval vhs``."""
+    # No abbreviations, or adding a flag could break a script that shortened another.
+    return commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.", allow_abbrev=False)
+
+
+def add_command(commands: Commands, name: str, summary: str) -> argparse.ArgumentParser:
+    command = add_group(commands, name, summary)
+    command.add_argument("--json", action="store_true", help="print the result as JSON")
+    command.add_argument("-q", "--quiet", action="store_true", help="show no progress or notices")
+    return command
+
+
+def add_collection(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("photos", metavar="PHOTOS_OR_INDEX", help="a folder of images, one image, or an index")
+    group = parser.add_argument_group("which photos")
+    group.add_argument("--folder", metavar="SUBFOLDER", help="only those under this folder")
+    group.add_argument("--since", metavar="DATE", help="only those taken in or after 2024, 2024-06 or 2024-06-30")
+    group.add_argument("--until", metavar="DATE", help="only those taken in or before that year, month or day")
+    group.add_argument("--no-cache", dest="cache", action="store_false", help="keep no index of the folder")
+    group.add_argument("--prune", action="store_true", help="drop missing files from the cache even if most are gone")
+
+
+def add_model(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("model")
+    group.add_argument(
+        "--model", default="mirage-small", help="a saved model's folder or Hub id (default: %(default)s)"
+    )
+    group.add_argument("--encoder", metavar="FOLDER", help="a local copy of the encoder, or another CLIP or SigLIP")
+    group.add_argument("--llm", metavar="FOLDER", help="a local copy of the language model, or another SmolVLM")
+    group.add_argument("--device", help="cpu, cuda, cuda:1 or mps (default: the best present)")
+    group.add_argument("--dtype", help="float32, bfloat16 or float16 (default: by device)")
+
+
+def positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"must be a whole number of at least 1, not {text!r}")
+    return int(text)
