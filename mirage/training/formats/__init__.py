@@ -1,0 +1,1 @@
+"""Training data as it lies on disk. Nothing here needs torch."""
