@@ -9,7 +9,9 @@ Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 def add_group(commands: Commands, name: str, summary: str) -> argparse.ArgumentParser:
     """A command that only holds others, as ``eval`` holds ``eval vhs``."""
     # No abbreviations, or adding a flag could break a script that shortened another.
-    return commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.", allow_abbrev=False)
+    return commands.add_parser(
+        name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.", allow_abbrev=False
+    )
 
 
 def add_command(commands: Commands, name: str, summary: str) -> argparse.ArgumentParser:
