@@ -40,6 +40,8 @@ class Answering:
         request, kind = self._request, self._request.kind
         if self._subject is None or request.reads_all:
             return self._without_retrieval()
+        if self._config.is_paper:
+            return self._by_the_papers_rule()
         if not self._config.calibrated:
             self._notes.append("Scores are not calibrated for this encoder: trust their order more than their size.")
         limit = request.k or self._config.max_kept
@@ -62,6 +64,16 @@ class Answering:
             self._notes.append("Other images match too. This count is for the best match alone.")
             limit = 1
         return self._read(kept, limit, presence if granted else 1.0)
+
+    def _by_the_papers_rule(self) -> Answer:
+        """If any image scores a half, the best ``k`` are read, whatever they score. If none does, the best one."""
+        request = self._request
+        likely = int((self._ranking.logits >= 0).sum())
+        if not likely and request.abstain:
+            self._notes.append("--no-abstain (abstain=False) answers from the best match, as the paper's model does.")
+            return self._answer("Nothing was found that fits the question.", [], found=False)
+        rows = self._ranking.best((request.k or min(likely, self._config.max_kept)) if likely else 1)
+        return self._read(rows, len(rows), presence=1.0 if likely else self._ranking.match(rows[0]).score)
 
     def _presence(self) -> float:
         """The logit that the subject is in the collection. Where the retriever is unsure, the reader looks too."""

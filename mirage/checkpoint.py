@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import shutil
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from mirage import hub
 from mirage.config import MODEL_TYPE, MirageConfig
 from mirage.errors import InputError, LoadError
 from mirage.modules.encoder import OPEN_CLIP
+from mirage.paper import published
 
 DEFAULT_MODEL = "mirage-small"
 _CONFIG, _WEIGHTS = "config.json", "model.safetensors"
@@ -29,6 +31,8 @@ def locate(name: str) -> Path:
 
 
 def read_config(folder: Path) -> MirageConfig:
+    if published.is_published(folder):
+        return published.Published(folder).config()
     try:
         config = MirageConfig.from_dict(hub.read_json(folder / _CONFIG))
     except InputError as error:
@@ -43,43 +47,79 @@ def pinned(name: str, base: Path) -> str:
     return prefix + os.path.abspath(folder) if name and folder.is_dir() else name
 
 
-def read_tensors(folder: Path) -> dict[str, torch.Tensor]:
+def read_tensors(folder: Path, expected: Mapping[str, torch.Tensor]) -> dict[str, torch.Tensor]:
+    """Memory-mapped, in the precision that they were stored in. ``expected`` picks ours out of the authors' shards."""
+    if published.is_published(folder):
+        return published.Published(folder).own_tensors(expected)
     with hub.loading(folder):
-        return safetensors.torch.load((folder / _WEIGHTS).read_bytes())
+        return hub.map_tensors(folder / _WEIGHTS)
 
 
 def own_tensors(model: nn.Module, config: MirageConfig) -> dict[str, torch.Tensor]:
-    """What a checkpoint stores. The Q-Former's head is the encoder's, and is taken from it on loading."""
-    parts = ("qformer.", "retriever.", *(["projector."] if config.compressed_trained else []))
+    """What a checkpoint stores, LoRA apart. The Q-Former's head is the encoder's, and is taken from it on loading."""
+    parts = ("qformer.", "retriever.", *(["projector."] if config.compressed_trained or config.is_paper else []))
     state = model.state_dict()
     return {name: state[name] for name in state if name.startswith(parts) and not name.startswith("qformer.head.")}
 
 
-def restore(model: nn.Module, config: MirageConfig, tensors: dict[str, torch.Tensor]) -> None:
-    expected = {name: tuple(tensor.shape) for name, tensor in own_tensors(model, config).items()}
-    found = {name: tuple(tensor.shape) for name, tensor in tensors.items()}
-    for name in sorted(expected | found):
-        if expected.get(name) != found.get(name):
+def check_fit(expected: Mapping[str, torch.Tensor], tensors: Mapping[str, torch.Tensor]) -> None:
+    wanted, found = ({name: tuple(tensor.shape) for name, tensor in one.items()} for one in (expected, tensors))
+    for name in sorted(wanted | found):
+        if wanted.get(name) != found.get(name):
             raise LoadError(
                 f"The checkpoint does not fit its config: {name} is {found.get(name, 'missing')}, where it should be "
-                f"{expected.get(name, 'absent')}. Use the {_CONFIG} and {_WEIGHTS} that were saved together."
+                f"{wanted.get(name, 'absent')}. Use the {_CONFIG} and {_WEIGHTS} that were saved together."
             )
-    model.load_state_dict(tensors, strict=False)  # the rest is frozen, and loaded already
 
 
-def save(folder: Path, config: MirageConfig, tensors: dict[str, torch.Tensor], bundle: dict[str, Path]) -> None:
-    """``bundle`` maps "encoder" and "llm" to the folders to copy in. The config is written last."""
+def restore(model: nn.Module, config: MirageConfig, tensors: Mapping[str, torch.Tensor], device: torch.device) -> None:
+    """Parts built on the meta device get their tensors one at a time, straight on ``device``."""
+    expected = own_tensors(model, config)
+    check_fit(expected, tensors)
+    if empty := any(tensor.is_meta for tensor in expected.values()):
+        tensors = {name: tensor.to(device, expected[name].dtype, copy=True) for name, tensor in tensors.items()}
+    model.load_state_dict(tensors, strict=False, assign=empty)  # the rest is frozen, and loaded already
+
+
+def save(
+    folder: Path,
+    config: MirageConfig,
+    tensors: Mapping[str, torch.Tensor],
+    bundle: Mapping[str, Path | Callable[[Path], None]],
+) -> None:
+    """``bundle`` maps "encoder" and "llm" to a folder to copy in, or to what writes one. The config is written last."""
     if (folder / _CONFIG).exists() and hub.read_json(folder / _CONFIG).get("model_type") != MODEL_TYPE:
         raise InputError(f"{folder} holds another kind of model, which saving would overwrite. Give a new folder.")
     folder.mkdir(parents=True, exist_ok=True)
     settings = config.to_dict()
     for part, source in bundle.items():
-        if source.resolve() != (folder / part).resolve():
+        if not isinstance(source, Path):
+            _write_folder(source, folder / part)
+        elif source.resolve() != (folder / part).resolve():
             _copy_files(source, folder / part)
         settings[part] = (OPEN_CLIP if settings[part].startswith(OPEN_CLIP) else "") + part
-    content = safetensors.torch.save({name: tensor.cpu().contiguous() for name, tensor in tensors.items()})
+    content = safetensors.torch.save({name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()})
     _replace(folder / _WEIGHTS, content)
     _replace(folder / _CONFIG, (json.dumps(settings, indent=2) + "\n").encode())
+
+
+def _write_folder(write: Callable[[Path], None], target: Path) -> None:
+    draft = target.with_name(f"{target.name}.new")
+    shutil.rmtree(draft, ignore_errors=True)
+    write(draft)
+    _drop_weights(target)
+    target.mkdir(exist_ok=True)
+    for file in draft.iterdir():
+        shutil.rmtree(target / file.name, ignore_errors=True)  # if it is a folder
+        os.replace(file, target / file.name)
+    draft.rmdir()
+
+
+def _drop_weights(folder: Path, keep: frozenset[str] = frozenset()) -> None:
+    """An earlier save may have split its weights otherwise, and transformers would load those in place of the new."""
+    for file in folder.glob("model*.safetensors*"):
+        if file.name not in keep:
+            file.unlink()
 
 
 def _copy_files(source: Path, target: Path) -> None:
@@ -88,6 +128,7 @@ def _copy_files(source: Path, target: Path) -> None:
     for file in source.iterdir():
         if file.is_file():
             os.replace(shutil.copyfile(file, target / f"{file.name}.new"), target / file.name)
+    _drop_weights(target, keep=frozenset(os.listdir(source)))
 
 
 def _replace(file: Path, content: bytes) -> None:

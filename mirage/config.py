@@ -5,13 +5,51 @@ from __future__ import annotations
 import dataclasses
 import difflib
 from dataclasses import dataclass, field
-from typing import Any, get_type_hints
+from typing import Any, get_args, get_origin, get_type_hints
 
-from mirage.errors import InputError, check_positive
+from mirage.errors import InputError, check_option, check_positive
 from mirage.presence import Presence
 
 FORMAT_VERSION = 1
 MODEL_TYPE = "mirage-rag"
+
+
+@dataclass(frozen=True)
+class PaperSizes:
+    """The parts of the paper's architecture that neither CLIP nor Llama decides. The defaults are as published."""
+
+    queries: int = 32
+    qformer_width: int = 1024
+    qformer_layers: int = 4
+    qformer_feed_forward: int = 1024
+    retriever_layers: int = 12
+    retriever_feed_forward: int = 2048
+    retriever_positions: int = 5000
+    heads: int = 8
+    """Of both. The published settings say 12 for the Q-Former, under a name that the authors' code never reads."""
+    context: int = 2048
+    """The longest sequence that Llama was trained to read."""
+    dropout: float = 0.1
+
+    def __post_init__(self) -> None:
+        for name, value in dataclasses.asdict(self).items():
+            (_check_dropout if name == "dropout" else check_positive)(name, value)
+
+
+@dataclass(frozen=True)
+class Lora:
+    """Low-rank corrections to Llama. The defaults are the paper's."""
+
+    rank: int = 128
+    alpha: float = 256
+    dropout: float = 0.05
+    targets: tuple[str, ...] = ("q_proj", "k_proj", "v_proj", "o_proj", "gate_proj", "up_proj", "down_proj")
+
+    def __post_init__(self) -> None:
+        check_positive("rank", self.rank)
+        _check_dropout("dropout", self.dropout)
+        if not self.targets:
+            raise InputError("LoRA's targets are empty. Name some of Llama's layers, such as q_proj.")
 
 
 @dataclass(frozen=True)
@@ -20,7 +58,14 @@ class MirageConfig:
     """A folder or Hub id of a CLIP or SigLIP model; ``open_clip:`` in front loads it through open_clip."""
     llm: str
     """A folder or Hub id of a Llama-family model. SmolVLM brings the vision tower of the detail reader too."""
-    llm_width: int
+    llm_width: int = 0
+    """Read from ``llm`` when a model is built afresh."""
+    architecture: str = "small"
+    """``"small"``, whose parts start from the encoder's own pooling head, or ``"paper"``."""
+    compressor: str = "qformer"
+    """What shortens an image's patches: ``"qformer"``, ``"max_pool"`` (3 x 3), ``"average"`` or ``"none"``."""
+    paper: PaperSizes = field(default_factory=PaperSizes)
+    lora: Lora | None = None
     encoder_fingerprint: str | None = None
     """The encoder weights that the saved parts were fitted to."""
     grids: tuple[int, ...] = (1, 1, 1, 2, 5)
@@ -38,13 +83,25 @@ class MirageConfig:
     """Close-ups of large photos, shared among the kept images, that the detail reader sees beside each whole."""
 
     def __post_init__(self) -> None:
-        for name in ("llm_width", "max_kept", "detail_tiles"):
+        check_option("architecture", self.architecture, ("small", "paper"))
+        check_option("compressor", self.compressor, ("qformer", "max_pool", "average", "none"))
+        if self.is_paper and (self.llm_width % self.paper.heads or self.paper.qformer_width % self.paper.heads):
+            raise InputError(f"heads ({self.paper.heads}) must divide both qformer_width and Llama's width. Change it.")
+        check_positive("llm_width", self.llm_width or 1)
+        for name in ("max_kept", "detail_tiles"):
             check_positive(name, getattr(self, name))
         for grid in self.grids or (0,):
             check_positive("each of grids", grid)
 
+    @property
+    def is_paper(self) -> bool:
+        return self.architecture == "paper"
+
     def to_dict(self) -> dict[str, Any]:
-        return {"model_type": MODEL_TYPE, "format_version": FORMAT_VERSION, **dataclasses.asdict(self)}
+        values = dataclasses.asdict(self)
+        for name in ("grids", "presence", "keep_margin", "detail_tiles") if self.is_paper else ("paper",):
+            del values[name]  # the other architecture's
+        return {"model_type": MODEL_TYPE, "format_version": FORMAT_VERSION, **values}
 
     @classmethod
     def from_dict(cls, values: dict[str, Any]) -> MirageConfig:
@@ -59,6 +116,11 @@ class MirageConfig:
         return _build(cls, values)
 
 
+def _check_dropout(name: str, value: float) -> None:
+    if not 0 <= value < 1:
+        raise InputError(f"{name} must be at least 0 and below 1, not {value!r}.")
+
+
 def _build(cls: type, values: dict[str, Any]) -> Any:
     types = get_type_hints(cls)
     for name in values.keys() - types.keys():
@@ -71,11 +133,13 @@ def _build(cls: type, values: dict[str, Any]) -> Any:
 
 
 def _convert(name: str, value: Any, kind: Any) -> Any:
-    if kind is Presence and isinstance(value, dict):
-        return _build(Presence, value)
-    if kind == tuple[int, ...]:
+    if type(None) in get_args(kind):
+        return None if value is None else _convert(name, value, get_args(kind)[0])
+    if isinstance(kind, type) and dataclasses.is_dataclass(kind) and isinstance(value, dict):
+        return _build(kind, value)
+    if get_origin(kind) is tuple:
         if isinstance(value, list | tuple):
-            return tuple(value)
+            return tuple(_convert(name, item, get_args(kind)[0]) for item in value)
     elif isinstance(value, int | float if kind is float else kind):
         return value
     raise InputError(f"The setting {name!r} must be of type {getattr(kind, '__name__', kind)}, not {value!r}.")

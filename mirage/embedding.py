@@ -11,14 +11,15 @@ from datetime import datetime
 from itertools import islice
 
 import torch
+from torch import nn
 
+from mirage.config import MirageConfig
 from mirage.devices import Batcher
 from mirage.errors import InputError
-from mirage.images.decode import DECODER_VERSION, UnreadableImage, read_image
+from mirage.images.decode import DECODER_VERSION, UnreadableImage
 from mirage.images.inputs import Source
-from mirage.modules.encoder import Encoder
+from mirage.modules.encoder import VisionTower
 from mirage.modules.fingerprint import fingerprint
-from mirage.modules.qformer import QFormer
 
 # Tokens are rounded to this whether or not they are stored, so that files and their index score alike.
 TOKEN_DTYPE = torch.float16
@@ -42,15 +43,18 @@ Embed = Callable[[Iterable[Job]], Iterator[Embedded]]
 class Embedder:
     """The encoder and Q-Former behind a pool of decoding threads."""
 
-    def __init__(self, encoder: Encoder, qformer: QFormer) -> None:
+    def __init__(self, encoder: VisionTower, qformer: nn.Module, config: MirageConfig) -> None:
         self.encoder = encoder
         self.qformer = qformer
-        self.batcher = Batcher.for_images(qformer.region_bias.device)
+        self.batcher = Batcher.for_images(encoder.device)
+        # In float32 the paper's model is held to its authors' numbers, which rounded tokens would miss.
+        self._token_dtype = torch.float32 if config.is_paper and encoder.dtype == torch.float32 else TOKEN_DTYPE
+        self._settings = () if config.compressor == "qformer" else (config.compressor,)
 
     @property
     def fingerprint(self) -> str:
         """Of everything that shapes an image's tokens."""
-        return fingerprint(self.qformer.parameters(), self.encoder.fingerprint, DECODER_VERSION)
+        return fingerprint(self.qformer.parameters(), self.encoder.fingerprint, DECODER_VERSION, *self._settings)
 
     def __call__(self, jobs: Iterable[Job]) -> Iterator[Embedded]:
         """One result per job, in order."""
@@ -63,7 +67,7 @@ class Embedder:
 
     @torch.no_grad()
     def _tokens(self, pixels: torch.Tensor) -> torch.Tensor:
-        tokens = self.qformer(self.encoder(pixels)).to("cpu", TOKEN_DTYPE)
+        tokens = self.qformer(self.encoder(pixels)).to(self._token_dtype).contiguous().cpu()
         if not tokens.isfinite().all():
             raise InputError("The encoder overflowed in this precision. Load the model with dtype='float32'.")
         return tokens
@@ -85,8 +89,7 @@ class Embedder:
     def _decode(self, position: int, source: Source) -> Embedded:
         preprocessing = self.encoder.preprocessing
         try:
-            # Twice the final size leaves the resampling filter enough to work with.
-            picture = read_image(source, min_side=2 * preprocessing.side)
+            picture = preprocessing.read(source)
         except UnreadableImage as error:
             return Embedded(position, None, reason=str(error))
         return Embedded(position, preprocessing.resize(picture.pixels), picture.taken)

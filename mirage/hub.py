@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import Any
 
 import huggingface_hub
+import safetensors.torch
+import torch
 from huggingface_hub.utils import disable_progress_bars, filter_repo_objects
 
 from mirage.console import format_size, say, switched_on
@@ -51,6 +53,15 @@ def read_json(path: Path) -> dict[str, Any]:
     if not isinstance(content, dict):
         raise LoadError(f"{path} must hold a JSON object. Give the folder of a complete model.")
     return content
+
+
+def map_tensors(file: Path) -> dict[str, torch.Tensor]:
+    """A safetensors file, memory-mapped."""
+    try:
+        str(file).encode()
+    except UnicodeEncodeError:  # safetensors can map a file only by a UTF-8 path
+        return safetensors.torch.load(file.read_bytes())
+    return safetensors.torch.load_file(file)
 
 
 def image_settings(folder: Path) -> dict[str, Any]:

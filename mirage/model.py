@@ -8,14 +8,16 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import torch
 from torch import nn
 
-from mirage import checkpoint, hub, reading
+from mirage import architectures, checkpoint, hub, reading
 from mirage.answering import Answering
 from mirage.config import MirageConfig
 from mirage.console import say, say_left_out
@@ -29,14 +31,13 @@ from mirage.index import build
 from mirage.index.memory import index_in_memory
 from mirage.index.update import update_index
 from mirage.index.view import Index
-from mirage.modules.encoder import Encoder, load_encoder
-from mirage.modules.projector import Projector
-from mirage.modules.qformer import QFormer
-from mirage.modules.reader import Reader, llm_width, load_reader
-from mirage.modules.retriever import Retriever
+from mirage.modules import kernels, lora
+from mirage.modules.encoder import VisionTower
+from mirage.modules.reader import Reader
+from mirage.modules.reader_files import llm_width, load_reader, save_tuned
 from mirage.question import check_text, read_question
 from mirage.ranking import Ranking, score_all
-from mirage.request import Request
+from mirage.request import Request, unparsed
 from mirage.results import Answer, Match
 
 PathLike = str | os.PathLike[str]
@@ -45,15 +46,17 @@ PathLike = str | os.PathLike[str]
 class MirageModel(nn.Module):
     """Answers questions about many images. Get one from ``from_pretrained``."""
 
-    def __init__(self, config: MirageConfig, encoder: Encoder, name: str) -> None:
+    def __init__(self, config: MirageConfig, encoder: VisionTower, name: str) -> None:
         super().__init__()
         self.config = config
-        self.encoder = encoder
-        self.qformer = QFormer(encoder, config.grids)
-        self.retriever = Retriever(encoder.text_width)
-        self.projector = Projector(encoder.text_width, config.llm_width)
-        self.reader: Reader | None = None  # loaded by the first question: indexing and searching need no Llama
+        self.encoder: Any = encoder
+        self.qformer: Any = architectures.compressor_for(config, encoder)
+        self.retriever: Any = architectures.retriever_for(config, encoder)
+        self.projector: Any = architectures.projector_for(config, encoder)
+        self.reader: Reader | None = None  # loaded when first needed: indexing needs no Llama
         self._name = name
+        self._quantize: str | None = None
+        self._stored_lora: dict[str, torch.Tensor] | None = None  # waits here until Llama is loaded
 
     @classmethod
     def from_pretrained(
@@ -62,47 +65,50 @@ class MirageModel(nn.Module):
         *,
         device: str | torch.device | None = None,
         dtype: str | torch.dtype | None = None,
+        quantize: Literal["4bit", "8bit"] | None = None,
         encoder: PathLike | None = None,
         llm: PathLike | None = None,
     ) -> MirageModel:
-        """Load ``"mirage-small"``, a folder written by ``save_pretrained``, or such a folder's Hub id.
+        """Load ``"mirage-small"``, or by folder or Hub id the paper's checkpoint or what ``save_pretrained`` wrote.
 
         Args:
             device: by default CUDA, then MPS, then the CPU.
             dtype: of the encoder and Llama. By default half precision on a GPU and float32 on a CPU.
+            quantize: hold Llama's weights in 4 or 8 bits, through bitsandbytes.
             encoder: a local copy of the encoder, or another CLIP or SigLIP model to start from.
             llm: a local copy of the language model, or another SmolVLM.
         """
         device = choose_device(device)
         dtype = choose_dtype(dtype, device)
+        kernels.check_quantize(quantize)
         name = os.fspath(name)
         folder = checkpoint.locate(name)
         config = checkpoint.read_config(folder)
         if name != checkpoint.DEFAULT_MODEL:
             name = checkpoint.pinned(name, Path.cwd())
+        unusable: tuple[str, ...] = ()
         if llm is not None:
             llm = checkpoint.pinned(os.fspath(llm), Path.cwd())
-            config = replace(config, llm=llm, llm_width=llm_width(hub.fetch(llm, option="llm")))
+            width = llm_width(hub.fetch(llm, option="llm"))
+            if width != config.llm_width and not config.is_paper:  # another Llama has only the detail reader
+                config, unusable = replace(config, compressed_trained=False, lora=None), ("projector.", "lora.")
+            config = replace(config, llm=llm, llm_width=width)
         if encoder is not None:
             config = replace(config, encoder=checkpoint.pinned(os.fspath(encoder), Path.cwd()))
-        tower = load_encoder(config.encoder)
-        if tower.fingerprint == config.encoder_fingerprint:
-            model = cls(config, tower, name)
-            checkpoint.restore(model, config, checkpoint.read_tensors(folder))
-        elif encoder is not None:
+        tower = architectures.encoder_for(config)
+        if config.encoder_fingerprint in (tower.fingerprint, None):  # the paper's checkpoint records none
+            model = cls._restored(config, tower, name, folder, device, dtype, unusable)
+        elif encoder is not None and not config.is_paper:
             say(f"{config.encoder} is not the encoder that {name} was fitted to. Starting afresh from its own head.")
+            config = replace(config, lora=None)
             model = cls._untrained(config, tower, f"{name} on {config.encoder}")
         else:
             raise LoadError(f"{config.encoder} no longer has the weights that {name} was fitted to. Fetch it again.")
-        model.encoder.to(dtype)  # our own parts are small, and stay in float32
-        return model.to(device).eval()
+        return model._placed(device, dtype, quantize)
 
     def save_pretrained(self, folder: PathLike) -> None:
         """Write the whole model, encoder and Llama included, to a folder that loads without a network."""
-        bundle = {"llm": hub.fetch(self.config.llm, option="llm")}
-        if self.encoder.folder is not None:
-            bundle["encoder"] = self.encoder.folder
-        checkpoint.save(Path(absolute(folder)), self.config, checkpoint.own_tensors(self, self.config), bundle)
+        self._save(folder, whole=True)
 
     @torch.no_grad()
     def answer(
@@ -132,19 +138,20 @@ class MirageModel(nn.Module):
             max_new_tokens: the longest reply.
             cache: keep a folder's index in the user's cache folder.
         """
-        request = Request(read_question(q, find), k, strategy, abstain, choices, max_new_tokens)
+        question = unparsed(q, find) if self.config.is_paper else read_question(q, find)
+        request = Request(question, k, strategy, abstain, choices, max_new_tokens)
         compressed = self._reads_compressed(reader)
         given = build.as_given(images)
         if not isinstance(given, Index):
             given.check_readable()
         # Whatever can fail does so before the images are encoded, which may take hours.
         subject = request.question.subject
-        text = None if subject is None else self.encoder.embed_text([subject])
+        text = None if subject is None else self._queries([subject])
         llama = self._load_reader()
         tower = None if compressed else llama.detail
         if not compressed and tower is None:
             raise InputError(f"{self.config.llm} has no vision tower for the detail reader. Use a SmolVLM as `llm`.")
-        image_tokens = len(self.qformer.query_offsets) if tower is None else tower.tokens_per_view
+        image_tokens = self._tokens_per_image if tower is None else tower.tokens_per_view
         room = reading.room_for_images(llama, request.prompt, max_new_tokens, image_tokens)
 
         index = self._index_to_ask(given, cache=cache)
@@ -154,7 +161,8 @@ class MirageModel(nn.Module):
             if tower is None
             else reading.DetailViews(index, llama, tower)
         )
-        return Answering(request, ranking, llama, views, self.config, room).run()
+        with llama.reading(compressed=compressed):
+            return Answering(request, ranking, llama, views, self.config, room).run()
 
     @torch.no_grad()
     def search(self, images: Images | Index, query: ImageInput, k: int = 10, *, cache: bool = True) -> list[Match]:
@@ -170,7 +178,7 @@ class MirageModel(nn.Module):
         if isinstance(query, str):
             logits = self._logits(index, target)
         else:
-            logits = score_all(index, lambda tokens: (tokens.to(target) @ target).amax(dim=1), self._device).logit(1e-6)
+            logits = score_all(index, partial(_closest_token, target), self._device).logit(1e-6)
         if index is not given:  # matches have no place for this, and the caller has no index to ask
             say_left_out(index.skipped, index._notes)
         ranking = Ranking(index, logits, by_input_position=index is not given)
@@ -195,47 +203,153 @@ class MirageModel(nn.Module):
         return update_index(folder, inputs, embedder, embedder.fingerprint, prune=prune, rebuild=rebuild)[0]
 
     @classmethod
-    def _untrained(cls, config: MirageConfig, encoder: Encoder, name: str) -> MirageModel:
+    def _from_config(
+        cls,
+        config: MirageConfig,
+        *,
+        device: str | torch.device | None = None,
+        dtype: str | torch.dtype | None = None,
+        quantize: str | None = None,
+    ) -> MirageModel:
+        """Either architecture afresh, around the pretrained encoder and Llama that ``config`` names."""
+        device = choose_device(device)
+        dtype = choose_dtype(dtype, device)
+        kernels.check_quantize(quantize)
+        encoder, llm = (checkpoint.pinned(name, Path.cwd()) for name in (config.encoder, config.llm))
+        config = replace(config, encoder=encoder, llm=llm, llm_width=llm_width(hub.fetch(llm, option="llm")))
+        tower = architectures.encoder_for(config)
+        with device if config.is_paper else nullcontext():  # a billion weights are drawn far faster there
+            model = cls._untrained(config, tower, f"untrained on {encoder}")
+        return model._placed(device, dtype, quantize)
+
+    @classmethod
+    def _untrained(cls, config: MirageConfig, encoder: VisionTower, name: str) -> MirageModel:
         config = replace(config, encoder_fingerprint=encoder.fingerprint, calibrated=False, compressed_trained=False)
         model = cls(config, encoder, name)
-        model.retriever.centre_on(encoder)
+        if not config.is_paper:
+            model.retriever.centre_on(encoder)
         return model
+
+    @classmethod
+    def _restored(
+        cls,
+        config: MirageConfig,
+        encoder: VisionTower,
+        name: str,
+        folder: Path,
+        device: torch.device,
+        dtype: torch.dtype,
+        unusable: tuple[str, ...],
+    ) -> MirageModel:
+        config = replace(config, encoder_fingerprint=encoder.fingerprint)
+        with torch.device("meta") if config.is_paper else nullcontext():
+            model = cls(config, encoder, name)
+        if config.is_paper:
+            model.retriever.to(dtype)  # the one part of ours too large to stay in float32
+        stored = checkpoint.read_tensors(folder, checkpoint.own_tensors(model, config))
+        tensors = {key: tensor for key, tensor in stored.items() if not key.startswith(unusable)}
+        if config.lora is not None:
+            model._stored_lora = {key: tensors.pop(key).clone() for key in list(tensors) if key.startswith("lora.")}
+        checkpoint.restore(model, config, tensors, device)
+        return model
+
+    def _placed(self, device: torch.device, dtype: torch.dtype, quantize: str | None) -> MirageModel:
+        self._quantize = quantize
+        self.encoder.to(dtype)  # our own parts stay in float32
+        return self.to(device).eval()
+
+    def _save(self, folder: PathLike, *, whole: bool, dtype: torch.dtype | None = None) -> None:
+        """Unless ``whole``, frozen models are only named. Our matrices are stored in ``dtype``, if one is given."""
+        bundle: dict[str, Any] = {}
+        if self.reader is not None and self.reader.tuned:
+            bundle["llm"] = partial(save_tuned, self.reader, hub.fetch(self.config.llm, option="llm"))
+        elif whole:
+            bundle["llm"] = hub.fetch(self.config.llm, option="llm")
+        if whole and self.encoder.folder is not None:
+            bundle["encoder"] = self.encoder.folder
+        tensors = checkpoint.own_tensors(self, self.config)
+        if self.config.lora is not None:
+            tensors |= self._stored_lora or lora.parameters(self._load_reader().llama)
+        if dtype is not None:
+            tensors = {name: tensor.to(dtype) if tensor.ndim > 1 else tensor for name, tensor in tensors.items()}
+        checkpoint.save(Path(absolute(folder)), self.config, tensors, bundle)
 
     @property
     def _device(self) -> torch.device:
-        return self.retriever.bias.device
+        return self.encoder.device
+
+    @property
+    def _tokens_per_image(self) -> int:
+        return architectures.tokens_per_image(self.config, self.encoder)
 
     def _embedder(self) -> Embedder:
-        return Embedder(self.encoder, self.qformer)
+        return Embedder(self.encoder, self.qformer, self.config)
+
+    def _queries(self, texts: Sequence[str]) -> Any:
+        """``texts`` in the form that the retriever takes, one item each."""
+        if not self.config.is_paper:
+            return self.encoder.embed_text(texts)
+        reader: Any = self._load_reader()
+        words = (reader.embed([reader.prompt.plain(text)])[0] for text in texts)
+        return [self.retriever.query(one, self._tokens_per_image) for one in words]
+
+    def _score(self, tokens: torch.Tensor, queries: Any) -> torch.Tensor:
+        """[images, tokens, width] -> logits [images, queries]"""
+        return self.retriever(self.projector(tokens) if self.config.is_paper else tokens, queries)
+
+    def _relevance(self, tokens: torch.Tensor, texts: Sequence[str]) -> torch.Tensor:
+        return self._score(tokens, self._queries(texts))
 
     def _index_to_ask(self, given: Inputs | Index, *, cache: bool, prune: bool = False) -> Index:
         return build.index_to_ask(given, self._embedder(), self._name, cache=cache, prune=prune)
 
-    def _search_vector(self, query: ImageInput) -> torch.Tensor:
+    def _search_vector(self, query: ImageInput) -> Any:
         if isinstance(query, str):
             if has_image_suffix(query) and os.path.isfile(absolute(query)):
                 raise InputError(
                     f"A string is searched for as words. To use {query} as an example, pass a Path (--like)."
                 )
-            return self.encoder.embed_text([check_text(query, "search phrase")])
+            return self._queries([check_text(query, "search phrase")])
         example = index_in_memory(gather(query), self._embedder(), "")
         if len(example) > 1:
             raise InputError(f"The example must be one image, not {len(example):,}.")
-        return example._tokens(0)[0].to(self._device, torch.float32)  # the first token is of the whole image
+        tokens = example._tokens(0).to(self._device, torch.float32)
+        first_is_whole = self.config.compressor == "qformer" and not self.config.is_paper
+        return nn.functional.normalize(tokens[0] if first_is_whole else tokens.mean(dim=0), dim=0)
 
-    def _logits(self, index: Index, text: torch.Tensor | None) -> torch.Tensor:
+    def _logits(self, index: Index, text: Any) -> torch.Tensor:
         if text is None:
             return torch.zeros(len(index))
-        return score_all(index, lambda tokens: self.retriever(tokens, text)[:, 0], self._device)
+        return score_all(index, lambda tokens: self._score(tokens, text)[:, 0], self._device)
 
     def _reads_compressed(self, reader: str) -> bool:
         check_option("reader", reader, ("auto", "detail", "compressed"))
+        if self.config.is_paper:
+            if reader == "detail":
+                raise InputError("The paper's model has no detail reader. Use reader='compressed' or 'auto'.")
+            return True
         if reader == "compressed" and not self.config.compressed_trained:
             raise InputError("The compressed reader of this model is untrained. Use reader='detail' or 'auto'.")
         return reader != "detail" and self.config.compressed_trained
 
     def _load_reader(self) -> Reader:
+        config = self.config
         if self.reader is None:
-            dtype = next(self.encoder.parameters()).dtype
-            self.reader = load_reader(hub.fetch(self.config.llm, option="llm"), dtype).to(self._device)
+            folder = hub.fetch(config.llm, option="llm")
+            dtype = self.encoder.dtype
+            self.reader = load_reader(folder, dtype, self._device, quantize=self._quantize, paper=config.is_paper)
+            if config.is_paper:
+                self.reader.context = min(self.reader.context, config.paper.context)
+        if config.lora is not None and not lora.parameters(self.reader.llama):
+            lora.attach(self.reader.llama, config.lora)
+        if self._stored_lora is not None:
+            parameters = lora.parameters(self.reader.llama)
+            checkpoint.check_fit(parameters, self._stored_lora)
+            for name, parameter in parameters.items():
+                parameter.detach().copy_(self._stored_lora[name])
+            self._stored_lora = None
         return self.reader
+
+
+def _closest_token(example: torch.Tensor, tokens: torch.Tensor) -> torch.Tensor:
+    return (nn.functional.normalize(tokens.to(example), dim=-1) @ example).amax(dim=1)

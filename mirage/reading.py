@@ -6,13 +6,13 @@ import math
 from collections.abc import Sequence
 
 import torch
+from torch import nn
 
 from mirage.english.numbers import first_number
 from mirage.errors import InputError
 from mirage.images.decode import UnreadableImage, read_image
 from mirage.index.view import Index
 from mirage.modules.detail import DetailTower
-from mirage.modules.projector import Projector
 from mirage.modules.prompt import Piece, length
 from mirage.modules.reader import Reader
 
@@ -23,7 +23,7 @@ _MAX_GUESSED_COUNT = 20
 class CompressedViews:
     """Each image as its 32 stored tokens, as in the paper. Needs no original."""
 
-    def __init__(self, index: Index, reader: Reader, projector: Projector) -> None:
+    def __init__(self, index: Index, reader: Reader, projector: nn.Module) -> None:
         self._index, self._reader, self._projector = index, reader, projector
         self.unreadable: dict[int, str] = {}
 
@@ -56,7 +56,7 @@ Views = CompressedViews | DetailViews
 
 def room_for_images(reader: Reader, prompt: str, reply_tokens: int, image_tokens: int) -> int:
     """The positions left once the question and the reply have theirs. The question is never cut."""
-    words = length(reader.prompt.turn([], prompt))
+    words = length(reader.prompt.turn([[]], prompt))
     room = reader.context - words - reply_tokens
     if room < length(reader.prompt.image(torch.empty(image_tokens, 0))):
         raise InputError(

@@ -15,6 +15,12 @@ _INSTRUCTIONS = {
 }
 
 
+def unparsed(text: str, find: str | None) -> Question:
+    """As the paper's model takes a question: the retriever and Llama both get all of it, with nothing added."""
+    text = check_text(text, "question")
+    return Question(text, Kind.OPEN, text if find is None else check_text(find, "phrase to find"), True)
+
+
 @dataclass(frozen=True)
 class Request:
     """A question and the options of ``MirageModel.answer``, checked before any image is encoded."""

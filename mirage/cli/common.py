@@ -23,7 +23,7 @@ def load_model(args: Namespace) -> MirageModel:
     from mirage import MirageModel
 
     return MirageModel.from_pretrained(
-        args.model, device=args.device, dtype=args.dtype, encoder=args.encoder, llm=args.llm
+        args.model, device=args.device, dtype=args.dtype, quantize=args.quantize, encoder=args.encoder, llm=args.llm
     )
 
 

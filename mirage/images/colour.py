@@ -9,15 +9,15 @@ from PIL import Image, ImageCms
 
 _BAND_PIXELS = 4_000_000
 _PEAK_SAMPLES = 100_003
-_DEEP_MODES = ("I", "F", "I;16", "I;16L", "I;16B", "I;16N")
-_GREY_MODES = ("1", "L", "LA", "La", *_DEEP_MODES)
+DEEP_MODES = ("I", "F", "I;16", "I;16L", "I;16B", "I;16N")
+_GREY_MODES = ("1", "L", "LA", "La", *DEEP_MODES)
 
 
 def shrink_to_srgb(image: Image.Image, factor: int) -> Image.Image:
     """A new RGB image, ``factor`` times smaller. Works in bands, so a huge image is never copied whole."""
     rows = factor * max(1, _BAND_PIXELS // (image.width * factor))
     boxes = [(0, top, image.width, min(top + rows, image.height)) for top in range(0, image.height, rows)]
-    peak = max(peak_of(np.asarray(image.crop(box))) for box in boxes) if image.mode in _DEEP_MODES else 255
+    peak = max(peak_of(np.asarray(image.crop(box))) for box in boxes) if image.mode in DEEP_MODES else 255
     result = Image.new("RGB", (-(-image.width // factor), -(-image.height // factor)), "white")
     for box in boxes:
         band = _plain_mode(image.crop(box), peak).reduce(factor)
@@ -46,7 +46,7 @@ def peak_of(values: np.ndarray) -> float:
 
 def _plain_mode(band: Image.Image, peak: float) -> Image.Image:
     """Convert to L, LA, RGB, RGBA or CMYK, which can be averaged and colour-managed."""
-    if band.mode in _DEEP_MODES:
+    if band.mode in DEEP_MODES:
         values = np.asarray(band)
         grey = to_8_bit(values, peak)
         grey[values == band.info.get("transparency")] = 255

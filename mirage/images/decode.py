@@ -18,7 +18,7 @@ from PIL import Image, ImageFile, UnidentifiedImageError
 
 from mirage.errors import needs_extra
 from mirage.images import exif
-from mirage.images.colour import peak_of, shrink_to_srgb, to_8_bit
+from mirage.images.colour import DEEP_MODES, peak_of, shrink_to_srgb, to_8_bit
 
 ImageInput = str | os.PathLike[str] | Image.Image | np.ndarray
 
@@ -56,6 +56,15 @@ def read_image(source: ImageInput, *, min_side: int) -> Picture:
             turn, taken = exif.read(image)
             pixels = shrink_to_srgb(image, factor=max(1, min(image.size) // min_side))
         return Picture(pixels if turn is None else pixels.transpose(turn), taken)
+
+
+def read_as_stored(source: ImageInput, *, max_side: int) -> Picture:
+    """Pillow's plain conversion to RGB, which ignores transparency, colour profiles and EXIF rotation."""
+    with _opened(source) as image, _huge_image_turn if image.width * image.height > _HUGE_PIXELS else nullcontext():
+        image.load()
+        factor = -(-max(image.size) // max_side)
+        plain = factor == 1 and image.mode not in DEEP_MODES  # which that conversion would turn white
+        return Picture(image.convert("RGB") if plain else shrink_to_srgb(image, factor), exif.read(image)[1])
 
 
 def check_header(path: str) -> None:

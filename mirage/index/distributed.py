@@ -14,12 +14,12 @@ import ray
 import safetensors.torch
 import torch
 
+from mirage.architectures import compressor_for, encoder_for
+from mirage.config import MirageConfig
 from mirage.console import plural, printable, say
 from mirage.devices import choose_device, choose_dtype
 from mirage.embedding import Embedded, Embedder, Job
 from mirage.errors import LoadError, MirageError
-from mirage.modules.encoder import load_encoder
-from mirage.modules.qformer import QFormer
 
 if TYPE_CHECKING:
     from mirage.model import MirageModel
@@ -33,8 +33,7 @@ _IMAGES_PER_TASK = {"cpu": 4, "cuda": 256}
 class _Recipe:
     """What a worker needs to make the same tokens as this process."""
 
-    encoder: str
-    grids: tuple[int, ...]
+    config: MirageConfig
     qformer: bytes  # safetensors
     fingerprint: str
     device: str
@@ -85,8 +84,7 @@ class RayEmbedder:
         say(f"Encoding {plural(len(rows), 'image')} on {plural(workers, 'Ray worker')} ({device}).")
         model = self._model
         recipe = _Recipe(
-            encoder=model.config.encoder,
-            grids=model.config.grids,
+            config=model.config,
             qformer=safetensors.torch.save(model.qformer.state_dict()),
             fingerprint=model._embedder().fingerprint,
             device=device,
@@ -109,12 +107,15 @@ class _Worker:
     def __init__(self, recipe: _Recipe) -> None:
         torch.set_num_threads(recipe.threads)
         device = choose_device(recipe.device)
-        encoder = load_encoder(recipe.encoder)
-        qformer = QFormer(encoder, recipe.grids)
+        encoder = encoder_for(recipe.config)
+        qformer = compressor_for(recipe.config, encoder)
         qformer.load_state_dict(safetensors.torch.load(recipe.qformer))
-        self._embed = Embedder(encoder.to(device, choose_dtype(recipe.dtype, device)), qformer.to(device).eval())
+        encoder.to(device, choose_dtype(recipe.dtype, device))
+        self._embed = Embedder(encoder, qformer.to(device).eval(), recipe.config)
         if self._embed.fingerprint != recipe.fingerprint:
-            raise LoadError(f"A worker has other weights for {recipe.encoder}, or another release of mirage-rag.")
+            raise LoadError(
+                f"A worker has other weights for {recipe.config.encoder}, or another release of mirage-rag."
+            )
 
     def __call__(self, batch: dict[str, np.ndarray]) -> dict[str, Any]:
         paths = [os.fsdecode(bytes.fromhex(path)) for path in batch["path"]]

@@ -12,6 +12,7 @@ import torch
 import xxhash
 
 from mirage.errors import StorageError
+from mirage.hub import map_tensors
 from mirage.modules.fingerprint import tensor_bytes
 
 SHARDS_FOLDER = "shards"
@@ -45,7 +46,7 @@ class MappedShard:
         self._file, self._shard, self._verified = shard.file(index), shard, verified
         self._check_size()
         try:
-            self._tokens = _load(self._file)["tokens"]
+            self._tokens = map_tensors(self._file)["tokens"]
         except FileNotFoundError as error:
             raise DamagedShard(self._file, "it is missing") from error
         except (safetensors.SafetensorError, KeyError) as error:
@@ -88,14 +89,6 @@ def sync_folder(folder: Path) -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
-
-
-def _load(file: Path) -> dict[str, torch.Tensor]:
-    try:
-        str(file).encode()
-    except UnicodeEncodeError:  # safetensors can map a file only by a UTF-8 path
-        return safetensors.torch.load(file.read_bytes())
-    return safetensors.torch.load_file(file)
 
 
 def _digest(tokens: torch.Tensor) -> str:

@@ -19,8 +19,8 @@ from mirage.modules.pooling_head import PoolingHead
 OPEN_CLIP = "open_clip:"
 
 
-class Encoder(nn.Module, ABC):
-    """A frozen vision tower, stopped short of its pooling head, and the text tower that shares its space."""
+class VisionTower(nn.Module, ABC):
+    """A frozen vision transformer, with the way in which pictures are prepared for it."""
 
     vision: Any
 
@@ -31,24 +31,46 @@ class Encoder(nn.Module, ABC):
         preprocessing: Preprocessing,
         grid: int,
         class_tokens: int,
-        text_width: int,
-        text_window: int,
         folder: Path | None,
+        identity: str | None = None,
     ) -> None:
+        """``identity`` stands in for the fingerprint of weights that are not worth reading, such as random ones."""
         super().__init__()
         self.vision = vision
         self.preprocessing = preprocessing
         self.grid = grid  # patches along each side
         self.class_tokens = class_tokens  # positions in front of the patches
-        self.text_width = text_width
-        self.text_window = text_window
         self.folder = folder
         # Taken before any cast, so that an index built in half precision on a GPU opens on a laptop.
-        self.fingerprint = fingerprint(vision.parameters(), astuple(preprocessing))
+        self.fingerprint = identity or fingerprint(vision.parameters(), astuple(preprocessing))
 
     def forward(self, pixels: torch.Tensor) -> torch.Tensor:
         """[images, side, side, 3] bytes -> [images, class tokens + grid², width]"""
         return self._features(self.preprocessing.normalise(pixels, like=self._weight))
+
+    @property
+    def device(self) -> torch.device:
+        return self._weight.device
+
+    @property
+    def dtype(self) -> torch.dtype:
+        return self._weight.dtype
+
+    @abstractmethod
+    def _features(self, pixel_values: torch.Tensor) -> torch.Tensor: ...
+
+    @property
+    def _weight(self) -> torch.Tensor:
+        return next(self.vision.parameters())
+
+
+class Encoder(VisionTower):
+    """A vision tower stopped short of its pooling head, and the text tower that shares its space."""
+
+    def __init__(self, *, text_width: int, text_window: int, **tower: Any) -> None:
+        super().__init__(**tower)
+        self.text_width = text_width
+        self.text_window = text_window
 
     def embed_text(self, phrases: Sequence[str]) -> torch.Tensor:
         """Unit vectors, [phrases, text width]. A phrase is read whole or refused."""
@@ -60,17 +82,10 @@ class Encoder(nn.Module, ABC):
     def pooling_head(self) -> PoolingHead: ...
 
     @abstractmethod
-    def _features(self, pixel_values: torch.Tensor) -> torch.Tensor: ...
-
-    @abstractmethod
     def _token_ids(self, phrase: str) -> torch.Tensor: ...
 
     @abstractmethod
     def _text_features(self, ids: torch.Tensor) -> torch.Tensor: ...
-
-    @property
-    def _weight(self) -> torch.Tensor:
-        return next(self.vision.parameters())
 
     def _too_long(self, phrase: str) -> InputError:
         return InputError(

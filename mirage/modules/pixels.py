@@ -9,6 +9,8 @@ import numpy as np
 import torch
 from PIL import Image
 
+from mirage.images.decode import ImageInput, Picture, read_image
+
 
 @dataclass(frozen=True)
 class Preprocessing:
@@ -23,6 +25,9 @@ class Preprocessing:
     def from_transformers(cls, settings: dict[str, Any], side: int) -> Preprocessing:
         resample = settings.get("resample", Image.Resampling.BICUBIC.value)
         return cls(side, resample, tuple(settings["image_mean"]), tuple(settings["image_std"]))
+
+    def read(self, source: ImageInput) -> Picture:
+        return read_image(source, min_side=2 * self.side)  # which leaves the resampling filter enough to work with
 
     def resize(self, image: Image.Image) -> torch.Tensor:
         """[side, side, 3] bytes: a quarter the size of floats on their way to the device."""

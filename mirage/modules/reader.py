@@ -4,23 +4,26 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Sequence
-from pathlib import Path
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import torch
 import transformers
 from torch import nn
 
-from mirage import hub
+from mirage.modules import lora
 from mirage.modules.detail import DetailTower
-from mirage.modules.prompt import Piece, PromptFormat
-
-_SMOLVLM_TYPES = ("idefics3", "smolvlm")
+from mirage.modules.prompt import Piece, Prompt
 
 
 class Reader(nn.Module):
-    def __init__(self, llama: Any, prompt: PromptFormat, detail: DetailTower | None, stop_ids: list[int]) -> None:
+    def __init__(
+        self, llama: Any, prompt: Prompt, detail: DetailTower | None, stop_ids: list[int], whole: Any = None
+    ) -> None:
+        """``whole`` is the transformers model that the Llama is a part of, through which it is saved."""
         super().__init__()
+        self._whole = [whole or llama]  # in a list, or torch would count its tensors a second time
+        self._tuned = False
         self.llama = llama
         self.prompt = prompt
         self.detail = detail
@@ -28,6 +31,24 @@ class Reader(nn.Module):
         self.context: int = llama.config.max_position_embeddings
         # transformers renamed it within the releases that we support.
         self._cache_argument = "cache" if "cache" in inspect.signature(llama.forward).parameters else "past_key_values"
+
+    @property
+    def whole(self) -> Any:
+        return self._whole[0]
+
+    @property
+    def tuned(self) -> bool:
+        """Whether Llama's own weights may differ from the files that they came from."""
+        return self._tuned or self.llama.get_input_embeddings().weight.requires_grad
+
+    def unfreeze(self) -> None:
+        """Make all of Llama trainable. From now on it is saved with the model, even if it is frozen again."""
+        self._tuned = True
+        self.llama.requires_grad_(True)
+
+    def reading(self, *, compressed: bool) -> AbstractContextManager[None]:
+        """LoRA was trained on the 32 tokens, so it is off while Llama reads anything else."""
+        return nullcontext() if compressed else lora.switched_off(self.llama)
 
     def embed(self, pieces: Sequence[Piece]) -> torch.Tensor:
         """[1, length, width]"""
@@ -42,7 +63,7 @@ class Reader(nn.Module):
         while (token := int(logits[-1].argmax())) not in self.stop_ids and len(reply) < max_new_tokens:
             reply.append(token)
             logits = self._continue([token], cache)
-        return self.prompt.tokenizer.decode(reply, skip_special_tokens=True).strip(), token in self.stop_ids
+        return self.prompt.decode(reply), token in self.stop_ids
 
     def log_likelihoods(self, pieces: Sequence[Piece], replies: Sequence[list[int]]) -> torch.Tensor:
         """The log-probability that the reply begins with each of ``replies``. The prompt is read once."""
@@ -84,27 +105,3 @@ def _alone(reply: tuple[int, ...], starts: dict[tuple[int, ...], torch.Tensor]) 
         if len(other) > len(reply) and other[: len(reply)] == reply:
             chance = chance - _alone(other, starts)
     return chance
-
-
-def llm_width(folder: Path) -> int:
-    settings = hub.read_json(folder / "config.json")
-    with hub.loading(folder):
-        return settings.get("text_config", settings)["hidden_size"]
-
-
-def load_reader(folder: Path, dtype: torch.dtype) -> Reader:
-    """Load SmolVLM as a Llama and a detail tower, or any causal language model as a Llama alone."""
-    smolvlm = hub.read_json(folder / "config.json").get("model_type") in _SMOLVLM_TYPES
-    with hub.loading(folder):
-        tokenizer = transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
-        model_class = transformers.AutoModelForImageTextToText if smolvlm else transformers.AutoModelForCausalLM
-        llama = model = hub.load_weights(model_class, folder, dtype=dtype, trust_remote_code=False)
-        detail = None
-        if smolvlm:
-            with torch.device("meta"):
-                llama = transformers.AutoModelForCausalLM.from_config(model.config.text_config)
-            llama.model, llama.lm_head = model.model.text_model, model.lm_head
-            detail = DetailTower(model.model, hub.image_settings(folder))
-        stops = model.generation_config.eos_token_id
-        stop_ids = {*(stops if isinstance(stops, list) else [stops]), tokenizer.eos_token_id} - {None}
-        return Reader(llama, PromptFormat(tokenizer, smolvlm=smolvlm), detail, sorted(stop_ids)).eval()

@@ -6,7 +6,7 @@ import transformers
 from PIL import Image
 
 from mirage.modules.detail import tile_grid
-from mirage.modules.reader import load_reader
+from mirage.modules.reader_files import load_reader
 from tests import tiny
 
 QUESTION = "What is the red cat doing?"

@@ -1,0 +1,152 @@
+"""What training relies on, for both architectures: building afresh, gradients, LoRA, quantizing and saving."""
+
+from dataclasses import replace
+
+import pytest
+import torch
+
+from mirage import MirageError, MirageModel
+from mirage.config import Lora, MirageConfig, PaperSizes
+from mirage.modules import lora
+from mirage.modules.compressors import FixedCompressor
+from mirage.modules.prompt import ChatPrompt
+from tests import tiny
+
+SIZES = PaperSizes(qformer_width=16, qformer_feed_forward=8, retriever_layers=1, retriever_feed_forward=8)
+LORA = Lora(rank=2, alpha=4, dropout=0.0)
+QUESTION = "What is the red cat doing?"
+
+
+@pytest.fixture(scope="module")
+def configs(tiny_folder, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("paper")
+    tiny.save_encoder(folder / "clip", "clip")
+    tiny.save_llama(folder / "llama")
+    return {
+        "small": MirageConfig(str(tiny_folder / "encoder"), str(tiny_folder / "llm")),
+        "paper": MirageConfig(str(folder / "clip"), str(folder / "llama"), architecture="paper", paper=SIZES),
+    }
+
+
+@pytest.fixture(params=["small", "paper"])
+def build(request, configs):
+    def build(quantize=None, device="cpu", **settings):
+        torch.manual_seed(0)
+        model = MirageModel._from_config(replace(configs[request.param], **settings), device=device, quantize=quantize)
+        model.config = replace(model.config, compressed_trained=True)
+        return model
+
+    return build
+
+
+def outputs(model):
+    """The retriever's logits and Llama's, by the calls that training makes."""
+    pixels = torch.stack([model.encoder.preprocessing.resize(tiny.picture(seed)) for seed in range(3)])
+    tokens, reader = model.qformer(model.encoder(pixels)), model._load_reader()
+    assert tokens.shape[:2] == (3, model._tokens_per_image)
+    context, target = reader.prompt.caption(reader.prompt.image(model.projector(tokens)[0]), "a cat")
+    return model._relevance(tokens, ["cat", "a red dog"]), reader.llama(
+        inputs_embeds=reader.embed([*context, target])
+    ).logits
+
+
+def learns(module):
+    return any(one.grad is not None and one.grad.abs().sum() > 0 for one in module.parameters())
+
+
+@pytest.mark.parametrize("quantize", [None, "4bit"])
+def test_gradients_reach_every_trained_part_and_no_other(build, quantize):
+    model = build(lora=LORA, quantize=quantize)
+    relevance, logits = outputs(model)
+    assert relevance.shape == (3, 2)
+    (relevance.sum() + logits.square().mean()).backward()
+    assert all(map(learns, (model.qformer, model.retriever, model.projector, model.reader)))
+    assert not learns(model.encoder)
+    assert all("lora_" in name for name, one in model.reader.named_parameters() if one.requires_grad)
+
+
+@pytest.mark.parametrize(("compressor", "count"), [("qformer", 32), ("max_pool", 16), ("average", 1), ("none", 100)])
+def test_each_compressor_answers_and_is_saved(build, photos, tmp_path, compressor, count):
+    model = build(compressor=compressor)
+    model.save_pretrained(tmp_path / "saved")
+    again = MirageModel.from_pretrained(tmp_path / "saved", device="cpu")
+    index = model.index(photos, tmp_path / "index")
+    assert len(index._tokens(0)) == model._tokens_per_image == count
+    first, second = (one.answer(index, QUESTION, k=1, abstain=False, max_new_tokens=2) for one in (model, again))
+    assert first == second
+    assert len(first.evidence) == 1
+
+
+def test_another_compressors_index_is_refused(build, photos):
+    with pytest.raises(MirageError, match="other model weights"):
+        build(compressor="average").search(build(compressor="max_pool").index(photos), "cat")
+
+
+def test_max_pooling_takes_each_window_of_the_grid(loaded):
+    patches = torch.randn(2, 10, 10, 4, generator=torch.Generator().manual_seed(0))
+    windows = [patches[:, y : y + 3, x : x + 3].amax(dim=(1, 2)) for y in range(0, 10, 3) for x in range(0, 10, 3)]
+    assert torch.equal(FixedCompressor("max_pool", loaded.encoder)(patches.flatten(1, 2)), torch.stack(windows, dim=1))
+
+
+@pytest.mark.parametrize("tuning", ["lora", "full"])
+def test_a_tuned_llama_is_saved(build, tmp_path, tuning):
+    model = build(lora=LORA if tuning == "lora" else None)
+    before, reader = outputs(model), model._load_reader()
+    if tuning == "full":
+        reader.unfreeze()
+    with torch.no_grad():
+        for parameter in (one for one in reader.parameters() if one.requires_grad):
+            parameter += 0.1 * torch.randn_like(parameter)
+    reader.requires_grad_(False)
+    assert not torch.allclose(outputs(model)[1], before[1], atol=0.05)
+    model._save(tmp_path / "half", whole=False, dtype=torch.float16)
+    torch.testing.assert_close(
+        outputs(MirageModel.from_pretrained(tmp_path / "half", device="cpu")), outputs(model), atol=0.05, rtol=0
+    )
+    model.save_pretrained(tmp_path / "saved")
+    MirageModel.from_pretrained(tmp_path / "saved", device="cpu").save_pretrained(tmp_path / "again")
+    torch.testing.assert_close(outputs(MirageModel.from_pretrained(tmp_path / "again", device="cpu")), outputs(model))
+
+
+def test_lora_is_off_for_the_detail_reader(model, photos):
+    def confidences():
+        ask = {"abstain": False, "choices": ["red", "blue"]}
+        return [model.answer(photos, QUESTION, reader=one, **ask).confidence for one in ("detail", "compressed")]
+
+    model.config = replace(model.config, compressed_trained=True)
+    detail, compressed = confidences()
+    model.config = replace(model.config, lora=LORA)
+    parameters = lora.parameters(model._load_reader().llama).values()
+    for parameter in parameters:
+        parameter.data.normal_(std=0.3)
+    now = confidences()
+    assert now[0] == detail
+    assert now[1] != compressed
+    assert all(parameter.requires_grad for parameter in parameters)
+
+
+@pytest.mark.parametrize(("quantize", "kind", "error"), [("4bit", "Linear4bit", 0.5), ("8bit", "Linear8bitLt", 0.1)])
+def test_quantizing_touches_llamas_blocks_alone(build, photos, quantize, kind, error):
+    model = build(quantize=quantize)
+    with torch.no_grad():
+        rough, exact = outputs(model)[1], outputs(build())[1]
+    changed = [name for name, module in model.named_modules() if type(module).__name__ == kind]
+    assert len(changed) == 2 * 7
+    assert all(name.startswith("reader.llama.model.layers.") for name in changed)
+    assert 0 < (rough - exact).norm() / exact.norm() < error
+    assert model.answer(photos, QUESTION, abstain=False, choices=["red", "blue"]).text in ("red", "blue")
+
+
+def test_later_turns_follow_the_chat_template():
+    words = tiny.tokenizer()
+    words.chat_template = (
+        "{% for turn in messages %}<|im_start|>{{ turn.role }}\n{{ turn.content }}<image>|{% endfor %}"
+        "<|im_start|>assistant\n{{ '' }}"
+    )
+    prompt = ChatPrompt(words, smolvlm=False)
+    pieces = [*prompt.turn([], "One?"), prompt.reply("Yes"), prompt.end_of_reply, prompt.next_turn("Two?")]
+    turns = [
+        {"role": role, "content": text} for role, text in (("user", "One?"), ("assistant", "Yes"), ("user", "Two?"))
+    ]
+    assert words.decode([one for piece in pieces for one in piece]) == words.apply_chat_template(turns, tokenize=False)
+    assert words.decode(prompt.end_of_reply) == "<image>"
