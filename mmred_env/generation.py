@@ -56,12 +56,16 @@ def generate(
     return samples
 
 
+def check_split(split: str) -> None:
+    if split not in SPLITS:
+        raise MMReDError(f"split must be 'train' or 'test', not {split!r}.")
+
+
 def _check(lengths: list[int], per_task: int, tasks: int, split: str, wording: int) -> None:
     for length in lengths:
         check_count("A length", length)
     check_count("per_task", per_task)
-    if split not in SPLITS:
-        raise MMReDError(f"split must be 'train' or 'test', not {split!r}.")
+    check_split(split)
     if wording not in WORDINGS:
         raise MMReDError(f"wording must be one of {WORDINGS}, not {wording!r}.")
     if (steps := sum(lengths) * per_task * tasks) > MAX_STEPS:

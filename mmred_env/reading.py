@@ -11,8 +11,8 @@ from typing import Any
 from mmred_env.errors import MMReDError
 from mmred_env.questions import parse_question
 from mmred_env.sample import Sample
-from mmred_env.tasks import WORDINGS, Answer, Task
-from mmred_env.world import NOBODY, PEOPLE, ROOMS, States, as_states
+from mmred_env.tasks import NAMES, WORDINGS, Answer, Task
+from mmred_env.world import PEOPLE, States, as_states
 
 FORMAT = 1
 MAX_BYTES = 2_000_000_000
@@ -108,7 +108,7 @@ def _answer(value: Any, task: Task) -> Answer:
     text = str(value).strip()
     if task.atype == "number" and re.fullmatch(r"[0-9]{1,9}(\.0)?", text):
         return int(float(text))
-    if text in {"room": ROOMS, "person": (*PEOPLE, NOBODY)}.get(task.atype, ()):
+    if text in NAMES.get(task.atype, ()):
         return text
     raise MMReDError(f"The answer to {task.qtype} is a {task.atype}, not {value!r:.80}.")
 

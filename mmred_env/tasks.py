@@ -15,6 +15,7 @@ from mmred_env.world import NOBODY, OTHER_PEOPLE, PEOPLE, ROOMS, States
 
 Answer = str | int
 WORDINGS = (1, 2, 3)
+NAMES = {"room": ROOMS, "person": (*PEOPLE, NOBODY)}  # by the type of answer; the third type is "number"
 _Rule = TypeVar("_Rule", bound=Callable[..., Answer])
 
 
@@ -47,7 +48,7 @@ class Task:
         """Every answer that the task can have, though not all can occur at every length."""
         if self.atype == "number":
             return self.numbers or range(length + 1)
-        return ROOMS if self.atype == "room" else PEOPLE if self.dense else (*PEOPLE, NOBODY)
+        return PEOPLE if self.dense and self.atype == "person" else NAMES[self.atype]
 
     def word(self, params: dict[str, Any], wording: int) -> str:
         fields = {name: _Direction(value) if name == "most" else value for name, value in params.items()}

@@ -1,0 +1,30 @@
+import ast
+
+import gymnasium
+import pytest
+from gymnasium.utils.env_checker import check_env
+
+import mmred_env
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("observation", ["image", "text"])
+def test_passes_gymnasiums_checker(observation):
+    check_env(gymnasium.make("MMReD-v0", length=3, tasks=["first_app", "who_spend"], observation=observation).unwrapped)
+
+
+@pytest.mark.parametrize(("mistake", "expected"), [(0, 1), (1, 0)])
+def test_only_the_right_answer_to_what_was_seen_is_rewarded(mistake, expected):
+    samples = mmred_env.published_test_set([1, 8])[::50]
+    env = gymnasium.make("MMReD-v0", samples=samples, observation="text")
+    for index, sample in enumerate(samples):
+        seen = [env.reset(options={"index": index})[0]]
+        while not seen[-1]["question"]:
+            observation, reward, ended, _, info = env.step(0)
+            assert (reward, ended, set(info)) == (0, False, {"step"})
+            seen.append(observation)
+        assert len(seen) == sample.seq_len
+        answer = mmred_env.solve([ast.literal_eval(step["frame"]) for step in seen], seen[-1]["question"])
+        assert env.step(abs(env.unwrapped.answers.index(answer) - mistake))[1:3] == (expected, True)
+    with pytest.raises(gymnasium.error.ResetNeeded):
+        env.step(0)
