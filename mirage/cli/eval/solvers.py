@@ -1,0 +1,143 @@
+"""From the solver flags to a solver."""
+
+from __future__ import annotations
+
+import importlib
+import os
+import runpy
+import sys
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from mirage.errors import InputError
+from mirage.evaluation.solver import Solver
+
+_DEFAULT_MODEL = "mirage-small"
+_DEFAULT_DETECTOR = "google/owlv2-base-patch16-ensemble"
+_SHIPPED = ("mirage", "transformers", "endpoint", "detector")
+# The flags that can change a reply. The rest say only where, or how fast.
+IDENTITY = (
+    *("solver", "baseline", "model", "encoder", "llm", "dtype", "quantize", "adapter", "k", "url"),
+    *("retriever", "captioner", "captions"),
+)
+# Flags that would be ignored in silence without the solver or baseline that reads them.
+_READ_BY = {
+    "adapter": ["transformers"],
+    "url": ["endpoint"],
+    "index": ["mirage"],
+    "k": ["mirage", "clip"],
+    "retriever": ["clip"],
+    "captioner": ["captions"],
+    "captions": ["captions"],
+}
+
+
+def check(args: Namespace) -> None:
+    """Refuse what cannot work, before a folder is made or a model loads."""
+    if args.solver not in _SHIPPED and ":" not in args.solver:
+        raise InputError(f"--solver must be {', '.join(_SHIPPED)} or your own MODULE:CLASS, not {args.solver!r}.")
+    for flag, readers in _READ_BY.items():
+        if getattr(args, flag) and not {args.solver, args.baseline} & set(readers):
+            raise InputError(f"--{flag} is only for the solver or baseline {' or '.join(readers)}. Leave it out.")
+    if args.solver in ("transformers", "endpoint") and args.model == _DEFAULT_MODEL:
+        raise InputError(f"--solver {args.solver} needs --model, to say which model answers.")
+    if args.solver == "endpoint":
+        url = urlsplit(args.url or "")
+        if url.scheme not in ("http", "https") or not url.hostname:
+            raise InputError("--solver endpoint needs --url, such as http://localhost:8000/v1.")
+        if url.username or url.password or url.query:
+            raise InputError(f"--url is logged, so it may hold no password or query. Put a key in {args.key_variable}.")
+    if args.solver == "mirage" and args.baseline in ("language", "captions"):
+        raise InputError(f"--baseline {args.baseline} needs a model that reads text alone: add --solver transformers.")
+    if args.solver == "detector" and (args.baseline or args.option):
+        raise InputError("The detector takes neither --baseline nor --option. Leave them out.")
+    if args.baseline == "captions" and not (args.captions or args.captioner or args.solver == "transformers"):
+        raise InputError("--baseline captions needs --captioner MODEL, or ready ones in --captions FOLDER.")
+
+
+def identity(args: Namespace) -> dict[str, Any]:
+    flags = {flag: getattr(args, flag, None) for flag in IDENTITY} | {"options": dict(args.option)}
+    return {flag: value for flag, value in (flags | {"model": _model(args)}).items() if value}
+
+
+def default_name(args: Namespace) -> str:
+    name = Path(_model(args) or args.solver).name
+    if args.solver == "detector":
+        return f"{name} (oracle)"
+    lead = {"language": "language only, ", "captions": "captions + ", "clip": "CLIP + ", None: ""}[args.baseline]
+    return " ".join([lead + name, *(f"{key}={value}" for key, value in args.option)])
+
+
+def load(args: Namespace) -> Solver:
+    cache = Path(args.cache or Path(args.out, "cache")).expanduser().absolute()
+    solver = _load_answerer(args, cache)
+    if args.baseline == "language":
+        from mirage.evaluation.solvers.text_baselines import LanguageOnly
+
+        return LanguageOnly(solver)
+    if args.baseline == "captions":
+        from mirage.evaluation.solvers import text_baselines
+
+        if args.captions:
+            return text_baselines.Captioned(solver, text_baselines.CaptionTree(Path(args.captions).expanduser()))
+        name = args.captioner or args.model
+        captioner = _transformers(args, name) if args.captioner else solver
+        return text_baselines.Captioned(solver, text_baselines.Captioner(captioner, name, cache))
+    if args.baseline == "clip":
+        from mirage.evaluation.solvers.clip import ClipRetrieval
+
+        encoder = args.retriever or args.encoder
+        return ClipRetrieval(solver, encoder, cache, k=args.k or 1, device=args.device, dtype=args.dtype)
+    return solver
+
+
+def _model(args: Namespace) -> str | None:
+    if args.model != _DEFAULT_MODEL:
+        return args.model
+    return {"mirage": _DEFAULT_MODEL, "detector": _DEFAULT_DETECTOR}.get(args.solver)
+
+
+def _load_answerer(args: Namespace, cache: Path) -> Solver:
+    options = dict(args.option)
+    if args.solver == "mirage":
+        from mirage.cli.common import load_model
+        from mirage.evaluation.solvers.mirage_model import MirageSolver
+
+        if args.baseline == "clip":  # the choosing is CLIP's, so the reader is shown all that it chose
+            options = {"strategy": "all", **options}
+        elif args.k:
+            options = {"k": args.k, **options}
+        return MirageSolver(load_model(args), Path(args.index or cache / "index").expanduser().absolute(), options)
+    if args.solver == "transformers":
+        return _transformers(args, args.model, adapter=args.adapter, options=options)
+    if args.solver == "endpoint":
+        from mirage.evaluation.solvers.endpoint import EndpointSolver
+
+        limits = {name: getattr(args, name) for name in ("key_variable", "timeout", "retries", "batch_size")}
+        return EndpointSolver(args.url, args.model, options=options, **limits)
+    if args.solver == "detector":
+        from mirage.evaluation.solvers.detector import DetectorOracle
+
+        return DetectorOracle(str(_model(args)), cache, device=args.device, dtype=args.dtype)
+    return _users_own(args.solver, options)
+
+
+def _transformers(args: Namespace, name: str, **settings: Any) -> Solver:
+    from mirage.evaluation.solvers.local import TransformersSolver
+
+    return TransformersSolver(name, device=args.device, dtype=args.dtype, batch_size=args.batch_size, **settings)
+
+
+def _users_own(name: str, options: dict[str, Any]) -> Solver:
+    source, _, attribute = name.rpartition(":")
+    sys.path.append(os.getcwd())  # as `python -m` would have it
+    try:
+        names = runpy.run_path(source) if source.endswith(".py") else vars(importlib.import_module(source))
+    except (ImportError, OSError, ValueError) as error:
+        raise InputError(f"Cannot import the solver {name}: {error}. Give MODULE:CLASS or FILE.py:CLASS.") from error
+    found = names.get(attribute)
+    if not (isinstance(found, type) and issubclass(found, Solver)):
+        raise InputError(f"{source} has no class {attribute} that subclasses mirage.evaluation.Solver.")
+    return found(**options)

@@ -1,0 +1,32 @@
+import json
+from argparse import Namespace
+from collections.abc import Sequence
+from pathlib import Path
+
+from mirage.console import say
+from mirage.errors import InputError
+from mirage.evaluation import report
+from mirage.evaluation.log import read_run
+from mirage.evaluation.sections import Section
+
+
+def run(args: Namespace) -> None:
+    folders = {folder.resolve(): folder for name in args.runs for folder in _run_folders(Path(name).expanduser())}
+    runs = [read_run(folder) for folder in folders.values()]
+    for empty in (one for one in runs if not one.records):
+        say(f"Left out {empty.folder}, which has no replies yet.")
+    if not any(one.records for one in runs):
+        raise InputError("There are no replies to report. Run `mirage eval` again to get them.")
+    sections = report.build_sections([one for one in runs if one.records])
+    print_sections(sections, as_json=args.json)
+    if args.out:
+        report.write_report(sections, Path(args.out).expanduser())
+        say(f"Wrote {Path(args.out, report.PAGE)}, with its tables and plots beside it.")
+
+
+def print_sections(sections: Sequence[Section], *, as_json: bool) -> None:
+    print(json.dumps(report.as_json(sections), indent=2) if as_json else report.as_text(sections))
+
+
+def _run_folders(folder: Path) -> list[Path]:
+    return sorted(header.parent for header in folder.glob("*/run.json")) or [folder]

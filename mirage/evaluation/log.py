@@ -1,0 +1,161 @@
+"""A run on disk: ``run.json`` says what ran, and each process appends to a ``records-*.jsonl`` of its own."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any, Literal
+
+import filelock
+
+from mirage.errors import InputError, NotFoundError, StorageError
+
+FORMAT_VERSION = 1
+_HEADER = "run.json"
+_HEADER_LOCK = "run.lock"
+
+Status = Literal["ok", "error", "context_overflow", "out_of_memory"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Record:
+    """One question and its raw reply. It holds no score: reports work those out, so rescoring needs no model."""
+
+    id: str
+    size: int
+    truth: Any
+    facts: dict[str, Any]
+    status: Status
+    reply: str = ""
+    error: str | None = None
+    confidence: float | None = None
+    retrieved: list[int] | None = None
+    retrieved_files: list[str | None] = field(default_factory=list)
+    """The first few of ``retrieved``, for a report to show."""
+    details: dict[str, Any] = field(default_factory=dict)
+    seconds: float = 0.0
+    peak_mb: float | None = None
+    """The most memory that the process had held by then."""
+    peak_gpu_mb: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Header:
+    benchmark: str
+    name: str
+    """What reports call the run."""
+    settings: dict[str, Any]
+    """The benchmark's. These and the solver's must match for a run to resume."""
+    solver: dict[str, Any]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Run(Header):
+    folder: Path
+    records: list[Record]
+    """One per question, by size and then id."""
+
+
+def read_run(folder: str | os.PathLike[str]) -> Run:
+    folder = Path(folder).expanduser()
+    header = _read_header(folder)
+    records: dict[str, Record] = {}
+    for path in sorted(folder.glob("records-*.jsonl")):
+        for record in _read_records(path):
+            if record.id not in records or records[record.id].status == "error":  # errors are tried again
+                records[record.id] = record
+    return Run(**vars(header), folder=folder, records=sorted(records.values(), key=lambda one: (one.size, one.id)))
+
+
+def begin_run(folder: Path, header: Header) -> Run:
+    """Start a run in ``folder``, or pick up the same one."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with filelock.FileLock(folder / _HEADER_LOCK):
+        if (folder / _HEADER).exists():
+            _check_same(folder, _read_header(folder), header)
+        elif any(path.name != _HEADER_LOCK and not path.name.startswith(".") for path in folder.iterdir()):
+            raise InputError(f"{folder} holds other files. Give --out a new or empty folder.")
+        draft = folder / f".{_HEADER}"
+        draft.write_text(json.dumps({"format_version": FORMAT_VERSION, **vars(header)}, indent=2) + "\n")
+        draft.replace(folder / _HEADER)
+    return read_run(folder)
+
+
+@contextmanager
+def appending(folder: Path, shard: tuple[int, int]) -> Iterator[Callable[[Record], None]]:
+    path = folder / f"records-{shard[0]}-of-{shard[1]}.jsonl"
+    try:
+        held = filelock.FileLock(path.with_suffix(".lock")).acquire(timeout=0)
+    except filelock.Timeout:
+        raise StorageError(f"Another process is writing {path}. Wait for it, or give each its own --shard.") from None
+    with held, path.open("ab", buffering=0) as file:
+        # Drop the half line that a kill can leave, and write again what an editor has re-encoded.
+        whole = "".join(f"{line}\n" for line in _whole_lines(path)).encode()
+        if whole != path.read_bytes():
+            if not path.read_bytes().startswith(whole):
+                file.truncate(0)
+                file.write(whole)
+            file.truncate(len(whole))
+
+        def append(record: Record) -> None:
+            file.write(json.dumps(vars(record), default=_plain).encode() + b"\n")
+
+        yield append
+
+
+def as_logged(value: Any) -> Any:
+    """``value`` as it reads back from a log, where a tuple has become a list."""
+    return json.loads(json.dumps(value, default=_plain))
+
+
+def _plain(value: Any) -> Any:
+    return value.tolist() if hasattr(value, "tolist") else str(value)
+
+
+def _read_header(folder: Path) -> Header:
+    path = folder / _HEADER
+    if not path.is_file():
+        raise NotFoundError(f"{folder} is not a run: it has no {_HEADER}. Give a folder that `mirage eval` wrote.")
+    try:
+        content = json.loads(path.read_bytes())
+        if content["format_version"] > FORMAT_VERSION:
+            raise StorageError(f"The run in {folder} was written by a newer mirage-rag. Upgrade to read it.")
+        return Header(**{entry.name: content[entry.name] for entry in fields(Header)})
+    except (ValueError, KeyError, TypeError) as error:
+        raise StorageError(f"{path} is damaged ({error!r}). Restore it, or run again into a new folder.") from error
+
+
+def _whole_lines(path: Path) -> list[str]:
+    content = path.read_bytes()
+    *lines, last = content.decode(json.detect_encoding(content), errors="replace").split("\n")
+    try:
+        json.loads(last)
+    except ValueError:  # nothing, or a record that is still being written
+        return lines
+    return [*lines, last]
+
+
+def _read_records(path: Path) -> Iterator[Record]:
+    for number, line in enumerate(_whole_lines(path), start=1):
+        if line.strip():
+            try:
+                yield Record(**json.loads(line))
+            except (ValueError, TypeError) as error:
+                raise StorageError(f"Line {number} of {path} is damaged. Delete it, and run again.") from error
+
+
+def _check_same(folder: Path, old: Header, new: Header) -> None:
+    before, now = (
+        as_logged({"benchmark": one.benchmark, **one.settings, **{f"solver's {k}": v for k, v in one.solver.items()}})
+        for one in (old, new)
+    )
+    for key in {**before, **now}:
+        if before.get(key) != now.get(key):
+            raise InputError(
+                f"{folder} holds another run: its {key} is {before.get(key)!r}, not {now.get(key)!r}. "
+                "Use the same settings to go on with it, or give --out a new folder."
+            )

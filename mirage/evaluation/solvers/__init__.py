@@ -1,0 +1,1 @@
+"""The solvers that ship. Each is imported only when it is chosen."""

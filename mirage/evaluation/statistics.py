@@ -1,0 +1,35 @@
+"""Summaries that every benchmark's report needs."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+Item = TypeVar("Item")
+_RESAMPLES = 2000
+
+
+class Estimate(NamedTuple):
+    """In percent, with a 95% interval."""
+
+    mean: float
+    low: float
+    high: float
+
+
+def bootstrap(scores: Sequence[float]) -> Estimate:
+    """The mean of scores from 0 to 1. Seeded, and indifferent to their order."""
+    values, counts = np.unique(np.asarray(scores, dtype=float), return_counts=True)
+    # A resample is settled by how often it draws each distinct value: [resamples, values].
+    draws = np.random.default_rng(0).multinomial(len(scores), counts / len(scores), size=_RESAMPLES)
+    low, high = np.percentile(draws @ values / len(scores), [2.5, 97.5])
+    return Estimate(100 * float(np.mean(scores)), 100 * float(low), 100 * float(high))
+
+
+def grouped(items: Iterable[Item], key: Callable[[Item], Any]) -> dict[Any, list[Item]]:
+    """Items by key, with the keys sorted."""
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return {name: groups[name] for name in sorted(groups)}
