@@ -1,0 +1,73 @@
+import os
+from argparse import Namespace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from mirage.cli.eval.common import evaluate
+from mirage.console import plural, say
+from mirage.errors import InputError, NotFoundError
+from mirage.evaluation.log import Run
+from mirage.evaluation.runner import Sample
+from mirage.evaluation.solver import Query
+from mirage.evaluation.vqa import submissions
+from mirage.evaluation.vqa.benchmarks import BENCHMARKS, Benchmark
+from mirage.evaluation.vqa.questions import Question, read_llava
+
+
+def run(args: Namespace) -> None:
+    benchmark = BENCHMARKS[args.dataset]
+    _check_flags(args, benchmark)
+    questions = list(benchmark.read(args.questions, args.images or Path()))
+    extras = {}
+    if args.annotations and benchmark.add_truth:
+        questions = benchmark.add_truth(questions, args.annotations)
+    elif args.annotations:
+        extras["unasked"] = [question.question_id for question in read_llava(args.annotations, Path())]
+
+    asked = questions[: args.limit]
+    files = {image for question in asked for image in question.images if isinstance(image, str)}
+    if missing := sorted(file for file in files if not os.path.isfile(file)):
+        raise NotFoundError(f"Cannot find {plural(len(missing), 'image')}, such as {missing[0]}. Check --images.")
+    tokens = args.max_new_tokens or benchmark.max_new_tokens
+    samples = [_sample(position, question, tokens) for position, question in enumerate(asked)]
+    settings = {"dataset": args.dataset, "questions": len(questions), "max_new_tokens": tokens}
+    if finished := evaluate(args, samples, settings, files):
+        _write_answers(finished, benchmark, extras)
+
+
+def _check_flags(args: Namespace, benchmark: Benchmark) -> None:
+    if benchmark.has_image_files and not args.images:
+        raise InputError(f"{benchmark.title} needs --images, the folder that its image paths start from.")
+    if not args.annotations and (benchmark.submits_unasked or not benchmark.submission):
+        needed = "the full file of test questions" if benchmark.submits_unasked else "its answers"
+        raise InputError(f"{benchmark.title} needs --annotations, to find {needed}.")
+    if args.annotations and not (benchmark.add_truth or benchmark.submits_unasked):
+        raise InputError(f"{benchmark.title} has no use for --annotations. Leave it out.")
+
+
+def _sample(position: int, question: Question, max_new_tokens: int) -> Sample:
+    return Sample(
+        id=f"{position:07}",
+        size=len(question.images),
+        truth=question.truth,
+        query=partial(_query, question, max_new_tokens),
+        facts={"question_id": question.question_id, "prompt": question.prompt, **question.facts},
+    )
+
+
+def _query(question: Question, max_new_tokens: int) -> Query:
+    return Query(question.prompt, question.pictures(), max_new_tokens=max_new_tokens)
+
+
+def _write_answers(run: Run, benchmark: Benchmark, extras: dict[str, Any]) -> None:
+    records = sorted(run.records, key=lambda record: record.id)
+    submissions.write([submissions.llava_answer(record, run.name) for record in records], run.folder / "answers.jsonl")
+    if not benchmark.submission:
+        return
+    if len(records) < run.settings["questions"]:
+        say("No submission is written until every question has been asked. Run again without --limit.")
+        return
+    submissions.write(benchmark.submission(records, **extras), path := run.folder / benchmark.submission_name)
+    failed = sum(record.status != "ok" for record in records)
+    say(f"Wrote {path}{f', with no answer to {failed:,} of its questions' if failed else ''}.")

@@ -1,0 +1,124 @@
+"""Question files as samples for the runner, with their truth where the benchmark publishes it."""
+
+import base64
+import csv
+import io
+import itertools
+import os
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from PIL import Image
+
+from mirage.errors import InputError
+from mirage.training.formats.conversations import parse_examples
+from mirage.training.formats.files import as_text, located, read_keyed, read_records, read_text
+
+_LETTERS = "ABCD"
+_NOT_SUBMITTED = {"hint", "category", "source", "image", "comment", "l2-category"}
+_MAX_CELL = 2**31 - 1  # an image is one cell, far longer than csv allows by default
+
+
+@dataclass(frozen=True)
+class Question:
+    question_id: str | int
+    """As the file has it. TextVQA's are not unique."""
+    prompt: str
+    images: tuple[str | bytes, ...]
+    truth: Any = None
+    facts: dict[str, Any] = field(default_factory=dict)
+    """What scoring and submitting need besides."""
+
+    def pictures(self) -> list[str | Image.Image]:
+        return [Image.open(io.BytesIO(image)) if isinstance(image, bytes) else image for image in self.images]
+
+
+def read_llava(path: Path, image_folder: Path) -> Iterator[Question]:
+    for number, entry in enumerate(read_records(path), 1):
+        with located(path, f"entry {number}"):
+            facts = {key: as_text(entry[key]) for key in ("image", "category") if entry.get(key) is not None}
+            image = os.path.abspath(image_folder / entry["image"])
+            yield Question(entry["question_id"], as_text(entry["text"]), (image,), facts=facts)
+
+
+def read_retvqa(path: Path, image_folder: Path) -> Iterator[Question]:
+    entries = read_records(path)
+    for number, (entry, example) in enumerate(
+        zip(entries, parse_examples(entries, path, image_folder), strict=True), 1
+    ):
+        with located(path, f"entry {number}"):
+            images = tuple(os.path.abspath(image) for image in example.images)
+            yield Question(entry["id"], example.turns[0][0], images, facts={"relevant": example.relevant})
+
+
+def read_mmbench(path: Path, _: Path, *, instruction: str) -> Iterator[Question]:
+    csv.field_size_limit(_MAX_CELL)
+    for number, row in enumerate(csv.DictReader(io.StringIO(read_text(path).lstrip("\n")), delimiter="\t"), 1):
+        with located(path, f"row {number}"):
+            if None in row:
+                raise InputError("It has more cells than the first line has names.")
+            cells = {name: cell for name, cell in row.items() if (cell or "").lower() not in ("", "nan", "none")}
+            if not cells:
+                continue
+            options = [cells[letter] for letter in itertools.takewhile(cells.__contains__, _LETTERS)]
+            lines = [*filter(None, [cells.get("hint")]), cells["question"], *map("{}. {}".format, _LETTERS, options)]
+            kept = {name: cell for name, cell in row.items() if name not in _NOT_SUBMITTED}
+            question = Question(
+                int(cells["index"]),
+                "\n".join([*lines, instruction]),
+                (base64.b64decode(cells["image"]),),
+                cells.get("answer"),
+                {"options": options, "row": kept},
+            )
+            try:
+                question.pictures()
+            except (OSError, Image.DecompressionBombError) as error:
+                raise InputError("Its image cannot be read. Spreadsheets cut long cells: download it again.") from error
+            yield question
+
+
+def with_pope_labels(questions: list[Question], folder: Path) -> list[Question]:
+    """A category's labels are matched by their order, as in the published evaluation: the ids do not agree."""
+    if not all("category" in question.facts for question in questions):
+        raise InputError("Every POPE question needs a category, which names its file of labels.")
+    labels = {}
+    for category, count in Counter(question.facts["category"] for question in questions).items():
+        path = folder / f"coco_pope_{category}.json"
+        with located(path, "read as POPE's labels"):
+            found = [entry["label"].strip().lower() for entry in read_records(path)]
+        if len(found) != count or not {"yes", "no"}.issuperset(found):
+            raise InputError(f"{path} must label {count:,} questions yes or no, in order. It has {len(found):,} lines.")
+        labels[category] = iter(found)
+    return [replace(question, truth=next(labels[question.facts["category"]])) for question in questions]
+
+
+def with_answers_by_id(questions: list[Question], path: Path, *, key: str) -> list[Question]:
+    entries = read_keyed(path)
+    return _with_truth(questions, path, lambda question: as_text(entries[str(question.question_id)][key]))
+
+
+def with_textvqa_answers(questions: list[Question], path: Path) -> list[Question]:
+    content = read_keyed(path)
+    with located(path, "read as TextVQA's answers"):
+        answers = {
+            (entry["image_id"], entry["question"].lower()): list(map(as_text, entry["answers"]))
+            for entry in content["data"]
+        }
+    return _with_truth(questions, path, lambda one: answers[one.question_id, _without_ocr(one.prompt).lower()])
+
+
+def _without_ocr(prompt: str) -> str:
+    if prompt.startswith("OCR tokens: "):
+        return prompt.partition("Question: ")[2].partition(" Short answer:")[0]
+    return prompt.split("\n")[prompt.startswith("Reference OCR token:")]
+
+
+def _with_truth(questions: list[Question], path: Path, truth_of: Callable[[Question], Any]) -> list[Question]:
+    answered = []
+    for question in questions:
+        with located(path, f"looking for the answer to question {question.question_id}"):
+            answered.append(replace(question, truth=truth_of(question)))
+    return answered

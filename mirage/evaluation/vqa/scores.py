@@ -1,0 +1,60 @@
+"""A run's records as named figures from 0 to 1. A question that got no reply counts as wrong."""
+
+from collections.abc import Callable, Sequence
+from statistics import fmean
+
+from mirage.evaluation.log import Record
+from mirage.evaluation.statistics import grouped
+from mirage.evaluation.vqa import metrics
+
+
+def _mean(name: str, records: Sequence[Record], score: Callable[[Record], float]) -> dict[str, float]:
+    if any(record.truth is None for record in records):
+        return {}
+    return {name: fmean(score(record) if record.status == "ok" else 0 for record in records)}
+
+
+def gqa(records: Sequence[Record]) -> dict[str, float]:
+    return _mean("accuracy", records, lambda one: metrics.gqa_answer(one.reply) == one.truth)
+
+
+def textvqa(records: Sequence[Record]) -> dict[str, float]:
+    return _mean("soft accuracy", records, lambda one: metrics.soft_accuracy(one.reply, one.truth))
+
+
+def mmbench(records: Sequence[Record]) -> dict[str, float]:
+    def right(record: Record) -> bool:
+        return metrics.option_letter(record.reply, record.facts["options"]) == record.truth
+
+    return _mean("accuracy by row (unofficial)", records, right)
+
+
+def retvqa(records: Sequence[Record]) -> dict[str, float]:
+    scores = _mean("word overlap (unofficial)", records, lambda one: metrics.word_overlap(one.reply, one.truth))
+    if any(record.retrieved is not None for record in records):
+        pairs = [
+            (position in (record.retrieved or ()), bool(relevant))
+            for record in records
+            for position, relevant in enumerate(record.facts["relevant"])
+        ]
+        scores |= {f"retrieval {name}": value for name, value in metrics.precision_recall_f1(pairs).items()}
+    return scores
+
+
+def pope(records: Sequence[Record]) -> dict[str, float]:
+    if any(record.truth is None for record in records):
+        return {}
+    groups = grouped(records, lambda record: record.facts["category"])
+    scores = {category: _pope_category(group) for category, group in groups.items()}
+    details = {f"{category} {name}": value for category, each in scores.items() for name, value in each.items()}
+    return {"mean F1": fmean(each["F1"] for each in scores.values()), **details}
+
+
+def _pope_category(records: Sequence[Record]) -> dict[str, float]:
+    said = [metrics.pope_answer(record.reply) if record.status == "ok" else None for record in records]
+    pairs = [
+        (answer == "yes" if answer else record.truth == "no", record.truth == "yes")
+        for answer, record in zip(said, records, strict=True)
+    ]
+    accuracy = fmean(predicted == true for predicted, true in pairs)
+    return {"accuracy": accuracy, **metrics.precision_recall_f1(pairs), "share of yes": said.count("yes") / len(said)}
