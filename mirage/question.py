@@ -13,6 +13,7 @@ from dataclasses import dataclass, replace
 from mirage.english import phrases
 from mirage.english.clauses import COMMAND, FIND, LINK, PICTURE, SHOWS, THESE, split_clauses
 from mirage.errors import InputError
+from mirage.scan.language import All, And, Any, Condition, Count, First, Last, List, Not, Plan, Shows
 
 MAX_CHARACTERS = 20_000
 
@@ -35,7 +36,43 @@ class Question:
     takes_for_granted: bool
     """Whether the question has no answer if the subject is absent, rather than the answer No or 0."""
     needs_every_image: bool = False
-    """True of "Do all photos show a dog?" and "Which have no dog?", which the best matches cannot settle."""
+    """Whether the best matches cannot settle it, as with all, how many photos, first or most. It calls for a scan."""
+    asked: str | None = None
+    """What a yes/no question wants seen in the subject's image: "dog" in "In the truck photo, is there a dog?"."""
+    plan: Plan | None = None
+    """How a scan would answer. None when the question is not of that kind, or no valid plan came out."""
+    notes: tuple[str, ...] = ()
+    """What the user should know about how it was read."""
+
+    def finding(self, find: str | None) -> Question:
+        """With the caller's words for what to find: the subject more exactly, or else the image to look in."""
+        if find is None:
+            return self
+        find = check_text(find, "phrase to find")
+        same = bool(self.subject) and set((self.subject or "").lower().split()) <= set(find.lower().split())
+        if self.kind is Kind.EXISTS and not same:
+            plan = replace(self.plan, where=Shows(find)) if isinstance(self.plan, All | Any) else self.plan
+            return replace(self, kind=Kind.YES_NO, subject=find, takes_for_granted=True, asked=self.subject, plan=plan)
+        granted = self.takes_for_granted or (self.kind is Kind.COUNT and not same)
+        return replace(self, subject=find, takes_for_granted=granted, plan=self._plan_finding(find))
+
+    def _plan_finding(self, find: str) -> Plan | None:
+        plan = self.plan
+        if isinstance(plan, All | Any) and plan.where is None:
+            return replace(plan, condition=_swapped(plan.condition, self.subject, find))
+        if isinstance(plan, All | Any | Count | List | First | Last):
+            return replace(plan, where=_swapped(plan.where, self.subject, find))
+        return plan
+
+
+def _swapped(condition: Condition | None, subject: str | None, find: str) -> Condition:
+    """``find`` in the subject's place. What the condition says must be absent stays so."""
+    match condition:
+        case Not(absent):
+            return Not(Shows(find)) if absent == Shows(subject or "") else Shows(find) & condition
+        case And(_, Not() as absent):
+            return Shows(find) & absent
+    return Shows(find)
 
 
 _THEM = rf"(?:{PICTURE}|ones?|these|those|them)"

@@ -1,4 +1,4 @@
-"""Reading a count out of a sentence."""
+"""Reading a number out of a sentence."""
 
 import re
 
@@ -9,10 +9,19 @@ _VALUES = {word: value for value, word in enumerate(_SMALL.split())}
 _VALUES |= {word: 10 * value for value, word in enumerate(_TENS.split(), start=2)}
 _MULTIPLES = {"dozen": 12, "hundred": 100, "thousand": 1000}
 _IN_WORDS = re.compile(rf"(?:\b(?:{'|'.join(_VALUES | _MULTIPLES)})\b[ -]?)+")
+_IRREGULAR = {"one": "first", "two": "second", "three": "third", "five": "fifth", "eight": "eighth", "nine": "ninth"}
+_IRREGULAR |= {"twelve": "twelfth"}
+_CARDINALS = {_IRREGULAR.get(word, re.sub("y$", "ie", word) + "th"): word for word in _VALUES | _MULTIPLES}
 
 
-def first_number(text: str) -> int | None:
+def is_number(word: str) -> bool:
+    """Whether a lower-case word is a number or a position, such as 12, 12th or twenty-first."""
+    return bool(re.fullmatch("[a-z]*[0-9]{1,9}(?:st|nd|rd|th)?", word) or _IN_WORDS.fullmatch(_as_cardinals(word)))
+
+
+def first_number(text: str, *, ordinals: bool = False) -> int | None:
     """Digits if there are any, then number words, then "no" or "none" as zero."""
+    text = _as_cardinals(text.lower()) if ordinals else text
     if digits := re.search(r"[0-9]+(?:,[0-9]{3})*", text):
         return int(digits[0].replace(",", ""))
     if words := _IN_WORDS.search(text.lower()):
@@ -21,3 +30,7 @@ def first_number(text: str) -> int | None:
             total = max(total, 1) * _MULTIPLES[word] if word in _MULTIPLES else total + _VALUES[word]
         return total
     return 0 if re.search(r"\b(?:no|none|nobody)\b", text.lower()) else None
+
+
+def _as_cardinals(text: str) -> str:
+    return re.sub("[a-z]+", lambda word: _CARDINALS.get(word[0], word[0]), text)

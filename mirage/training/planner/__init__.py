@@ -1,0 +1,1 @@
+"""Teaching the planner, from generated wordings."""
