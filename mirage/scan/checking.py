@@ -12,7 +12,7 @@ from mirage.errors import InputError, check_option
 from mirage.scan.language import COMPARISONS, NODES, At, Compare, Node, Plan, Ranging, Read, Shows, Variable, phrases
 
 MAX_DEPTH = 24
-MAX_VALUES = 60  # a set of values is held as the bits of one integer
+MAX_VALUES = 100
 MAX_PHRASES = 256
 MAX_TESTS = 5000  # of a phrase in one image, once every variable is spelt out
 MAX_TEXT = 500
@@ -35,7 +35,7 @@ def check(plan: object) -> Plan:
         steps = ", ".join(kind.__name__ for kind in NODES if issubclass(kind, Plan))
         raise InputError(f"A plan starts with one of {steps} from mirage.plans, not with {_show(plan)}.")
     _Checker().visit(plan, {}, depth=1, repeats=1)
-    if (count := len(phrases(plan))) > MAX_PHRASES:
+    if (count := len(set(phrases(plan)))) > MAX_PHRASES:
         raise InputError(f"The plan looks for {count:,} phrases, and the limit is {MAX_PHRASES}. Use shorter lists.")
     return plan
 

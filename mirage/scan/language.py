@@ -226,7 +226,7 @@ NODES: tuple[type[Node], ...] = (
 
 
 def phrases(node: Node | None, bound: dict[str, str] | None = None) -> list[str]:
-    """Every phrase that must be judged for this node, once each."""
+    """Every phrase that the node tests in an image, as often as it does."""
     if node is None:
         return []
     bound = bound or {}
@@ -236,4 +236,4 @@ def phrases(node: Node | None, bound: dict[str, str] | None = None) -> list[str]
         found = [phrases(node.condition, {**bound, node.over.name: value}) for value in node.values]
     else:
         found = [phrases(child, bound) for child in vars(node).values() if isinstance(child, Node)]
-    return list(dict.fromkeys(phrase for some in found for phrase in some))
+    return [phrase for some in found for phrase in some]

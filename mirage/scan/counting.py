@@ -1,0 +1,64 @@
+"""Distributions of counts. Each is an array whose entry k is the chance that the count is k."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from mirage.scan.odds import sigmoid, softmax
+from mirage.scan.settings import ScanSettings
+
+SHIFTS = np.linspace(-3, 3, 49)
+"""The grid over which a collection's rate is summed, in standard deviations from the natural rate."""
+
+_NEGLIGIBLE = 1e-9
+_BELL_SHAPED = 100.0  # from this variance on, a normal curve is off by under 0.01 in any cumulative chance
+
+
+def count_images(logits: np.ndarray, natural: float, settings: ScanSettings) -> tuple[np.ndarray, np.ndarray]:
+    """The distribution of how many images fit, and each one's chance. ``natural`` is the logit of an unseen image."""
+    shifts, odds = SHIFTS * settings.rate_spread, np.exp(logits)
+    fit = np.array([np.log1p(odds * np.exp(shift)).mean() - np.logaddexp(0, natural + shift) for shift in shifts])
+    telling = 1 / (1 / len(logits) + 1 / settings.telling_images)
+    counts, chances = np.zeros(len(logits) + 1), np.zeros(len(logits))
+    for shift, weight in zip(shifts, softmax(telling * fit - SHIFTS**2 / 2), strict=True):
+        if weight > _NEGLIGIBLE:
+            shifted = sigmoid(logits + shift)
+            counts += weight * poisson_binomial(shifted)
+            chances += weight * shifted
+    return counts, chances
+
+
+def poisson_binomial(chances: np.ndarray) -> np.ndarray:
+    """The distribution of how many of these independent events happen."""
+    counts = np.zeros(len(chances) + 1)
+    if (variance := (chances * (1 - chances)).sum()) > _BELL_SHAPED:
+        return softmax(-((np.arange(len(counts)) - chances.sum()) ** 2) / (2 * variance))
+    certain = int((chances > 1 - _NEGLIGIBLE).sum())
+    doubtful = chances[(chances >= _NEGLIGIBLE) & (chances <= 1 - _NEGLIGIBLE)]
+    # Multiply the polynomials (1 - p) + p x, in pairs, until one is left.
+    factors = np.stack([np.append(1 - doubtful, 1), np.append(doubtful, 0)], axis=1)
+    while len(factors) > 1:
+        width = factors.shape[1]
+        if len(factors) % 2:
+            factors = np.vstack([factors, np.eye(1, width)])
+        spectra = np.fft.rfft(factors, 2 * width)
+        factors = np.fft.irfft(spectra[::2] * spectra[1::2], 2 * width)
+    counts[certain : certain + len(doubtful) + 1] = factors[0, : len(doubtful) + 1].clip(0)
+    return counts / counts.sum()
+
+
+def quantile(counts: np.ndarray, share: float) -> int:
+    return min(int(np.searchsorted(np.cumsum(counts), share * counts.sum())), len(counts) - 1)
+
+
+def likely_range(counts: np.ndarray, coverage: float) -> tuple[int, int]:
+    return quantile(counts, (1 - coverage) / 2), quantile(counts, (1 + coverage) / 2)
+
+
+def largest(counts: np.ndarray) -> np.ndarray:
+    """From independent distributions, [values, counts], the chance that each is larger than all the others."""
+    below = np.cumsum(counts, axis=1) - counts
+    ones = np.ones_like(below[:1])
+    before = np.cumprod(np.vstack([ones, below[:-1]]), axis=0)
+    after = np.cumprod(np.vstack([ones, below[:0:-1]]), axis=0)[::-1]
+    return (counts * before * after).sum(axis=1)

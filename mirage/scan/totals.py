@@ -1,0 +1,124 @@
+"""The steps to which the order of images is nothing: all, any, count, list, distinct, most and least."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from mirage.console import plural
+from mirage.scan import counting, logic
+from mirage.scan import language as lang
+from mirage.scan.beliefs import UNSEEN, Beliefs
+from mirage.scan.finding import Finding, best_rows, spoken_list, yes_or_no
+from mirage.scan.needles import Needles, witness_evidence
+from mirage.scan.odds import SURE, logit, sigmoid
+from mirage.scan.settings import ScanSettings
+
+
+def quantify(plan: lang.All | lang.Any, beliefs: Beliefs, settings: ScanSettings) -> Finding:
+    """Both ask whether there is a witness: an example for Any, an exception for All. Yes and No start even."""
+    witness = plan.condition if isinstance(plan, lang.Any) else ~plan.condition
+    if plan.where is None:
+        logits, natural = beliefs.judged(witness)
+        needles = Needles(np.exp(logits - natural), settings)
+        exists, chances = float(sigmoid(needles.evidence)), needles.chances()
+        rows = best_rows(chances, at_least=1)
+        if exists <= 0.5:  # a Yes to All rests on every image, and a No to Any on none
+            rows, logits = np.argsort(logits, kind="stable")[: None if isinstance(plan, lang.All) else 0], -logits
+        doubts = [(lang.phrases(witness), exists * (1 - exists) * chances)]
+        finding = Finding(rows=rows, chances=sigmoid(logits), doubts=doubts)
+    else:
+        exists, finding = _quantify_within(plan.where, witness, beliefs, settings)
+    finding.replies = yes_or_no(exists if isinstance(plan, lang.Any) else 1 - exists)
+    return finding
+
+
+def _quantify_within(
+    where: lang.Condition, witness: lang.Condition, beliefs: Beliefs, settings: ScanSettings
+) -> tuple[float, Finding]:
+    def kinds(seen: logic.Chances) -> list[np.ndarray]:
+        picked, settles = logic.holds(where, seen, {}), logic.holds(witness, seen, {})
+        return [picked * (1 - settles), picked * settles]
+
+    both = beliefs.expect(kinds, lang.phrases(where & witness)) + np.exp(-2 * SURE)  # [images + 1, 2]
+    both /= both.sum(axis=1, keepdims=True)  # given that the image is picked
+    logits, natural = beliefs.judged(where)
+    ratios = np.exp(logits - natural)
+    plain, settling = (ratios[:, None] * both[:UNSEEN] / both[UNSEEN].clip(1e-4)).T
+    exists = float(sigmoid(witness_evidence(plain, settling, settings)))
+
+    needles = Needles(ratios, settings)
+    picked, settles = needles.chances(), both[:UNSEEN, 1]
+    rows = best_rows(picked * settles if exists > 0.5 else picked, at_least=1)
+    doubt = 4 * exists * (1 - exists) * picked * settles
+    doubts = [(lang.phrases(where), doubt * (1 - picked)), (lang.phrases(witness), doubt * (1 - settles))]
+    finding = Finding(rows=rows, chances=sigmoid(logits), doubts=doubts)
+    take_for_granted(finding, where, needles, settings)
+    return exists, finding
+
+
+def take_for_granted(finding: Finding, where: lang.Condition, needles: Needles, settings: ScanSettings) -> None:
+    there = float(sigmoid(needles.evidence + logit(settings.granted)))
+    finding.missing = where if there <= 0.5 else None
+    finding.doubts.append((lang.phrases(where), there * (1 - there) * needles.chances()))
+
+
+def count(plan: lang.Count, beliefs: Beliefs, settings: ScanSettings) -> Finding:
+    logits, natural = beliefs.judged(plan.where)
+    counts, chances = counting.count_images(logits, natural, settings)
+    rows = np.argsort(-logits, kind="stable")[: counting.quantile(counts, 0.5)]
+    return Finding(counts=counts, rows=rows, chances=sigmoid(logits), doubts=[(lang.phrases(plan.where), _of(chances))])
+
+
+def select(plan: lang.List, beliefs: Beliefs, settings: ScanSettings) -> Finding:
+    logits, natural = beliefs.judged(plan.where)
+    chances = counting.count_images(logits, natural, settings)[1]
+    rows = best_rows(chances, at_least=1)
+    finding = Finding(rows=rows, chances=sigmoid(logits), doubts=[(lang.phrases(plan.where), _of(chances))])
+    take_for_granted(finding, plan.where, Needles(np.exp(logits - natural), settings), settings)
+    text = "No sure match; the closest is cited." if finding.missing else f"Found {plural(len(rows), 'image')}."
+    finding.replies, finding.is_choice = {text: 1.0}, False
+    return finding
+
+
+def distinct(plan: lang.Distinct, beliefs: Beliefs, settings: ScanSettings) -> Finding:
+    seen, doubts, cited = {}, [], np.zeros(beliefs.size)
+    for value in plan.values:
+        bound = {plan.over.name: value}
+        logits, natural = beliefs.judged(plan.condition, bound)
+        needles = Needles(np.exp(logits - natural), settings)
+        seen[value] = chance = float(sigmoid(needles.evidence))
+        doubts.append((lang.phrases(plan.condition, bound), chance * (1 - chance) * needles.chances()))
+        if chance > 0.5:  # one image for each value that is seen
+            cited[logits.argmax()] = max(cited[logits.argmax()], float(sigmoid(logits.max())))
+    counts = counting.poisson_binomial(np.array(list(seen.values())))
+    likely = [value for value, chance in seen.items() if chance > 0.5]
+    notes = [f"Likely seen: {spoken_list(likely)}."] if likely else []
+    return Finding(counts=counts, rows=best_rows(cited, above=0), chances=cited, doubts=doubts, notes=notes)
+
+
+def extreme(plan: lang.Most | lang.Least, beliefs: Beliefs, settings: ScanSettings) -> Finding:
+    """The values' totals are taken as independent, which they are unless their conditions share a phrase."""
+    bounds = [{plan.over.name: value} for value in plan.values]
+    judged = [beliefs.judged(plan.condition, bound) for bound in bounds]
+    counts, chances = zip(*(counting.count_images(*each, settings) for each in judged), strict=True)
+    wins = counting.largest(np.stack(counts)[:, :: 1 if isinstance(plan, lang.Most) else -1])
+    totals = np.array([counting.quantile(each, 0.5) for each in counts])
+    leaders = np.flatnonzero(totals == (totals.max() if isinstance(plan, lang.Most) else totals.min()))
+    replies = dict(zip(plan.values, wins.tolist(), strict=True))
+    for leader in leaders:  # so that a certain tie still favours those who are in it
+        replies[plan.values[leader]] += max(0.0, 1 - wins.sum()) / len(leaders)
+    best = int(np.argmax(list(replies.values())))
+    doubt = 4 * wins.max() * (1 - wins.max())
+    return Finding(
+        replies=replies,
+        rows=np.argsort(-judged[best][0], kind="stable")[: totals[best]],
+        chances=sigmoid(judged[best][0]),
+        doubts=[(lang.phrases(plan.condition, bounds[v]), doubt * _of(chances[v])) for v in np.argsort(-wins)[:2]],
+        notes=[f"{spoken_list([plan.values[v] for v in leaders])} are level."] if len(leaders) > 1 else [],
+    )
+
+
+def _of(chances: np.ndarray) -> np.ndarray:
+    """Each image's part in the doubt about a count. Among many doubtful images, no single one is worth a look."""
+    variances = chances * (1 - chances)
+    return variances / max(1.0, variances.sum())
