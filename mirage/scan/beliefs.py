@@ -51,7 +51,7 @@ class Beliefs:
         rows = np.arange(self.size + 1) if rows is None else rows
         uses = Counter(self._group.get(phrase, (phrase,)) for phrase in tests)
         tied = [group for group, count in uses.items() if count > 1]
-        sizes = [max(2, len(group)) if group[0] not in self._group else len(group) for group in tied]
+        sizes = [len(group) if group[0] in self._group else 2 for group in tied]
         work = len(rows) * math.prod(sizes) * (1 if len(tied) == len(uses) else len(tests))
         if tied and (math.prod(sizes) > _MAX_CASES or work > _MAX_WORK):
             tied, sizes, self.exact = [], [], False

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import reprlib
 from dataclasses import fields
 from functools import cache
@@ -54,6 +55,8 @@ def check_variable(variable: Variable) -> None:
 def check_words(text: object, what: str) -> None:
     if not isinstance(text, str) or not text.strip() or len(text) > MAX_TEXT:
         raise InputError(f"{what} must be text of 1 to {MAX_TEXT} characters, not {_show(text)}.")
+    if re.search("[\ud800-\udfff]", text):
+        raise InputError(f"{what} holds bytes that are not UTF-8. Check the encoding that it was read with.")
 
 
 class _Checker:

@@ -70,8 +70,8 @@ def execute(
     if finding.counts is not None:
         low, high = counting.likely_range(finding.counts, settings.coverage)
         words += f" Likely range: {low:,} to {high:,} ({settings.coverage:.0%})."
-    if "" in finding.replies:
-        text, confidence = _read(plan, judge, rows[0], choices, notes), finding.replies[""]
+    if finding.unread is not None:
+        text, confidence = _read(plan, judge, rows[0], choices, notes), finding.unread
     else:
         text, confidence = _reply(finding, choices)
     is_choice = finding.is_choice and (finding.counts is None or bool(choices))

@@ -12,9 +12,11 @@ from mirage.scan.language import Condition
 @dataclass(kw_only=True)
 class Finding:
     replies: dict[str, float] = field(default_factory=dict)
-    """The chance of each reply, unless the reply is a number."""
+    """The chance of each reply, unless the reply is a number or is unread."""
     counts: np.ndarray | None = None
     """The distribution of a number."""
+    unread: float | None = None
+    """If the reply is yet to be read from the best row, the chance that this is the right image."""
     is_choice: bool = True
     """Whether the reply's chance is worth giving as a confidence."""
     rows: np.ndarray

@@ -18,7 +18,7 @@ from mirage.scan.settings import ScanSettings
 _STEP = 0.75  # between rates, in log odds
 _NEGLIGIBLE = 1e-12
 FURTHER_WITNESSES = (0.0, 0.5)
-"""Where one picked image settles a question, the others do so at one of these rates: it is alone, or nothing special."""
+"""Where one picked image is a witness, the others are at one of these rates: it is alone, or nothing special."""
 
 
 def rate_prior(size: int, rarity: float) -> tuple[np.ndarray, np.ndarray]:
@@ -60,7 +60,7 @@ class Needles:
 
 
 def witness_evidence(plain: np.ndarray, witness: np.ndarray, settings: ScanSettings) -> float:
-    """The logarithm of the Bayes factor for "some picked image is a witness" against "none is", given that some are picked.
+    """The log Bayes factor for "some picked image is a witness" against "none is", given that some are picked.
 
     A witness settles the question: an example for "any", an exception for "all". ``plain`` and ``witness`` are the
     ratios for being picked and no witness, and for being picked and a witness, both against not being picked.
@@ -75,7 +75,7 @@ def witness_evidence(plain: np.ndarray, witness: np.ndarray, settings: ScanSetti
 
 
 def _log_likelihood(rate: float, sure: np.ndarray, others: np.ndarray, lone: float = 1.0) -> float:
-    """One image is of the kind ``sure``. A second, unless it is ``lone``, and then any at ``rate``, are of ``others``."""
+    """One image is of the kind ``sure``. Of ``others`` are a second, unless it is ``lone``, and more at ``rate``."""
     either = 1 - rate + rate * others
     placed = sure / either
     if lone < 1 and len(sure) > 1:

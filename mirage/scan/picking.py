@@ -22,7 +22,7 @@ _WORTH_CITING = 0.1
 def pick(
     plan: lang.First | lang.Last | lang.At, order: np.ndarray, beliefs: Beliefs, settings: ScanSettings
 ) -> Finding:
-    """``order`` holds the rows from first to last. A value that is no matter of chance is left for the caller to read."""
+    """``order`` holds the rows from first to last. The image itself, its date and an open question are left unread."""
     value, where = plan.value, None if isinstance(plan, lang.At) else plan.where
     if isinstance(plan, lang.Last):
         order = order[::-1]
@@ -51,7 +51,7 @@ def pick(
     ranked = np.argsort(-picked, kind="stable")
     finding.rows = ranked[: max(1, int((picked > _WORTH_CITING).sum())) if there > 0.5 else 0]
     if not isinstance(value, lang.Which | lang.HowMany | lang.Condition):
-        finding.replies, finding.is_choice = {"": float(picked.max())}, not isinstance(value, lang.Read)
+        finding.unread, finding.is_choice = float(picked.max()), not isinstance(value, lang.Read)
         return finding
 
     chosen = _Chosen(where, value, picked, beliefs)

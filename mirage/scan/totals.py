@@ -75,7 +75,7 @@ def select(plan: lang.List, beliefs: Beliefs, settings: ScanSettings) -> Finding
     rows = best_rows(chances, at_least=1)
     finding = Finding(rows=rows, chances=sigmoid(logits), doubts=[(lang.phrases(plan.where), _of(chances))])
     take_for_granted(finding, plan.where, Needles(np.exp(logits - natural), settings), settings)
-    text = "No sure match; the closest is cited." if finding.missing else f"Found {plural(len(rows), 'image')}."
+    text = f"Found {plural(len(rows), 'image')}." if finding.missing is None else "No sure match; the closest is cited."
     finding.replies, finding.is_choice = {text: 1.0}, False
     return finding
 

@@ -21,6 +21,8 @@ def describe(plan: lang.Plan) -> str:
             if where is None and isinstance(value, lang.Which):
                 where = lang.Some(value.over, value.condition, value.but)
             return f"Take the {type(plan).__name__.lower()} image{_where(where)}{_then(value)}."
+        case lang.At(-1, value):
+            return f"Take the last image{_then(value)}."
         case lang.At(position, value):
             return f"Take image {abs(position):,}{' from the end' if position < 0 else ''}{_then(value)}."
         case lang.Distinct():

@@ -1,0 +1,48 @@
+import numpy as np
+import pytest
+
+import mmred_env
+from mirage.scan.executor import execute
+from mirage.scan.grammar import Grammar
+from mirage.training.planner.mmred_plans import PERSON, ROOM, VOCABULARY, gold_plan
+from tests.scan.judges import TableJudge
+
+
+def plan_of(sample):
+    return gold_plan(sample.qtype, **sample.params)
+
+
+def judge_of(sample, margin, noise=0.0):
+    rng = np.random.default_rng(0)
+    return TableJudge(
+        {
+            f"{person} in the {room}": [
+                rng.normal(margin if state.room_of(person) == room else -margin, noise) for state in sample.states
+            ]
+            for person in mmred_env.PEOPLE
+            for room in mmred_env.ROOMS
+        }
+    )
+
+
+def test_the_vocabulary_is_the_worlds():
+    assert (PERSON.values, ROOM.values, PERSON.none) == (mmred_env.PEOPLE, mmred_env.ROOMS, mmred_env.NOBODY)
+
+
+@pytest.mark.parametrize(("length", "per_task"), [(2, 2), (8, 3), (128, 1)])
+def test_gold_plans_agree_with_the_solver(length, per_task):
+    samples, grammar = mmred_env.generate([length], per_task), Grammar(VOCABULARY)
+    assert len({sample.qtype for sample in samples}) == 24
+    for sample in samples:
+        plan = grammar.parse(grammar.tokens(plan_of(sample)))
+        outcome = execute(plan, judge_of(sample, np.inf), vocabulary=VOCABULARY)
+        assert outcome.text == str(mmred_env.solve(sample.states, sample.question)), sample.question
+        assert outcome.found
+        assert not any("approximate" in note for note in outcome.notes)
+
+
+def test_one_room_each_outweighs_judgements_that_lean_to_no():
+    for sample in mmred_env.generate([16], 1):
+        judge = judge_of(sample, 5, noise=0.5)
+        judge.logits = {phrase: np.array(logits) - 8 for phrase, logits in judge.logits.items()}
+        assert execute(plan_of(sample), judge, vocabulary=VOCABULARY).text == str(sample.answer), sample.question
