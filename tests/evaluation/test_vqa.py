@@ -136,7 +136,7 @@ def test_mmbench(run, tmp_path, photos, encoding):
     with (tmp_path / "dev.tsv").open("w", newline="", encoding=encoding) as file:
         csv.writer(file, delimiter="\t").writerows(
             [
-                ["index", "question", "hint", "A", "B", "C", "D", "answer", "category", "image", "split"],
+                ["Index", "question ", "hint", "a", "B", "C", "D", "answer", "category", "image", "split"],
                 [241, "哪个? <B>", 'Two\n"lines"', "x", "y", "None", "z", "B", "c", image, "dev"],
                 [252, "<=1+1\a>", "nan", "x", "y", "z", "", "A", "c", image, "dev"],
                 [""] * 11,

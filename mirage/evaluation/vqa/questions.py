@@ -1,4 +1,4 @@
-"""Question files as samples for the runner, with their truth where the benchmark publishes it."""
+"""The benchmarks' question files, with their truth where the benchmark publishes it."""
 
 import base64
 import csv
@@ -55,14 +55,9 @@ def read_retvqa(path: Path, image_folder: Path) -> Iterator[Question]:
 
 
 def read_mmbench(path: Path, _: Path, *, instruction: str) -> Iterator[Question]:
-    csv.field_size_limit(_MAX_CELL)
-    for number, row in enumerate(csv.DictReader(io.StringIO(read_text(path).lstrip("\n")), delimiter="\t"), 1):
+    for number, row in enumerate(_mmbench_rows(path), 1):
         with located(path, f"row {number}"):
-            if None in row:
-                raise InputError("It has more cells than the first line has names.")
-            cells = {name: cell for name, cell in row.items() if (cell or "").lower() not in ("", "nan", "none")}
-            if not cells:
-                continue
+            cells = {name: cell for name, cell in row.items() if cell.strip().lower() not in ("", "nan", "none")}
             options = [cells[letter] for letter in itertools.takewhile(cells.__contains__, _LETTERS)]
             lines = [*filter(None, [cells.get("hint")]), cells["question"], *map("{}. {}".format, _LETTERS, options)]
             kept = {name: cell for name, cell in row.items() if name not in _NOT_SUBMITTED}
@@ -78,6 +73,20 @@ def read_mmbench(path: Path, _: Path, *, instruction: str) -> Iterator[Question]
             except (OSError, Image.DecompressionBombError) as error:
                 raise InputError("Its image cannot be read. Spreadsheets cut long cells: download it again.") from error
             yield question
+
+
+def _mmbench_rows(path: Path) -> list[dict[str, str]]:
+    csv.field_size_limit(_MAX_CELL)
+    rows = [row for row in csv.reader(io.StringIO(read_text(path)), delimiter="\t") if any(map(str.strip, row))]
+    names = [
+        name.strip().lower() if len(name.strip()) > 1 else name.strip().upper() for row in rows[:1] for name in row
+    ]
+    if not {"index", "question", "image", "A"}.issubset(names):
+        raise InputError(f"{path} must begin with MMBench's tab-separated column names: index, question, A, image...")
+    for number, row in enumerate(rows[1:], 1):
+        if len(row) > len(names):
+            raise InputError(f"{path}, row {number}: it has more cells than there are columns.")
+    return [dict(itertools.zip_longest(names, row, fillvalue="")) for row in rows[1:]]
 
 
 def with_pope_labels(questions: list[Question], folder: Path) -> list[Question]:
