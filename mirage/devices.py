@@ -43,7 +43,7 @@ class Batcher:
 
     @classmethod
     def for_images(cls, device: torch.device) -> "Batcher":
-        return cls(_BATCH_SIZES[device.type])
+        return cls(_BATCH_SIZES.get(device.type, _BATCH_SIZES["cuda"]))
 
     def run(self, function: Callable[[torch.Tensor], torch.Tensor], rows: torch.Tensor) -> torch.Tensor:
         results: list[torch.Tensor] = []

@@ -9,6 +9,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import islice
+from typing import TypeVar
 
 import torch
 from torch import nn
@@ -24,7 +25,10 @@ from mirage.modules.fingerprint import fingerprint
 # Tokens are rounded to this whether or not they are stored, so that files and their index score alike.
 TOKEN_DTYPE = torch.float16
 _MAX_DECODING_THREADS = 16
+_OWN_THREAD = ("cuda",)
 
+_In = TypeVar("_In")
+_Out = TypeVar("_Out")
 Job = tuple[int, Source]  # an image's position in the input, and the image
 
 
@@ -59,11 +63,23 @@ class Embedder:
     def __call__(self, jobs: Iterable[Job]) -> Iterator[Embedded]:
         """One result per job, in order."""
         decoded = self._decode_ahead(jobs)
-        while batch := list(islice(decoded, self.batcher.size)):
-            pixels = [image.values for image in batch if image.values is not None]
-            tokens = iter(self.batcher.run(self._tokens, torch.stack(pixels)) if pixels else ())
-            for image in batch:
-                yield image if image.values is None else replace(image, values=next(tokens))
+        batches = iter(lambda: list(islice(decoded, self.batcher.size)), [])
+        if self.encoder.device.type not in _OWN_THREAD:
+            for batch in batches:
+                yield from self._encode(batch)
+            return
+        # The GPU works on one batch while this thread stores the last one, and hashes the files of the next.
+        for results in _ahead(self._encode, batches, threads=1, depth=1):
+            yield from results
+
+    def _encode(self, batch: list[Embedded]) -> list[Embedded]:
+        pixels = [image.values for image in batch if image.values is not None]
+        if not pixels:
+            return batch
+        pinned = self.encoder.device.type == "cuda"
+        stacked = torch.empty(len(pixels), *pixels[0].shape, dtype=torch.uint8, pin_memory=pinned)
+        tokens = iter(self.batcher.run(self._tokens, torch.stack(pixels, out=stacked)))
+        return [image if image.values is None else replace(image, values=next(tokens)) for image in batch]
 
     @torch.no_grad()
     def _tokens(self, pixels: torch.Tensor) -> torch.Tensor:
@@ -74,17 +90,8 @@ class Embedder:
 
     def _decode_ahead(self, jobs: Iterable[Job]) -> Iterator[Embedded]:
         """Decode the next batch while the model works on this one. Here ``values`` still holds pixels."""
-        pool = ThreadPoolExecutor(min(os.cpu_count() or 1, _MAX_DECODING_THREADS))
-        waiting: deque[Future[Embedded]] = deque()
-        try:
-            for job in jobs:
-                waiting.append(pool.submit(self._decode, *job))
-                if len(waiting) > self.batcher.size:
-                    yield waiting.popleft().result()
-            while waiting:
-                yield waiting.popleft().result()
-        finally:
-            pool.shutdown(cancel_futures=True)
+        threads = min(os.cpu_count() or 1, _MAX_DECODING_THREADS)
+        return _ahead(lambda job: self._decode(*job), jobs, threads=threads, depth=self.batcher.size)
 
     def _decode(self, position: int, source: Source) -> Embedded:
         preprocessing = self.encoder.preprocessing
@@ -93,3 +100,18 @@ class Embedder:
         except UnreadableImage as error:
             return Embedded(position, None, reason=str(error))
         return Embedded(position, preprocessing.resize(picture.pixels), picture.taken)
+
+
+def _ahead(work: Callable[[_In], _Out], items: Iterable[_In], *, threads: int, depth: int) -> Iterator[_Out]:
+    """``map`` in other threads, running at most ``depth`` items ahead of its reader."""
+    pool = ThreadPoolExecutor(threads)
+    waiting: deque[Future[_Out]] = deque()
+    try:
+        for item in items:
+            waiting.append(pool.submit(work, item))
+            if len(waiting) > depth:
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)

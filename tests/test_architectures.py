@@ -5,7 +5,8 @@ from dataclasses import replace
 import pytest
 import torch
 
-from mirage import MirageError, MirageModel
+from mirage import MirageError, MirageModel, devices
+from mirage.bench.paper import memory_cap
 from mirage.config import Lora, MirageConfig, PaperSizes
 from mirage.modules import lora
 from mirage.modules.compressors import FixedCompressor
@@ -30,9 +31,10 @@ def configs(tiny_folder, tmp_path_factory):
 
 @pytest.fixture(params=["small", "paper"])
 def build(request, configs):
-    def build(quantize=None, device="cpu", **settings):
+    def build(quantize=None, device="cpu", dtype=None, **settings):
         torch.manual_seed(0)
-        model = MirageModel._from_config(replace(configs[request.param], **settings), device=device, quantize=quantize)
+        config = replace(configs[request.param], **settings)
+        model = MirageModel._from_config(config, device=device, dtype=dtype, quantize=quantize)
         model.config = replace(model.config, compressed_trained=True)
         return model
 
@@ -150,3 +152,58 @@ def test_later_turns_follow_the_chat_template():
     ]
     assert words.decode([one for piece in pieces for one in piece]) == words.apply_chat_template(turns, tokenize=False)
     assert words.decode(prompt.end_of_reply) == "<image>"
+
+
+def on_cuda(test):
+    return pytest.mark.cuda(pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")(test))
+
+
+def scores(model, images):
+    return [match.score for match in sorted(model.search(images, "cat", k=10_000), key=lambda match: match.position)]
+
+
+@on_cuda
+@pytest.mark.parametrize(("dtype", "error"), [("float32", 5e-3), ("bfloat16", 0.06), ("float16", 0.02)])
+def test_a_gpu_agrees_with_the_cpu_and_shares_its_index(build, photos, tmp_path, dtype, error):
+    model = build(lora=LORA)
+    model.save_pretrained(tmp_path / "saved")
+    gpu = MirageModel.from_pretrained(tmp_path / "saved", device="cuda", dtype=dtype)
+    index = gpu.index(photos, tmp_path / "index")
+    exact = model.index(photos)
+    for row in range(len(index)):
+        assert (index._tokens(row) - exact._tokens(row)).float().norm() < error * exact._tokens(row).float().norm()
+    assert scores(gpu, index) == pytest.approx(scores(model, index), abs=4 * error)
+    for reader in ("compressed",) if model.config.is_paper else ("compressed", "detail"):
+        ask = {"strategy": "all", "reader": reader, "choices": ["red", "blue"]}
+        ours, theirs = (one.answer(index.subset([0, 1]), QUESTION, **ask) for one in (gpu, model))
+        assert ours.confidence == pytest.approx(theirs.confidence, abs=4 * error)
+    assert {parameter.device.type for parameter in gpu.parameters()} == {"cuda"}
+
+
+@on_cuda
+@pytest.mark.parametrize("quantize", [None, "4bit", "8bit"])
+def test_a_gpu_trains_and_answers(build, photos, quantize):
+    if quantize:
+        pytest.importorskip("bitsandbytes")
+    model = build(device="cuda", lora=LORA, quantize=quantize)
+    relevance, logits = outputs(model)
+    (relevance.sum() + logits.float().square().mean()).backward()
+    assert all(map(learns, (model.qformer, model.retriever, model.projector, model.reader)))
+    assert len(model.answer(photos, QUESTION, k=1, abstain=False, max_new_tokens=4).evidence) == 1
+
+
+@on_cuda
+def test_a_full_gpu_really_halves_the_batch(build, monkeypatch, capsys):
+    model, images = build(device="cuda", dtype="float32"), [tiny.picture(seed) for seed in range(64)]
+    expected = scores(model, images)
+    # Each image now takes 50 MB, in a GPU with room for twenty.
+    model.encoder.register_forward_pre_hook(lambda _, given: _allocate(len(given[0]) * 50_000_000))
+    monkeypatch.setitem(devices._BATCH_SIZES, "cuda", 64)
+    torch.cuda.empty_cache()
+    with memory_cap(torch.device("cuda"), torch.cuda.memory_reserved() / 1e9 + 1):
+        assert scores(model, images) == pytest.approx(expected, abs=0.02)
+    assert "batches of 16" in capsys.readouterr().err
+
+
+def _allocate(size):
+    torch.empty(size, dtype=torch.uint8, device="cuda")

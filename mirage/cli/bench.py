@@ -1,8 +1,14 @@
 from argparse import Namespace
 from dataclasses import asdict
 
-from mirage.bench import measure_index
+import torch
+
+from mirage.bench import paper
+from mirage.bench.index import measure_index
+from mirage.bench.random_model import PUBLISHED, random_model
 from mirage.cli import common
+from mirage.console import say
+from mirage.devices import choose_device, choose_dtype
 
 _ROWS = {
     "entries": ("entries", "{:,}"),
@@ -17,8 +23,58 @@ _ROWS = {
 
 
 def run(args: Namespace) -> None:
+    {"index": _index, "paper": _paper}[args.suite](args)
+
+
+def _report(args: Namespace, line: str) -> None:
+    """As soon as it is known. Under --json it is only progress."""
+    if args.json:
+        say(line)
+    else:
+        print(line, flush=True)
+
+
+def _paper(args: Namespace) -> None:
+    device, counts = choose_device(args.device), args.entries or [100, 1000, 10_000]
+    if device.type != "cuda":
+        return _trace(args, counts)
+    dtype = choose_dtype(args.dtype, device)
+    setting = {
+        "device": torch.cuda.get_device_name(device),
+        "dtype": str(dtype).removeprefix("torch."),
+        "quantize": args.quantize,
+        "memory_cap_gb": args.memory_cap,
+    }
+    results = []
+    with paper.memory_cap(device, args.memory_cap):
+        model = random_model(PUBLISHED, device, dtype, args.quantize)
+        setting["attention"] = model._load_reader().llama.config._attn_implementation
+        _report(args, "Random weights; " + ", ".join(f"{name} {value}" for name, value in setting.items() if value))
+        _report(args, f"{'images':>8}{'images/s':>10}{'s/question':>12}{'peak GB':>9}{'reserved GB':>13}")
+        for one in paper.measure_paper(model, counts, args.dir):
+            results.append(asdict(one))
+            times = f"{one.images:8,}{one.images_per_second:10,.0f}{one.seconds_per_question:12.2f}"
+            _report(args, f"{times}{one.peak_gb:9.1f}{one.reserved_gb:13.1f}")
+    if args.json:
+        common.print_json({"measured": results, "random_weights": True, **setting})
+
+
+def _trace(args: Namespace, counts: list[int]) -> None:
+    from mirage.bench.trace import trace_paper
+
+    _report(args, "No CUDA device, so memory is traced with fake tensors and nothing is timed.")
+    _report(args, f"{'images':>8}{'bfloat16 peak GB':>18}{'4-bit estimate GB':>19}")
+    results = []
+    for one in trace_paper(PUBLISHED, counts):
+        results.append(asdict(one))
+        _report(args, f"{one.images:8,}{one.peak_gb:18.1f}{one.estimated_4bit_gb:19.1f}")
+    if args.json:
+        common.print_json({"traced": results})
+
+
+def _index(args: Namespace) -> None:
     model = common.load_model(args)
-    results = [asdict(measure_index(model, entries, args.dir)) for entries in args.entries]
+    results = [asdict(measure_index(model, entries, args.dir)) for entries in args.entries or [10_000, 100_000]]
     if args.json:
         common.print_json({"index": results, "tokens_repeated": True})
         return

@@ -103,6 +103,6 @@ def test_mistakes_are_refused_before_a_model_loads(run, photos, tmp_path, monkey
 
 
 def test_bench_measures_a_real_index(run):
-    (result,) = run("bench", "--entries", 300, "--json")["index"]
+    (result,) = run("bench", "index", "--entries", 300, "--json")["index"]
     assert result["entries"] == 300
     assert 32 * 32 * 2 < result["bytes_per_image"] < 32 * 32 * 2 + 500

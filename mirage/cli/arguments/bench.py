@@ -2,9 +2,26 @@ from mirage.cli.arguments.common import Commands, add_command, add_model, positi
 
 
 def add(commands: Commands) -> None:
-    bench = add_command(commands, "bench", "measure an index's speed, size and memory")
-    bench.add_argument("--entries", nargs="+", type=positive, default=[10_000, 100_000], metavar="N", help="sizes")
+    bench = add_command(commands, "bench", "measure speed and memory on this machine")
     bench.add_argument(
-        "--dir", metavar="FOLDER", help="where to work; needs 55 kB per entry (default: a temporary one)"
+        "suite",
+        nargs="?",
+        choices=["index", "paper"],
+        default="index",
+        help="index: building, opening and searching large indexes. paper: the 8B model with random weights, "
+        "measured on a GPU or else traced",
+    )
+    bench.add_argument(
+        "--entries",
+        nargs="+",
+        type=positive,
+        metavar="N",
+        help="numbers of images (default: 10000 100000; for paper, 100 1000 10000)",
+    )
+    bench.add_argument(
+        "--memory-cap", type=positive, default=40, metavar="GB", help="of the GPU, for paper (default: %(default)s)"
+    )
+    bench.add_argument(
+        "--dir", metavar="FOLDER", help="where to work; needs up to 200 kB per image (default: a temporary one)"
     )
     add_model(bench)

@@ -4,10 +4,8 @@ from __future__ import annotations
 
 import multiprocessing
 import re
-import statistics
 import tempfile
-import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,6 +15,7 @@ import numpy as np
 import torch
 from PIL import Image
 
+from mirage.bench.timing import median_seconds
 from mirage.embedding import Embedded, Job
 from mirage.images.inputs import gather
 from mirage.images.samples import sample_photos
@@ -57,10 +56,10 @@ def measure_index(model: MirageModel, entries: int, folder: str | None = None) -
             bytes_per_image=size_on_disk(path) / entries,
             build_seconds=build_seconds,
             build_peak_mb=peak,
-            open_seconds=_median_seconds(lambda: Index.open(path), runs=5),
-            unchanged_seconds=_median_seconds(lambda: model.index(photos, path), runs=3),
-            first_search_seconds=_median_seconds(lambda: model.search(index, "a red kite"), runs=1),
-            search_seconds=_median_seconds(lambda: model.search(index, "a red kite"), runs=5),
+            open_seconds=median_seconds(lambda: Index.open(path), runs=5),
+            unchanged_seconds=median_seconds(lambda: model.index(photos, path), runs=3),
+            first_search_seconds=median_seconds(lambda: model.search(index, "a red kite"), runs=1),
+            search_seconds=median_seconds(lambda: model.search(index, "a red kite"), runs=5),
         )
 
 
@@ -76,16 +75,7 @@ def _build(photos: Path, path: Path, tokens: np.ndarray, fingerprint: str) -> tu
         for position, _ in jobs:
             yield Embedded(position, torch.tensor(tokens[position % len(tokens)]))
 
-    return _median_seconds(lambda: update_index(path, gather(photos), repeat, fingerprint), runs=1), _peak_mb()
-
-
-def _median_seconds(work: Callable[[], object], runs: int) -> float:
-    times = []
-    for _ in range(runs):
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return statistics.median(times)
+    return median_seconds(lambda: update_index(path, gather(photos), repeat, fingerprint), runs=1), _peak_mb()
 
 
 def _peak_mb() -> float | None:

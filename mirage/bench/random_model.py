@@ -1,0 +1,110 @@
+"""The paper's model with random weights, which cost the same time and memory as the real ones."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import tokenizers
+import torch
+import transformers
+from torch import nn
+
+from mirage.config import MirageConfig, PaperSizes
+from mirage.model import MirageModel
+from mirage.modules import kernels
+from mirage.modules.reader import Reader
+from mirage.paper.encoder import PatchEncoder
+from mirage.paper.prompt import PaperPrompt
+
+
+@dataclass(frozen=True)
+class Sizes:
+    clip: dict[str, int]
+    llama: dict[str, int]
+    paper: PaperSizes
+
+
+# CLIP ViT-L/14 at 336 pixels, and Llama 3.1 8B.
+PUBLISHED = Sizes(
+    clip={
+        "hidden_size": 1024,
+        "intermediate_size": 4096,
+        "num_hidden_layers": 24,
+        "num_attention_heads": 16,
+        "image_size": 336,
+        "patch_size": 14,
+    },
+    llama={
+        "vocab_size": 128_256,
+        "hidden_size": 4096,
+        "intermediate_size": 14_336,
+        "num_hidden_layers": 32,
+        "num_attention_heads": 32,
+        "num_key_value_heads": 8,
+    },
+    paper=PaperSizes(),
+)
+_IMAGE_SETTINGS = {"image_mean": (0.5, 0.5, 0.5), "image_std": (0.25, 0.25, 0.25)}
+
+
+@torch.no_grad()
+def random_model(sizes: Sizes, device: torch.device, dtype: torch.dtype, quantize: str | None = None) -> MirageModel:
+    """Drawn on ``device``, in the precisions that ``from_pretrained`` would give each part."""
+    kernels.check_quantize(quantize)
+    config = MirageConfig("random", "random", sizes.llama["hidden_size"], architecture="paper", paper=sizes.paper)
+    with device:
+        clip = transformers.CLIPVisionModel(transformers.CLIPVisionConfig(**sizes.clip))
+        model = MirageModel(config, PatchEncoder(clip, _IMAGE_SETTINGS, None, identity="random"), "random")
+    for parameter in (*model.encoder.parameters(), *model.retriever.parameters()):
+        parameter.data = parameter.data.to(dtype)
+    model.retriever.output_layer.bias.fill_(10)  # every image passes, so that Llama always reads all k
+    # With no stop token, every reply has its full length.
+    model.reader = Reader(_llama(sizes.llama, device, dtype, quantize), PaperPrompt(_tokenizer()), None, stop_ids=[])
+    return model.eval().requires_grad_(False)
+
+
+def _llama(sizes: dict[str, int], device: torch.device, dtype: torch.dtype, quantize: str | None) -> Any:
+    """A matrix at a time, so that a quantized one never exists whole in half precision."""
+    config = transformers.LlamaConfig(**sizes)
+    attention = kernels.choose_attention(device, dtype)
+    with torch.device("meta"):
+        llama = transformers.AutoModelForCausalLM.from_config(config, dtype=dtype, attn_implementation=attention)
+    with device:
+        llama.model.rotary_emb = type(llama.model.rotary_emb)(config)
+    for name, module in list(llama.named_modules()):
+        if (weight := getattr(module, "weight", None)) is None:
+            continue
+        values = torch.ones(weight.shape, dtype=dtype, device=device)
+        module.weight = nn.Parameter(values if values.ndim == 1 else values.normal_(std=0.02), requires_grad=False)
+        if quantize is not None and isinstance(module, nn.Linear) and module is not llama.lm_head:
+            llama.set_submodule(name, _quantized(module, quantize, dtype))
+            del module.weight
+    return llama
+
+
+def _quantized(layer: nn.Linear, quantize: str, dtype: torch.dtype) -> nn.Module:
+    import bitsandbytes
+
+    settings, shape = kernels.quantization(quantize, dtype), (layer.in_features, layer.out_features)
+    small: Any
+    if quantize == "4bit":
+        storage = {
+            "quant_type": settings.bnb_4bit_quant_type,
+            "compress_statistics": settings.bnb_4bit_use_double_quant,
+        }
+        small = bitsandbytes.nn.Linear4bit(*shape, bias=False, compute_dtype=dtype, device="meta", **storage)
+        small.weight = bitsandbytes.nn.Params4bit(layer.weight.data, requires_grad=False, module=small, **storage)
+    else:
+        small = bitsandbytes.nn.Linear8bitLt(
+            *shape, bias=False, has_fp16_weights=False, threshold=settings.llm_int8_threshold, device="meta"
+        )
+        small.weight = bitsandbytes.nn.Int8Params(layer.weight.data.cpu(), requires_grad=False, has_fp16_weights=False)
+    return small.to(layer.weight.device)  # which is when bitsandbytes quantizes
+
+
+def _tokenizer() -> Any:
+    """One token to a word or a punctuation mark, which is close to what Llama 3 gives for plain English."""
+    words = tokenizers.Tokenizer(tokenizers.models.WordLevel({"word": 0, "<s>": 1, "</s>": 2}, unk_token="word"))
+    words.pre_tokenizer = tokenizers.pre_tokenizers.Whitespace()
+    return transformers.PreTrainedTokenizerFast(tokenizer_object=words, bos_token="<s>", eos_token="</s>")
