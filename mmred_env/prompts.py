@@ -2,12 +2,12 @@
 
 import json
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from mmred_env.errors import MMReDError
 from mmred_env.generation import generate
 from mmred_env.sample import Sample
-from mmred_env.tasks import NAMES, Answer
+from mmred_env.tasks import Answer
 
 MAX_SHOTS = 5
 _LONGEST_EXAMPLE = 16
@@ -42,12 +42,6 @@ def prompt(sample: Sample, *, reasoning: bool = False, pictures: bool = False, s
 
 def reply_for(answer: Answer) -> str:
     return json.dumps({"answer": answer})
-
-
-def answer_schema(atype: str) -> dict[str, Any]:
-    """The JSON schema of a reply, in the subset that OpenAI's strict mode accepts."""
-    value = {"type": "integer"} if atype == "number" else {"type": "string", "enum": list(NAMES[atype])}
-    return {"type": "object", "properties": {"answer": value}, "required": ["answer"], "additionalProperties": False}
 
 
 def examples(sample: Sample, shots: int) -> list[Sample]:
