@@ -17,6 +17,7 @@ from mirage.modules.prompt import Piece, length
 from mirage.modules.reader import Reader
 
 LOOK_PROMPT = "Can you see any {} in this photo?"
+SEEN_PROMPT = "Is there any {}?"  # what the compressed reader is taught above all
 _MAX_GUESSED_COUNT = 20
 
 

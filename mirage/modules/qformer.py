@@ -31,6 +31,11 @@ class QFormer(nn.Module):
         return nn.functional.normalize(tokens, dim=-1)
 
 
+def cells(grids: Sequence[int]) -> torch.Tensor:
+    """Each token's region, [tokens, 4]: left, top, right and bottom, as fractions of the image."""
+    return torch.tensor([(x / n, y / n, (x + 1) / n, (y + 1) / n) for n in grids for y in range(n) for x in range(n)])
+
+
 def _coverage(cells: int, patches: int) -> torch.Tensor:
     """The share of each patch that lies in each cell of a square grid: [cells², patches²], both row by row."""
     # In whole units of 1 / (cells * patches), so that every machine computes the same overlaps.

@@ -38,10 +38,16 @@ class Retriever(nn.Module):
 
     def similarity(self, tokens: torch.Tensor, text: torch.Tensor) -> torch.Tensor:
         """tokens [images, tokens, width], text [phrases, width] -> [images, phrases]"""
+        return (self._matches(tokens, text) * self.sharpness).logsumexp(dim=1) / self.sharpness
+
+    def by_token(self, tokens: torch.Tensor, text: torch.Tensor) -> torch.Tensor:
+        """The logits that each token would give alone, [images, tokens, phrases]."""
+        return self._matches(tokens, text) * self.scale + self.bias
+
+    def _matches(self, tokens: torch.Tensor, text: torch.Tensor) -> torch.Tensor:
         direction = text - self.text_centre
         direction = direction / direction.norm(dim=-1, keepdim=True).clamp(min=1e-6) ** _LENGTH_POWER
-        matches = tokens.to(direction.device).to(direction.dtype) @ direction.T  # [images, tokens, phrases]
-        return (matches * self.sharpness).logsumexp(dim=1) / self.sharpness
+        return (tokens.to(direction.device).to(direction.dtype) @ direction.T).float()
 
     def forward(self, tokens: torch.Tensor, text: torch.Tensor) -> torch.Tensor:
         """Logits of relevance, [images, phrases]."""

@@ -1,0 +1,132 @@
+"""The last stage: answering and retrieving, learned together."""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import torch
+from torch import nn
+
+from mirage.config import Lora, MirageConfig
+from mirage.errors import InputError
+from mirage.modules import lora as low_rank
+from mirage.training import language
+from mirage.training.data.samples import Batch, Sample
+from mirage.training.retrieval import RetrieverWarmUp
+
+
+@dataclass
+class Noise:
+    """Irrelevant images shown to Llama late in training, since at test time the retriever will let some through."""
+
+    start: float = 0.6
+    """The share of the run after which they are mixed in."""
+    chance: float = 1.0
+    """That a sample gets any."""
+    share: float = 1.0
+    """The most of a sample's irrelevant images that it gets. The share is drawn evenly from zero to this."""
+
+
+class CoTraining(RetrieverWarmUp):
+    """Trains the Q-Former, the projector and the retriever under the next-token loss and the retriever's."""
+
+    def __init__(
+        self,
+        llama: Literal["frozen", "lora", "full"] = "frozen",
+        lora: Lora | None = None,
+        train_qformer: bool = True,
+        train_retriever: bool = True,
+        retriever_weight: float = 1.0,
+        noise: Noise | None = None,
+        llama_learning_rate: float | None = None,
+        retrieval_learning_rate: float | None = None,
+        max_tokens: int | None = None,
+        gradient_checkpointing: bool = False,
+        **stage: Any,
+    ) -> None:
+        """
+        Args:
+            llama: how much of it is trained.
+            lora: the settings for ``llama: lora``. By default the model's own, or else the paper's.
+            train_qformer: if false, the tokens, and so any index of them, stay as they are.
+            train_retriever: if false, its loss still reaches the Q-Former and the projector.
+            retriever_weight: of its losses, beside the next-token loss.
+            noise: when and how many distractors reach Llama.
+            llama_learning_rate: for Llama or its LoRA, if not ``learning_rate``.
+            retrieval_learning_rate: for the Q-Former and the retriever, if not ``learning_rate``.
+            max_tokens: where a sequence is cut. By default, at Llama's context.
+            gradient_checkpointing: compute Llama's activations twice, instead of keeping them.
+        """
+        super().__init__(train_qformer=train_qformer, **stage)
+        if lora is not None and llama != "lora":
+            raise InputError(f"`lora` is set, but `llama` is {llama!r}. Set llama to 'lora', or lora to null.")
+        if llama == "full" and self._quantize:
+            raise InputError("A quantized Llama cannot be tuned in full. Set llama to 'lora', or quantize to null.")
+        self._llama, self._lora, self._train_retriever = llama, lora, train_retriever
+        self._retriever_weight, self._noise = retriever_weight, noise or Noise()
+        self._llama_rate, self._retrieval_rate = llama_learning_rate, retrieval_learning_rate
+        self._max_tokens, self._checkpointing = max_tokens, gradient_checkpointing
+
+    def unfreeze(self) -> None:
+        model = self.model
+        if self._llama == "lora":
+            if model.config.lora is not None and self._lora not in (None, model.config.lora):
+                raise InputError(f"The model has another LoRA already: {model.config.lora}. Set lora to null.")
+            model.config = replace(model.config, lora=self._lora or model.config.lora or Lora())
+        reader = self.frozen_reader(checkpointing=self._checkpointing)
+        if self._llama == "full":
+            reader.unfreeze()
+            self.thaw(reader.llama)
+        elif self._llama == "lora":
+            reader.llama.train()
+            for parameter in low_rank.parameters(reader.llama).values():
+                parameter.requires_grad_(True)
+        self.thaw(model.projector, *[model.qformer] * self._train_qformer, *[model.retriever] * self._train_retriever)
+        self.prepare_retrieval()
+
+    def learning_rates(self) -> Iterable[tuple[Iterable[nn.Parameter], float]]:
+        model, rate = self.model, self._learning_rate
+        return [
+            (model.projector.parameters(), rate),
+            ([*model.qformer.parameters(), *model.retriever.parameters()], self._retrieval_rate or rate),
+            (model._load_reader().llama.parameters(), self._llama_rate or rate),
+        ]
+
+    def trained_config(self) -> MirageConfig:
+        unchanged = self.model.config.calibrated and not (self._train_qformer or self._train_retriever)
+        return replace(self.model.config, compressed_trained=True, calibrated=unchanged)
+
+    def losses(self, batch: Batch) -> dict[str, torch.Tensor]:
+        if not all(sample.turns for sample in batch.samples):
+            raise InputError("Co-training needs questions with answers. With ObjectData, set `questions`.")
+        reader, features = self.model._load_reader(), self.features(batch)
+        tokens = self.model.qformer(features)
+        images = self.model.projector(tokens).unbind()
+        scripts = [
+            language.conversation(
+                reader.prompt, [images[row] for row in self._shown(sample, seed)], sample.turns, packed=sample.packed
+            )
+            for sample, seed in zip(batch.samples, batch.seeds, strict=True)
+        ]
+        scored = language.score(reader, scripts, self._max_tokens)
+        if not self.training:
+            self.measure("accuracy", *scored.accuracy(scripts))
+        retrieval = self.retrieval_losses(batch, features, tokens)
+        return {"language": self.mean(scored.loss, scored.tokens)} | {
+            name: self._retriever_weight * loss for name, loss in retrieval.items()
+        }
+
+    def _shown(self, sample: Sample, seed: int) -> list[int]:
+        """The rows that Llama reads: those labelled relevant, never the retriever's picks."""
+        draw, noise = random.Random(f"shown/{seed}"), self._noise
+        places = [place for place, relevant in enumerate(sample.relevant) if relevant]
+        others = [place for place, relevant in enumerate(sample.relevant) if not relevant]
+        if self.training and self.progress >= noise.start and draw.random() < noise.chance:
+            places += draw.sample(others, min(len(others), round(draw.uniform(0, noise.share) * len(others))))
+        places.sort()
+        if self.training and not sample.ordered:
+            draw.shuffle(places)
+        return [sample.pictures[place] for place in places]

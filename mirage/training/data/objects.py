@@ -1,0 +1,137 @@
+"""Photos with boxes, in COCO's format, as searches for the retriever and as questions for Llama."""
+
+from __future__ import annotations
+
+import random
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from mirage.errors import check_positive
+from mirage.images.decode import ImageInput
+from mirage.training.data.loading import StageData
+from mirage.training.data.names import Names, read_words, with_article
+from mirage.training.data.questions import Questions
+from mirage.training.data.samples import UNKNOWN, Corpus, Sample, file_keys
+from mirage.training.data.views import Photo, View, read_photos
+from mirage.training.formats.captions import read_captions
+
+
+@dataclass
+class PhotoSet:
+    annotations: Path
+    images: Path
+    id_multiple: int = 1
+    """Use only the photos whose id divides by this."""
+
+
+class ObjectData(StageData):
+    def __init__(
+        self,
+        train: PhotoSet,
+        validation: PhotoSet | None = None,
+        views: int = 1,
+        questions: int = 0,
+        names: Path | None = None,
+        captions: list[Path] | None = None,
+        words: Path | None = None,
+        leave_out: list[str] | None = None,
+        **loading: Any,
+    ) -> None:
+        """
+        Args:
+            train: the photos.
+            validation: others, which are not varied.
+            views: of each photo: itself, its mirror image, then crops.
+            questions: how many to pack behind each photo.
+            names: a YAML file of other names for the classes.
+            captions: files of COCO captions for the training photos.
+            words: a file of nouns, one a line. Those that a caption holds are asked about as well.
+            leave_out: classes to keep out of training, to see what it does to the ones that it never saw.
+        """
+        super().__init__(**loading)
+        check_positive("views", views)
+        self._train, self._held_out, self._views, self._questions = train, validation, views, questions
+        self._names, self._captions, self._words, self._leave_out = names, captions or [], words, leave_out or []
+
+    def corpora(self) -> tuple[Corpus, Corpus | None]:
+        photos, classes = _read(self._train)
+        names = Names(classes, self._names)
+        names.leave_out(self._leave_out)
+        captions = defaultdict(list)
+        for file in self._captions:
+            for caption in read_captions(file, self._train.images):
+                captions[caption.image].append(caption.text)
+        photos = [replace(photo, captions=tuple(captions[photo.path])) for photo in photos]
+        nouns = frozenset(read_words(self._words) if self._words else ())
+        training = Objects(photos, names, self._views, Questions(photos, names, self._questions, nouns))
+        if self._held_out is None:
+            return training, None
+        photos, _ = _read(self._held_out)
+        return training, Objects(photos, names, 1, Questions(photos, names, self._questions))
+
+
+def _read(photos: PhotoSet) -> tuple[list[Photo], list[str]]:
+    return read_photos(photos.annotations, photos.images, id_multiple=photos.id_multiple)
+
+
+class Objects(Corpus):
+    def __init__(self, photos: Sequence[Photo], names: Names, views: int, questions: Questions) -> None:
+        self._photos, self._names, self._views, self._questions = photos, names, views, questions
+        self._columns = {name: column for column, name in enumerate(names.members)}
+        self._columns_of = defaultdict(list)  # a class's own, and its groups'
+        for name, members in names.members.items():
+            for member in members:
+                self._columns_of[member].append(self._columns[name])
+
+    def __len__(self) -> int:
+        return len(self._photos) * self._views
+
+    def sample(self, number: int, draw: random.Random, batch_seed: int) -> Sample:
+        view = self._view(number)
+        turns, distractors = self._questions.about(view, draw)
+        pictures = (number, *distractors)
+        views = [view, *map(self._view, distractors)]
+        labels = torch.zeros(len(views), len(self._columns), dtype=torch.int8)
+        for row, one in enumerate(views):
+            for label, classes in ((UNKNOWN, one.doubtful), (1, one.shown)):
+                labels[row, [column for name in classes for column in self._columns_of[name]]] = label
+        return Sample(
+            pictures=pictures,
+            queries=_queries(self._names, batch_seed),
+            labels=labels,
+            boxes=tuple(
+                (row, column, *area)
+                for row, one in enumerate(views)
+                for name, area in one.boxes
+                for column in self._columns_of[name]
+            ),
+            relevant=(True, *[False] * len(distractors)),
+            turns=turns,
+            packed=True,
+            caption=draw.choice(view.photo.captions) if view.photo.captions and view.is_whole else None,
+        )
+
+    def picture(self, number: int) -> ImageInput:
+        return self._view(number).picture()
+
+    def picture_keys(self) -> Sequence[str]:
+        files = file_keys(photo.path for photo in self._photos)
+        return [f"{file} view {view}" for view in range(self._views) for file in files]
+
+    def _view(self, number: int) -> View:
+        view, photo = divmod(number, len(self._photos))
+        return View(self._photos[photo], view)
+
+
+@lru_cache(maxsize=1)
+def _queries(names: Names, seed: int) -> tuple[str, ...]:
+    """One wording of every class, for a whole batch, which can then be scored in one product."""
+    draw = random.Random(seed)
+    words = (names.word(name, draw) for name in names.members)
+    return tuple(with_article(word) if draw.random() < 0.15 else word for word in words)

@@ -1,0 +1,203 @@
+"""What every stage shares: building the model, freezing it, optimising, resuming and exporting."""
+
+from __future__ import annotations
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, Literal
+
+import lightning
+import torch
+from lightning.pytorch.strategies import FSDPStrategy
+from torch import nn
+
+from mirage.config import MirageConfig
+from mirage.errors import InputError
+from mirage.model import MirageModel
+from mirage.modules.reader import Reader
+from mirage.training.data.samples import Batch
+
+_FORMAT_VERSION = 1  # of the checkpoints that a run resumes from
+
+
+class Stage(lightning.LightningModule, ABC):
+    model: MirageModel
+
+    def __init__(
+        self,
+        export: Path,
+        start: str | None = None,
+        config: MirageConfig | None = None,
+        learning_rate: float = 1e-4,
+        warm_up: float = 0.03,
+        weight_decay: float = 0.0,
+        dtype: str | None = None,
+        quantize: Literal["4bit", "8bit"] | None = None,
+        export_dtype: Literal["float32", "float16"] = "float32",
+    ) -> None:
+        """
+        Args:
+            export: where to write the trained model, as a folder for ``from_pretrained``.
+            start: a model to go on from, such as an earlier stage's export.
+            config: or a model to build afresh.
+            learning_rate: AdamW's highest rate, which then falls along a cosine.
+            warm_up: steps of rising rate or, if below 1, their share of the run.
+            weight_decay: of matrices.
+            dtype: of the frozen encoder and Llama. What is trained stays in float32.
+            quantize: hold a frozen Llama in 4 or 8 bits. With LoRA, this is QLoRA.
+            export_dtype: of the exported matrices.
+        """
+        super().__init__()
+        if (start is None) == (config is None):
+            raise InputError("Give the stage one of `start`, a model to go on from, and `config`, one to build afresh.")
+        self.export, self._start, self._config = export, start, config
+        self._learning_rate, self._warm_up, self._weight_decay = learning_rate, warm_up, weight_decay
+        self._frozen_dtype, self._quantize, self._export_dtype = dtype, quantize, getattr(torch, export_dtype)
+        self.strict_loading = False  # checkpoints hold only what is trained
+
+    @abstractmethod
+    def unfreeze(self) -> None:
+        """Make trainable what this stage trains, through ``thaw``."""
+
+    @abstractmethod
+    def losses(self, batch: Batch) -> dict[str, torch.Tensor]:
+        """Named terms, which are summed."""
+
+    def trained_config(self) -> MirageConfig:
+        """The config as it stands after this stage."""
+        return self.model.config
+
+    def configure_model(self) -> None:
+        if hasattr(self, "model"):
+            return
+        options: dict[str, Any] = {"dtype": self._frozen_dtype, "quantize": self._quantize}
+        options["device"] = self.trainer.strategy.root_device
+        if self._config is None:
+            self.model = MirageModel.from_pretrained(self._start or "", **options)
+        else:
+            self.model = MirageModel._from_config(self._config, **options)
+        if self.model.config.is_paper:  # its retriever reads Llama's word embeddings
+            self.model._load_reader()
+        self.model.requires_grad_(False)
+        self.unfreeze()
+        self._trained = {name for name, parameter in self.named_parameters() if parameter.requires_grad}
+
+    def thaw(self, *parts: nn.Module) -> None:
+        for part in parts:
+            part.float().train().requires_grad_(True)
+            if (head := getattr(part, "head", None)) is not None:  # the encoder's own, which is not saved
+                head.eval().requires_grad_(False)
+
+    def frozen_reader(self, *, checkpointing: bool = False) -> Reader:
+        reader = self.model._load_reader().requires_grad_(False)
+        if checkpointing:
+            reader.llama.gradient_checkpointing_enable({"use_reentrant": False})
+            reader.llama.train()  # transformers checkpoints only then
+        return reader
+
+    def features(self, batch: Batch) -> torch.Tensor:
+        if batch.images.is_floating_point():
+            return batch.images
+        with torch.no_grad():
+            if len(batch.images):
+                return self.model.encoder(batch.images)
+            # Text alone. A blank image keeps the shapes, and no loss looks at it.
+            return self.model.encoder(batch.images.new_zeros(1, *batch.images.shape[1:]))
+
+    def mean(self, total: torch.Tensor, count: float) -> torch.Tensor:
+        """Over all processes, whose shares of a batch may hold different numbers of tokens or images."""
+        if self.trainer.world_size > 1:
+            count = float(
+                self.trainer.strategy.reduce(torch.tensor(float(count), device=self.device), reduce_op="mean")
+            )
+        return total / (count or 1)
+
+    def measure(self, name: str, value: torch.Tensor | float, count: int) -> None:
+        """Log a figure of validation: the mean of ``count`` cases. Every process must call it equally often."""
+        if not self.training:
+            self.log(f"val/{name}", value, batch_size=count, sync_dist=True, prog_bar=True)
+
+    @property
+    def progress(self) -> float:
+        return self.global_step / self._steps
+
+    def on_train_batch_start(self, batch: Batch, batch_idx: int) -> None:
+        torch.manual_seed(batch.seeds[0])  # so that dropout, too, resumes where it was
+
+    def training_step(self, batch: Batch, batch_idx: int) -> torch.Tensor:
+        losses = self.losses(batch)
+        self.log_dict({f"train/{name}": loss for name, loss in losses.items()}, batch_size=1, prog_bar=True)
+        return torch.stack(list(losses.values())).sum()
+
+    def validation_step(self, batch: Batch, batch_idx: int) -> None:
+        for name, loss in self.losses(batch).items():
+            self.log(f"val/{name}", loss, batch_size=len(batch.samples), sync_dist=True)
+
+    def learning_rates(self) -> Iterable[tuple[Iterable[nn.Parameter], float]]:
+        return [(self.parameters(), self._learning_rate)]
+
+    def configure_optimizers(self) -> Any:
+        groups = []
+        for parameters, rate in self.learning_rates():
+            trained = [parameter for parameter in parameters if parameter.requires_grad]
+            groups.append(
+                {"params": [p for p in trained if p.ndim > 1], "lr": rate, "weight_decay": self._weight_decay}
+            )
+            groups.append({"params": [p for p in trained if p.ndim <= 1], "lr": rate, "weight_decay": 0.0})
+        if not self._trained:
+            raise InputError("This stage has nothing to train in this model. Check its settings.")
+        optimizer = torch.optim.AdamW([group for group in groups if group["params"]])
+        steps = self._steps
+        rising = max(1, round(self._warm_up * steps if self._warm_up < 1 else self._warm_up))
+
+        def share(step: int) -> float:
+            if step < rising:
+                return (step + 1) / rising
+            return 0.5 + 0.5 * math.cos(math.pi * (step - rising) / max(1, steps - rising))
+
+        schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, share)
+        return {"optimizer": optimizer, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
+
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        checkpoint["mirage_format_version"] = _FORMAT_VERSION
+        if not isinstance(self.trainer.strategy, FSDPStrategy):  # which restores every tensor or none
+            checkpoint["state_dict"] = {k: v for k, v in checkpoint["state_dict"].items() if k in self._trained}
+
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        if (version := checkpoint.get("mirage_format_version")) != _FORMAT_VERSION:
+            raise InputError(f"This checkpoint has format {version!r}, not {_FORMAT_VERSION}. Upgrade mirage-rag.")
+        if missing := sorted(self._trained - checkpoint.get("state_dict", dict.fromkeys(self._trained)).keys()):
+            raise InputError(f"This checkpoint is of another stage: it lacks {missing[0]}. Use that stage's recipe.")
+
+    def on_train_end(self) -> None:
+        self.model.config = self.trained_config()
+        if isinstance(self.trainer.strategy, FSDPStrategy):
+            self._export_shards()
+        elif self.trainer.is_global_zero:
+            self.model._save(self.export, whole=False, dtype=self._export_dtype)
+
+    @property
+    def _steps(self) -> int:
+        """Lightning's own estimate would start the data loader before a resumed run knows its step."""
+        trainer: Any = self.trainer
+        by_epochs = (trainer.max_epochs or -1) * trainer.datamodule.steps_per_epoch
+        limits = [limit for limit in (trainer.max_steps, by_epochs) if limit > 0]
+        if not limits:
+            raise InputError("The learning rate's schedule needs an end. Set trainer.max_steps or trainer.max_epochs.")
+        return min(limits)
+
+    def _export_shards(self) -> None:
+        """The shards are gathered into a plain model on the first process's CPU."""
+        state = self.trainer.strategy.lightning_module_state_dict()
+        if self.trainer.is_global_zero:
+            options: dict[str, Any] = {"device": "cpu", "dtype": self._frozen_dtype}
+            whole = MirageModel._from_config(self.model.config, **options)
+            whole.config = self.model.config
+            if self.model.reader is not None:
+                reader = whole._load_reader()
+                if self.model.reader.tuned:
+                    reader.unfreeze()
+            whole.load_state_dict({k.removeprefix("model."): v for k, v in state.items() if k.startswith("model.")})
+            whole._save(self.export, whole=False, dtype=self._export_dtype)
