@@ -16,11 +16,12 @@ from mirage.scan.odds import SURE, logit, sigmoid, softmax
 
 UNSEEN = -1
 """The row of an image of which nothing is known. It gives a condition's natural rate."""
+RAREST = 1e-4
+"""A floor for natural rates, so that a condition which must hold still counts as seen."""
 
 _MAX_CASES = 10_000
 _MAX_WORK = 2 * 10**9  # multiplications
 _CHUNK = 2**20  # images x cases at a time
-_RAREST = 1e-4  # a floor for natural rates, so that a condition which must hold still counts as seen
 
 
 class Beliefs:
@@ -39,7 +40,12 @@ class Beliefs:
         """The condition's logit in each image, and in an image not yet seen."""
         tests = lang.phrases(condition, bound)
         chances = self.expect(lambda seen: [logic.holds(condition, seen, bound or {})], tests)[:, 0]
-        return logit(chances[:UNSEEN]), float(logit(np.clip(chances[UNSEEN], _RAREST, 1 - _RAREST)))
+        return logit(chances[:UNSEEN]), float(logit(np.clip(chances[UNSEEN], RAREST, 1 - RAREST)))
+
+    def usual_rate(self, condition: lang.Condition) -> float:
+        """The share of the images, and of one more unseen, in which the condition holds at natural prior odds."""
+        seen = {phrase: sigmoid(logits) for phrase, logits in self._natural.items()}
+        return float(logic.holds(condition, seen, {}).mean())
 
     def expect(
         self, events: Callable[[logic.Chances], list[np.ndarray]], tests: list[str], rows: np.ndarray | None = None
@@ -85,8 +91,8 @@ class Beliefs:
         if revised is None or math.isnan(revised):
             return False
         # A phrase that is asked about has other prior odds, so it takes the change and not the result.
-        change = revised - self._natural[phrase][row]
-        self._logits[phrase][row] = np.clip(self._logits[phrase][row] + change, -SURE, SURE)
+        asked = self._logits[phrase][row] + revised - self._natural[phrase][row]
+        self._logits[phrase][row], self._natural[phrase][row] = np.clip([asked, revised], -SURE, SURE)
         return True
 
     def _fetch(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import reprlib
+from collections.abc import Callable
 from dataclasses import fields
 from functools import cache
 from numbers import Integral
@@ -27,7 +28,7 @@ _EXPECTED = {
     "count": "HowMany(...)",
     "value": "a condition, Which(...), HowMany(...), Date(), Read(...) or None",
 }
-_types = cache(get_type_hints)
+_types: Callable[[type], dict[str, type]] = cache(get_type_hints)
 
 
 def check(plan: object) -> Plan:

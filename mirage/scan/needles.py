@@ -17,8 +17,6 @@ from mirage.scan.settings import ScanSettings
 
 _STEP = 0.75  # between rates, in log odds
 _NEGLIGIBLE = 1e-12
-FURTHER_WITNESSES = (0.0, 0.5)
-"""Where one picked image is a witness, the others are at one of these rates: it is alone, or nothing special."""
 
 
 def rate_prior(size: int, rarity: float) -> tuple[np.ndarray, np.ndarray]:
@@ -64,14 +62,14 @@ def witness_evidence(plain: np.ndarray, witness: np.ndarray, settings: ScanSetti
 
     A witness settles the question: an example for "any", an exception for "all". ``plain`` and ``witness`` are the
     ratios for being picked and no witness, and for being picked and a witness, both against not being picked.
+    The case weighed is the hardest, of a single witness; each further one adds to the evidence.
     """
     rates, prior = rate_prior(len(plain), settings.rarity)
-
-    def likelihood(sure: np.ndarray, others: np.ndarray) -> float:
-        return log_sum(prior + [_log_likelihood(rate, sure, others, settings.lone) for rate in rates])
-
-    some = [likelihood(witness, (1 - share) * plain + share * witness) for share in FURTHER_WITNESSES]
-    return log_sum(some) - math.log(len(some)) - likelihood(plain, plain)
+    some, none = (
+        log_sum(prior + [_log_likelihood(rate, sure, plain, settings.lone) for rate in rates])
+        for sure in (witness, plain)
+    )
+    return some - none
 
 
 def _log_likelihood(rate: float, sure: np.ndarray, others: np.ndarray, lone: float = 1.0) -> float:

@@ -7,7 +7,7 @@ import numpy as np
 from mirage.console import plural
 from mirage.scan import counting, logic
 from mirage.scan import language as lang
-from mirage.scan.beliefs import UNSEEN, Beliefs
+from mirage.scan.beliefs import RAREST, UNSEEN, Beliefs
 from mirage.scan.finding import Finding, best_rows, spoken_list, yes_or_no
 from mirage.scan.needles import Needles, witness_evidence
 from mirage.scan.odds import SURE, logit, sigmoid
@@ -43,7 +43,12 @@ def _quantify_within(
     both /= both.sum(axis=1, keepdims=True)  # given that the image is picked
     logits, natural = beliefs.judged(where)
     ratios = np.exp(logits - natural)
-    plain, settling = (ratios[:, None] * both[:UNSEEN] / both[UNSEEN].clip(1e-4)).T
+    # An image that is not picked has the thing asked about only as often as the collection does. So that thing,
+    # where it is rare, also hints that an image is picked.
+    witnessed, prior = beliefs.judged(witness)
+    usual = beliefs.usual_rate(witness)
+    unpicked = usual * sigmoid(witnessed) / sigmoid(prior) + (1 - usual) * sigmoid(-witnessed) / sigmoid(-prior)
+    plain, settling = ratios / unpicked * (both[:UNSEEN] / both[UNSEEN].clip(RAREST)).T
     exists = float(sigmoid(witness_evidence(plain, settling, settings)))
 
     needles = Needles(ratios, settings)

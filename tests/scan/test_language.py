@@ -1,7 +1,9 @@
 import contextlib
 import json
 import random
+import re
 from functools import reduce
+from pathlib import Path
 
 import pytest
 
@@ -29,6 +31,7 @@ from mirage.scan.checking import check
 from mirage.scan.executor import execute
 from mirage.scan.grammar import MAX_TOKENS, Grammar, Token
 from mirage.scan.language import phrases
+from mirage.scan.settings import ScanSettings
 from mirage.scan.vocabulary import Relation, Vocabulary
 from tests.scan.judges import TableJudge
 
@@ -190,3 +193,12 @@ def test_a_bad_vocabulary_is_refused():
         Vocabulary((PET, PET))
     with pytest.raises(InputError, match="place must be one of 'pet'"):
         Vocabulary((PET,), (Relation("pet", "on a", "seat"),))
+
+
+def test_the_manuals_plans_are_valid():
+    manual = (Path(__file__).parents[2] / "docs" / "scan.md").read_text(encoding="utf-8")
+    names = {}
+    exec(re.search(r"```python\n(from mirage\.plans .*?)```", manual, re.DOTALL)[1], names)
+    assert [check(plan) for plan in names["plans"]]
+    assert all(name in manual for name in plans.__all__ if name != "Plan")
+    assert all(f"`{name}`" in manual for name in vars(ScanSettings()))

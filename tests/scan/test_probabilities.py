@@ -13,7 +13,7 @@ from mirage.scan import counting
 from mirage.scan import language as lang
 from mirage.scan.beliefs import Beliefs
 from mirage.scan.executor import execute
-from mirage.scan.needles import FURTHER_WITNESSES, Needles, rate_prior
+from mirage.scan.needles import Needles, rate_prior
 from mirage.scan.settings import ScanSettings
 from tests.scan.judges import EVEN, TableJudge
 
@@ -124,17 +124,16 @@ def chance_of_yes(outcome):
     return outcome.confidence if outcome.text == "Yes." else 1 - outcome.confidence
 
 
-def story_likelihood(likelihoods, sure, share):
+def story_likelihood(likelihoods, sure):
     """Follows the story of needles.py image by image. Kinds are 0: not picked, 1: no witness, 2: witness."""
     size, total = len(likelihoods), 0.0
     rates, logs = rate_prior(size, SETTINGS.rarity)
-    picked = (0, 1 - share, share)
     for world in itertools.product(range(3), repeat=size):
-        free = [1 - rates if kind == 0 else rates * picked[kind] for kind in world]
+        free = [(1 - rates, rates, 0)[kind] for kind in world]
         prior = np.zeros(len(rates))
         for one, two in itertools.product(range(size), repeat=2):
             if world[one] == sure:
-                second = SETTINGS.lone if two == one else (1 - SETTINGS.lone) / (size - 1) * picked[world[two]]
+                second = SETTINGS.lone if two == one else (1 - SETTINGS.lone) / (size - 1) * (world[two] == 1)
                 prior += second / size * math.prod(p for row, p in enumerate(free) if row not in (one, two))
         total += np.exp(logs) @ prior * math.prod(row[kind] for row, kind in zip(likelihoods, world, strict=True))
     return total
@@ -144,11 +143,11 @@ def story_likelihood(likelihoods, sure, share):
 @pytest.mark.parametrize("step", [All, Any])
 def test_all_and_any_within_picked_images(seed, step):
     judge = unsure(seed, 4)
-    dog, cat = np.exp(judge.logits["dog"] + EVEN), chance(judge.logits["cat"] + EVEN)
-    witness = cat if step is Any else 1 - cat
-    likelihoods = np.stack([np.ones(4), dog * 2 * (1 - witness), dog * 2 * witness], axis=1)
-    some = np.mean([story_likelihood(likelihoods, 2, share) for share in FURTHER_WITNESSES])
-    none = story_likelihood(likelihoods, 1, 0)
+    dog, cat = np.exp(judge.logits["dog"] + EVEN), np.exp(judge.logits["cat"] + EVEN)  # against 1 for their absence
+    usual = np.mean([*chance(judge.logits["cat"]), SETTINGS.natural_rate])
+    picked = [dog, dog * cat] if step is Any else [dog * cat, dog]
+    likelihoods = np.stack([1 - usual + usual * cat, *picked], axis=1)
+    some, none = story_likelihood(likelihoods, 2), story_likelihood(likelihoods, 1)
     outcome = execute(step(CAT, where=DOG), judge, settings=SETTINGS, abstain=False)
     assert chance_of_yes(outcome) == pytest.approx((some if step is Any else none) / (some + none))
 
