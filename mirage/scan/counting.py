@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from mirage.scan.odds import sigmoid, softmax
@@ -12,6 +14,9 @@ SHIFTS = np.linspace(-3, 3, 49)
 
 _NEGLIGIBLE = 1e-9
 _BELL_SHAPED = 100.0  # from this variance on, a normal curve is off by under 0.01 in any cumulative chance
+_REACH = 8  # standard deviations, beyond which a tail is dropped
+# Among many events, the remote ones are pooled as a Poisson count, which is off by less than the largest of them.
+_MANY, _REMOTE = 1000, 0.005
 
 
 def count_images(logits: np.ndarray, natural: float, settings: ScanSettings) -> tuple[np.ndarray, np.ndarray]:
@@ -30,21 +35,37 @@ def count_images(logits: np.ndarray, natural: float, settings: ScanSettings) -> 
 
 def poisson_binomial(chances: np.ndarray) -> np.ndarray:
     """The distribution of how many of these independent events happen."""
-    counts = np.zeros(len(chances) + 1)
     if (variance := (chances * (1 - chances)).sum()) > _BELL_SHAPED:
-        return softmax(-((np.arange(len(counts)) - chances.sum()) ** 2) / (2 * variance))
-    certain = int((chances > 1 - _NEGLIGIBLE).sum())
-    doubtful = chances[(chances >= _NEGLIGIBLE) & (chances <= 1 - _NEGLIGIBLE)]
-    # Multiply the polynomials (1 - p) + p x, in pairs, until one is left.
-    factors = np.stack([np.append(1 - doubtful, 1), np.append(doubtful, 0)], axis=1)
+        reach = _REACH * math.sqrt(variance)
+        least = max(0, int(chances.sum() - reach))
+        part = np.exp(-((least + np.arange(2 * reach) - chances.sum()) ** 2) / (2 * variance))
+    else:
+        remote = _REMOTE if len(chances) > _MANY else _NEGLIGIBLE
+        unlikely, likely = chances < remote, chances > 1 - remote
+        happen, fail = _poisson(chances[unlikely].sum()), _poisson((1 - chances[likely]).sum())
+        fail = fail[: likely.sum() + 1]
+        least = int(likely.sum()) + 1 - len(fail)
+        part = np.convolve(np.convolve(happen, fail[::-1]), _exactly(chances[~unlikely & ~likely]))
+    counts = np.zeros(len(chances) + 1)
+    counts[least : least + len(part)] = part[: len(counts) - least]
+    return counts / counts.sum()
+
+
+def _exactly(chances: np.ndarray) -> np.ndarray:
+    """Multiplies the polynomials (1 - p) + p x, in pairs, until one is left."""
+    factors = np.stack([np.append(1 - chances, 1), np.append(chances, 0)], axis=1)
     while len(factors) > 1:
         width = factors.shape[1]
         if len(factors) % 2:
             factors = np.vstack([factors, np.eye(1, width)])
         spectra = np.fft.rfft(factors, 2 * width)
         factors = np.fft.irfft(spectra[::2] * spectra[1::2], 2 * width)
-    counts[certain : certain + len(doubtful) + 1] = factors[0, : len(doubtful) + 1].clip(0)
-    return counts / counts.sum()
+    return factors[0, : len(chances) + 1].clip(0)
+
+
+def _poisson(mean: float) -> np.ndarray:
+    steps = np.arange(1, mean + _REACH * (math.sqrt(mean) + 1))
+    return math.exp(-mean) * np.cumprod(np.append(1, mean / steps))
 
 
 def quantile(counts: np.ndarray, share: float) -> int:

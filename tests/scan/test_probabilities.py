@@ -165,6 +165,14 @@ def test_the_bell_curve_stands_in_for_large_counts():
     assert np.abs(counting.poisson_binomial(chances).cumsum() - exact).max() < 0.01
 
 
+def test_remote_chances_are_pooled():
+    chances = np.random.default_rng(0).beta(0.02, 0.02, 3000)
+    exact = np.ones(1)
+    for p in chances:
+        exact = np.convolve(exact, [1 - p, p])
+    assert np.abs(counting.poisson_binomial(chances) - exact).sum() < 1e-3
+
+
 def count_worlds(logits):
     """The distribution of a count, by the rule in docs/scan.md."""
     expected, telling = np.zeros(len(logits) + 1), 1 / (1 + len(logits) / SETTINGS.telling_images)
