@@ -1,6 +1,7 @@
 import json
 from argparse import Namespace
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from mirage.console import say
@@ -17,7 +18,8 @@ def run(args: Namespace) -> None:
         say(f"Left out {empty.folder}, which has no replies yet.")
     if not any(one.records for one in runs):
         raise InputError("There are no replies to report. Run `mirage eval` again to get them.")
-    sections = report.build_sections([one for one in runs if one.records])
+    scored = [replace(one, settings=one.settings | {"scoring": args.scoring}) for one in runs if one.records]
+    sections = report.build_sections(scored)
     print_sections(sections, as_json=args.json)
     if args.out:
         report.write_report(sections, Path(args.out).expanduser())

@@ -15,6 +15,7 @@ import filelock
 from mirage.errors import InputError, NotFoundError, StorageError
 
 FORMAT_VERSION = 1
+CACHE = "cache"  # where solvers keep their work by default
 _HEADER = "run.json"
 _HEADER_LOCK = "run.lock"
 
@@ -77,7 +78,7 @@ def begin_run(folder: Path, header: Header) -> Run:
     with filelock.FileLock(folder / _HEADER_LOCK):
         if (folder / _HEADER).exists():
             _check_same(folder, _read_header(folder), header)
-        elif any(path.name != _HEADER_LOCK and not path.name.startswith(".") for path in folder.iterdir()):
+        elif any(path.name not in (_HEADER_LOCK, CACHE) and not path.name.startswith(".") for path in folder.iterdir()):
             raise InputError(f"{folder} holds other files. Give --out a new or empty folder.")
         draft = folder / f".{_HEADER}"
         draft.write_text(json.dumps({"format_version": FORMAT_VERSION, **vars(header)}, indent=2) + "\n")

@@ -21,24 +21,32 @@ from mirage.evaluation.runner import Sample, run_samples, unanswered
 
 
 def evaluate(
-    args: Namespace, samples: Sequence[Sample], settings: dict[str, Any], files: Iterable[str] = ()
+    args: Namespace,
+    samples: Sequence[Sample],
+    settings: dict[str, Any],
+    files: Iterable[str] = (),
+    *,
+    classes: Sequence[str] = (),
 ) -> Run | None:
     """Answer ``samples`` with the solver that ``args`` choose, and print the scores.
 
     Args:
         settings: whatever of the benchmark's can change a reply. A run resumes only under the same.
         files: every image file that the samples show, as absolute paths.
+        classes: the things that the questions ask about, for the detector oracle alone.
 
     Returns the run, or ``None`` from one shard of several, which cannot know that the others are done.
     """
     if not samples:
         raise InputError("There are no questions to ask. Check the files and filters given.")
     solvers.check(args)
+    if args.solver == "detector" and not classes:
+        raise InputError("The detector answers only Visual Haystacks' yes/no questions. Choose another solver.")
     folder = Path(args.out).expanduser()
     name = args.name or solvers.default_name(args)
     header = Header(benchmark=args.benchmark, name=name, settings=settings, solver=solvers.identity(args))
     if args.jobs == 1:
-        run_samples(folder, header, samples, lambda: solvers.load(args), files=files, shard=args.shard)
+        run_samples(folder, header, samples, lambda: solvers.load(args, classes), files=files, shard=args.shard)
     elif unanswered(begin_run(folder, header), samples):
         _in_processes(args)
     if args.shard != (1, 1):

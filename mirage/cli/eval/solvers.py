@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import importlib
 import os
+import re
 import runpy
 import sys
 from argparse import Namespace
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
 from mirage.errors import InputError
+from mirage.evaluation.log import CACHE
 from mirage.evaluation.solver import Solver
 
 _DEFAULT_MODEL = "mirage-small"
@@ -51,10 +54,8 @@ def check(args: Namespace) -> None:
             raise InputError(f"--url is logged, so it may hold no password or query. Put a key in {args.key_variable}.")
     if args.solver == "mirage" and args.baseline in ("language", "captions"):
         raise InputError(f"--baseline {args.baseline} needs a model that reads text alone: add --solver transformers.")
-    if args.solver == "detector" and (args.baseline or args.option):
-        raise InputError("The detector takes neither --baseline nor --option. Leave them out.")
-    if args.baseline == "captions" and not (args.captions or args.captioner or args.solver == "transformers"):
-        raise InputError("--baseline captions needs --captioner MODEL, or ready ones in --captions FOLDER.")
+    if args.solver == "detector" and (args.baseline or not all(map(_is_threshold, args.option))):
+        raise InputError("The detector takes no --baseline, and no --option but a threshold such as threshold=0.3.")
 
 
 def identity(args: Namespace) -> dict[str, Any]:
@@ -63,15 +64,25 @@ def identity(args: Namespace) -> dict[str, Any]:
 
 
 def default_name(args: Namespace) -> str:
-    name = Path(_model(args) or args.solver).name
+    # A folder in the Hugging Face cache is named for its commit, and lies under the model's name.
+    name = Path(re.sub(r".*--(.+)[/\\]snapshots[/\\].*", r"\1", _model(args) or args.solver)).name
     if args.solver == "detector":
         return f"{name} (oracle)"
     lead = {"language": "language only, ", "captions": "captions + ", "clip": "CLIP + ", None: ""}[args.baseline]
     return " ".join([lead + name, *(f"{key}={value}" for key, value in args.option)])
 
 
-def load(args: Namespace) -> Solver:
-    cache = Path(args.cache or Path(args.out, "cache")).expanduser().absolute()
+def cache_folder(args: Namespace) -> Path:
+    return Path(os.path.abspath(os.path.expanduser(args.cache or Path(args.out, CACHE))))
+
+
+def load(args: Namespace, classes: Sequence[str] = ()) -> Solver:
+    cache = cache_folder(args)
+    if args.solver == "detector":
+        from mirage.evaluation.solvers.detector import DetectorOracle
+
+        settings = {"device": args.device, "dtype": args.dtype, **dict(args.option)}
+        return DetectorOracle(str(_model(args)), classes, cache, **settings)
     solver = _load_answerer(args, cache)
     if args.baseline == "language":
         from mirage.evaluation.solvers.text_baselines import LanguageOnly
@@ -82,15 +93,20 @@ def load(args: Namespace) -> Solver:
 
         if args.captions:
             return text_baselines.Captioned(solver, text_baselines.CaptionTree(Path(args.captions).expanduser()))
-        name = args.captioner or args.model
-        captioner = _transformers(args, name) if args.captioner else solver
-        return text_baselines.Captioned(solver, text_baselines.Captioner(captioner, name, cache))
+        writer = [args.captioner, args.dtype] if args.captioner else identity(args)
+        captioner = _transformers(args, args.captioner) if args.captioner else solver
+        return text_baselines.Captioned(solver, text_baselines.Captioner(captioner, writer, cache))
     if args.baseline == "clip":
+        from mirage import checkpoint
         from mirage.evaluation.solvers.clip import ClipRetrieval
 
-        encoder = args.retriever or args.encoder
+        encoder = args.retriever or args.encoder or checkpoint.read_config(checkpoint.locate(_DEFAULT_MODEL)).encoder
         return ClipRetrieval(solver, encoder, cache, k=args.k or 1, device=args.device, dtype=args.dtype)
     return solver
+
+
+def _is_threshold(option: tuple[str, Any]) -> bool:
+    return option[0] == "threshold" and isinstance(option[1], int | float) and 0 <= option[1] <= 1
 
 
 def _model(args: Namespace) -> str | None:
@@ -117,10 +133,6 @@ def _load_answerer(args: Namespace, cache: Path) -> Solver:
 
         limits = {name: getattr(args, name) for name in ("key_variable", "timeout", "retries", "batch_size")}
         return EndpointSolver(args.url, args.model, options=options, **limits)
-    if args.solver == "detector":
-        from mirage.evaluation.solvers.detector import DetectorOracle
-
-        return DetectorOracle(str(_model(args)), cache, device=args.device, dtype=args.dtype)
     return _users_own(args.solver, options)
 
 

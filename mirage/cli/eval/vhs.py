@@ -1,0 +1,78 @@
+import os
+from argparse import Namespace
+from pathlib import Path
+
+from haystacks import Question, read_questions
+from haystacks.files import PREFIX, size_label
+from haystacks.wordings import read_wordings
+from mirage.cli.eval import solvers
+from mirage.cli.eval.common import evaluate
+from mirage.cli.haystacks import explained
+from mirage.console import say
+from mirage.errors import InputError, NotFoundError
+from mirage.evaluation import vhs
+from mirage.evaluation.vhs_export import export
+
+
+def run(args: Namespace) -> None:
+    experiment = "wordings" if args.wordings else args.experiment or "standard"
+    if args.export and (experiment in ("wordings", "text-needle") or args.shard != (1, 1)):
+        raise InputError("--export needs the whole of a run that the authors' toolkit has. Leave it out here.")
+    solvers.check(args)
+    root = Path(os.path.abspath(os.path.expanduser(args.coco)))
+    with explained():
+        sets = _question_sets(args)
+        vhs.check_images(sets, root)
+        trials = _trials(args, experiment, sets, root)
+        paths = vhs.named_paths([trial.question for trial in trials])
+        files = {path: os.path.normpath(os.path.join(root, path)) for path in paths}
+        samples = [vhs.as_sample(trial, experiment, files, args.max_new_tokens) for trial in trials]
+        classes = {name for trial in trials if trial.meaning for name in (trial.meaning.anchor, trial.meaning.target)}
+        settings = {
+            "experiment": experiment,
+            "coco": str(root),
+            "seed": args.seed,
+            "max_new_tokens": args.max_new_tokens,
+        }
+        finished = evaluate(args, samples, settings, files.values(), classes=sorted(classes))
+        if finished and args.export:
+            export(finished, trials, Path(args.export).expanduser())
+            say(f"Wrote the authors' result files to {args.export}.")
+
+
+def _trials(args: Namespace, experiment: str, sets: list[tuple[str, list[Question]]], root: Path) -> list[vhs.Trial]:
+    trials = list(vhs.shuffled(sets, args.seed))
+    match experiment:
+        case "needles-only":
+            return list(vhs.needles_only(trials))
+        case "sweep":
+            return list(vhs.swept(trials))
+        case "text-needle":
+            return list(vhs.with_text_needle(trials, root, solvers.cache_folder(args) / "text-needles", args.seed))
+        case "wordings":
+            return list(vhs.reworded(trials, read_wordings(Path(args.wordings).expanduser())))
+    return trials
+
+
+def _question_sets(args: Namespace) -> list[tuple[str, list[Question]]]:
+    """Each file's label and questions, smallest haystacks first."""
+    paths = dict.fromkeys(path for name in args.questions for path in _question_files(Path(name).expanduser()))
+    labelled = [(path.stem.removeprefix(PREFIX), path) for path in paths]
+    if args.sizes:  # by name, which spares reading the largest files
+        labels = [label for label, _ in labelled]
+        if absent := [size for size in args.sizes if not {str(size), size_label(size)} & set(labels)]:
+            raise InputError(f"No question file is named for N = {absent[0]}. There are: {', '.join(labels)}.")
+        wanted = {label for size in args.sizes for label in (str(size), size_label(size))}
+        labelled = [(label, path) for label, path in labelled if label in wanted]
+    sets = [(label, read_questions(path)[: args.limit]) for label, path in labelled]
+    return sorted(sets, key=lambda one: one[1][0].size)
+
+
+def _question_files(path: Path) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    if found := sorted(path.glob(f"{PREFIX}*.json")):
+        return found
+    below = sorted({str(file.parent) for depth in ("*", "*/*") for file in path.glob(f"{depth}/{PREFIX}*.json")})
+    fix = f"Give one of: {', '.join(below)}." if below else "Make some with `mirage haystacks build`."
+    raise NotFoundError(f"{path} holds no {PREFIX}*.json files. {fix}")
