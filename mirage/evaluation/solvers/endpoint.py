@@ -61,7 +61,7 @@ class EndpointSolver(Solver):
         except openai.APIError as error:
             message = self._without_key(f"{type(error).__name__}: {error}")
             status = getattr(error, "status_code", None)
-            too_long = status == 413 or (status == 400 and _TOO_LONG.search(message))
+            too_long = status == 413 or (status == 400 and _TOO_LONG.search(f"{error.code} {message}"))
             raise (ContextOverflow if too_long else MirageError)(message) from None
         if not getattr(response, "choices", None):
             raise MirageError("The server's reply is not a chat completion. Check --url, which usually ends in /v1.")

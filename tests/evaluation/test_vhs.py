@@ -1,0 +1,199 @@
+import csv
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+from scipy import stats
+
+from haystacks import read_questions
+from mirage.cli import main
+from mirage.evaluation.log import read_run
+from mirage.evaluation.statistics import bootstrap
+from tests.haystacks.toy import write_coco
+
+SCRIPTED = Path(__file__).with_name("scripted.py")
+
+
+@pytest.fixture(scope="module")
+def toy(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("toy")
+    (folder / "labels.json").write_text(json.dumps(write_coco(folder, pictures=True), default=list))
+    for name, flags in {"single": "--sizes 1 4 20", "multi": "--sizes 5 --needles 2 3"}.items():
+        main(
+            [
+                "haystacks",
+                "build",
+                "--coco",
+                str(folder),
+                "--questions",
+                "8",
+                "--out",
+                f"{folder}/{name}",
+                *flags.split(),
+            ]
+        )
+    return folder
+
+
+@pytest.fixture
+def vhs(toy, tmp_path, capsys):
+    """Runs the command, and gives its tables or else its error."""
+
+    def run(*flags, sets=("single",), out="run", solver="Labels"):
+        chosen = ["--solver", f"{SCRIPTED}:{solver}"] if solver else []
+        chosen += ["--option", f"labels={toy}/labels.json"] if solver == "Labels" else []
+        paths = [*(toy / name for name in sets), "--coco", toy, "--out", tmp_path / "runs" / out]
+        capsys.readouterr()
+        failed = main(["eval", "vhs", "--json", *map(str, [*paths, *chosen, *flags])])
+        printed = capsys.readouterr()
+        return printed.err if failed else json.loads(printed.out)
+
+    return run
+
+
+def column(table, name):
+    return [row[name] for row in table]
+
+
+def test_a_solver_that_knows_the_labels_is_always_right(vhs):
+    tables = vhs(sets=("single", "multi"))
+    assert column(tables["vhs_single_details"], "N") == [1, 4, 20]
+    assert column(tables["vhs_single_details"] + tables["vhs_multi_details"], "accuracy") == [100] * 4
+    assert {(row["recall"], row["precision"], row["needle first"]) for row in tables["vhs_retrieval"]} == {(100,) * 3}
+    assert sum(column(tables["vhs_classes"], "as anchor")) <= 16  # each question once, whatever its sizes
+
+
+def test_text_alone_scores_half_and_hedging_is_rescored_without_a_model(vhs, tmp_path, capsys):
+    assert column(vhs("--baseline", "language", solver="Constant")["vhs_single_details"], "accuracy") == [50] * 3
+    hedged = vhs("--option", "reply=yes or no", solver="Constant", out="hedged")["vhs_single_details"]
+    assert {(row["accuracy"], row["unparsable"], row["error"]) for row in hedged} == {(0, 8, 0)}
+    assert main(["report", f"{tmp_path}/runs/hedged", "--scoring", "lenient", "--json"]) == 0
+    assert column(json.loads(capsys.readouterr().out)["vhs_single_details"], "accuracy") == [100] * 3
+
+
+def test_an_overflow_is_reported_for_its_size(vhs):
+    [row] = vhs("--option", "holds=10")["vhs_single"]
+    assert (row["N=4"], row["N=20"], row["failed"]) == ("100.0 ±0.0", "context overflow", 8)
+
+
+def test_processes_and_later_sizes_give_the_same_records(vhs, tmp_path):
+    vhs(out="whole")
+    vhs("--sizes", "4", "--limit", "3", out="split")
+    vhs("--jobs", "2", out="split")
+    whole, split = (
+        [replace(record, seconds=0, peak_mb=None) for record in read_run(tmp_path / "runs" / name).records]
+        for name in ("whole", "split")
+    )
+    assert whole == split
+    assert len({record.facts["positions"][0] for record in whole if record.size == 20}) > 3
+
+
+def test_the_sweep_finds_where_a_solver_stops_looking(vhs, tmp_path):
+    rows = vhs("--sweep", "--sizes", "20", "--option", "sees=10", "--export", tmp_path)["vhs_positions_details"]
+    assert column(rows, "position") == list(range(0, 20, 2))
+    assert column(rows, "accuracy") == [100] * 5 + [50] * 5
+    assert json.loads((tmp_path / "20_images" / "007.json").read_text())["response"][5:] == ["Yes"] * 5
+
+
+def test_needles_only_leaves_out_the_distractors(vhs):
+    tables = vhs("--needles-only", "--option", "holds=3", sets=("single", "multi"))
+    rows = tables["vhs_single_needles_only_details"] + tables["vhs_multi_needles_only_details"]
+    assert max(column(rows, "N")) == 3
+    assert (sum(column(rows, "questions")), set(column(rows, "accuracy"))) == (16, {100})
+
+
+def test_wordings_are_compared_with_the_benchmarks_own(vhs, tmp_path):
+    (tmp_path / "words.txt").write_text("single: {anchor} with {a target}?\nsingle: {target} by the {anchor}?")
+    rows = vhs("--wordings", tmp_path / "words.txt", "--sizes", "1")["vhs_wordings_details"]
+    # The scripted solver takes the first class named for the anchor, so the last wording always gets Yes.
+    assert column(rows, "accuracy") == column(rows, "same answer") == [100, 100, 50]
+
+
+def test_the_text_needle_is_a_copy_with_a_word_on_it(vhs, tmp_path):
+    vhs("--text-needle", "--sizes", "4", solver="Constant")
+    records = read_run(tmp_path / "runs" / "run").records
+    assert np.array(Image.open(records[0].facts["needles"][0]))[24, 0].min() > 230
+    assert not any(one.truth in one.facts["needles"][0] + one.facts["question"] for one in records)
+    tables = vhs(
+        "--text-needle", "--sizes", "4", "--option", f"reply={records[0].truth.upper()}.", solver="Constant", out="b"
+    )
+    expected = 100 * np.mean([record.truth == records[0].truth for record in records])
+    assert column(tables["vhs_single_text_needle_details"], "accuracy") == [expected]
+
+
+def test_exported_results_hold_what_was_shown(vhs, toy, tmp_path):
+    vhs("--export", tmp_path / "out")
+    assert {path.name for path in (tmp_path / "out").iterdir()} == {"oracle_images", "4_images", "20_images"}
+    for number, question in enumerate(read_questions(toy / "single" / "visual_haystack_20.json")):
+        result = json.loads((tmp_path / "out" / "20_images" / f"{number:03}.json").read_text())["result"]
+        assert sorted(result["image_paths"]) == sorted(question.needles + question.distractors)
+        assert result["retrieval_output"] == result["retrieval_ground_truth"]
+        assert result["response"].lower() == question.answer
+    assert "scorer would count" in vhs("--export", tmp_path / "out", "--limit", "2")
+
+
+def test_the_report_keeps_users_text_as_text(vhs, tmp_path):
+    name = "=1+1 <script>$x^$"
+    vhs("--name", name, "--option", "sees=2")
+    vhs("--sweep", "--sizes", "4", out="sweep")
+    assert main(["report", str(tmp_path / "runs"), "--out", str(tmp_path / "report")]) == 0
+    page = (tmp_path / "report" / "report.html").read_text()
+    assert "<script>" not in page
+    assert page.count("data:image/png") == 4
+    assert "data:image/jpeg" in page
+    assert "on its own questions" in (tmp_path / "report" / "vhs_single.svg").read_text()
+    with (tmp_path / "report" / "vhs_single_details.csv").open() as file:
+        assert {row["run"] for row in csv.DictReader(file)} == {f"'{name}"}
+
+
+def test_mirage_encodes_each_photo_once_across_runs(vhs, toy, tiny_folder, tmp_path, encoded):
+    flags = [
+        "--model",
+        tiny_folder,
+        "--device",
+        "cpu",
+        "--cache",
+        tmp_path / "cache",
+        "--limit",
+        "2",
+        "--max-new-tokens",
+        "2",
+    ]
+    for out, size in [("a", "20"), ("b", "1"), ("c", "20")]:
+        assert column(vhs(*flags, "--sizes", size, "-k", "1", solver=None, out=out)["vhs_single"], "failed") == [0]
+    questions = read_questions(toy / "single" / "visual_haystack_20.json")[:2]
+    assert len(encoded) == len({path for one in questions for path in one.needles + one.distractors})
+    assert all(len(one.retrieved) == 1 and one.confidence >= 0.5 for one in read_run(tmp_path / "runs" / "c").records)
+    assert "no option 'stratgy'" in vhs(*flags, "--option", "stratgy=all", solver=None, out="d")
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--solver nope", "--solver must be"),
+        ("--solver nope:Nope", "Cannot import"),
+        ("--solver transformers", "needs --model"),
+        ("--solver endpoint --model m", "needs --url"),
+        ("--baseline language", "reads text alone"),
+        ("--retriever x", "only for"),
+        ("--sizes 7", "No question file is named for N = 7"),
+        ("--coco .", "images are not in"),
+    ],
+)
+def test_a_bad_command_says_why(vhs, flags, message):
+    assert message in vhs(*flags.split(), solver=None)
+
+
+def test_a_question_file_cannot_reach_outside_the_photos(vhs, toy, tmp_path):
+    content = (toy / "single" / "visual_haystack_4.json").read_text()
+    (tmp_path / "q.json").write_text(content.replace("val2017/", f"../{toy.name}/val2017/"))
+    assert "stay inside it" in vhs(sets=[tmp_path / "q.json"])
+
+
+def test_the_interval_agrees_with_scipys_bootstrap():
+    scores = np.random.default_rng(0).choice([0, 0.3, 1], 400)
+    expected = stats.bootstrap([scores], np.mean, method="percentile", random_state=0).confidence_interval
+    assert bootstrap(scores) == pytest.approx([100 * scores.mean(), 100 * expected.low, 100 * expected.high], abs=0.4)
