@@ -14,6 +14,7 @@ from mirage.question import Kind
 FORMAT_VERSION = 1
 MODEL_TYPE = "mirage-planner"
 NO_PLAN = "no-plan"  # starts every plan, and is the whole of one that the best matches can do without
+UNPLANNED = "unplanned"  # the whole of one that needs every image, and that the plan language cannot say
 
 # A kind, and whether the subject is taken for granted.
 FORMS = (
@@ -56,6 +57,8 @@ class PlannerConfig:
             check_positive(name, getattr(self, name))
         if not all(isinstance(name, str) for name in (self.encoder, *self.kinds, *self.lists)):
             raise InputError("encoder, kinds and lists must hold text.")
+        if NO_PLAN not in self.kinds:
+            raise InputError(f"kinds must include {NO_PLAN!r}.")
 
     def to_dict(self) -> dict[str, Any]:
         return {"model_type": MODEL_TYPE, "format_version": FORMAT_VERSION, **asdict(self)}

@@ -44,6 +44,12 @@ class Pieces:
         ids, lists, words = pad_sequence(rows, batch_first=True, padding_value=-1).unbind(-1)
         return Inputs(ids.clamp(min=0), lists.clamp(min=0), words)
 
+    def whole_words(self) -> set[str]:
+        return {piece for piece in self._tokenizer.get_vocab() if piece.isalpha()}
+
+    def count(self, words: Sequence[Word]) -> int:
+        return len(self._row(words))
+
     def _row(self, words: Sequence[Word]) -> list[tuple[int, int, int]]:
         row = [(self._opening, 0, 0)]
         for number, word in enumerate(words, start=1):

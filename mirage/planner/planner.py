@@ -16,13 +16,14 @@ from mirage.errors import InputError, LoadError
 from mirage.planner.config import FORMS, MODEL_TYPE, PlannerConfig, Tag
 from mirage.planner.decoding import Decoding, phrase
 from mirage.planner.network import Network, Pieces
+from mirage.planner.spelling import Spelling
 from mirage.planner.words import Word, excerpt, recognise, split
 from mirage.question import Kind, Question, check_text
 from mirage.scan.grammar import Grammar
 from mirage.scan.language import Any, Plan, Shows
 from mirage.scan.vocabulary import Vocabulary
 
-_CONFIG, _WEIGHTS, _ENCODER = "config.json", "model.safetensors", "encoder"
+_CONFIG, _WEIGHTS, _SPELLING, _ENCODER = "config.json", "model.safetensors", "spelling.json", "encoder"
 _WITHOUT_SUBJECT = {Kind.EXISTS: Kind.YES_NO, Kind.WHICH_IMAGES: Kind.OPEN}
 
 
@@ -36,6 +37,7 @@ class Planner:
         self.network = Network(config, self.encoder_folder).eval()
         with hub.loading(self.encoder_folder):
             self.pieces = Pieces(self.encoder_folder, config.lists)
+        self.spelling = Spelling()
 
     @classmethod
     def load(cls, folder: str | os.PathLike[str], *, encoder: str | None = None) -> Planner:
@@ -46,6 +48,9 @@ class Planner:
         planner = cls(replace(config, encoder=encoder or (str(beside) if beside.is_dir() else config.encoder)))
         with hub.loading(folder):
             tensors = safetensors.torch.load((folder / _WEIGHTS).read_bytes())
+            planner.spelling = Spelling(
+                **{name: words.split() for name, words in hub.read_json(folder / _SPELLING).items()}
+            )
         if _shapes(tensors) != _shapes(planner.network.own_tensors()):
             raise LoadError(
                 f"The planner in {folder} does not fit its config or {planner.config.encoder}. "
@@ -66,7 +71,9 @@ class Planner:
                 os.replace(shutil.copyfile(file, folder / "draft"), folder / _ENCODER / file.name)
         tensors = {name: tensor.to("cpu", torch.float16) for name, tensor in self.network.own_tensors().items()}
         settings = (json.dumps(config.to_dict(), indent=2) + "\n").encode()
-        for name, content in ((_WEIGHTS, safetensors.torch.save(tensors)), (_CONFIG, settings)):
+        words = {"nouns": " ".join(self.spelling.nouns), "others": " ".join(sorted(self.spelling.others))}
+        files = {_WEIGHTS: safetensors.torch.save(tensors), _SPELLING: json.dumps(words).encode(), _CONFIG: settings}
+        for name, content in files.items():
             (folder / "draft").write_bytes(content)
             os.replace(folder / "draft", folder / name)
 
@@ -79,6 +86,12 @@ class Planner:
         encoded = self.network.encode(self.pieces([words]))
         kind, granted = FORMS[int(encoded.forms.argmax())]
         tags = encoded.tags[0].argmax(-1).tolist()
+        notes = [] if part == text else [f'The question is long, so what to look for was read from "{part[:600]}".']
+        for position, (word, tag) in enumerate(zip(words, tags, strict=True)):
+            overridden, named = find is not None and tag == Tag.FIND, word.value or word.text.capitalize() in part[1:]
+            if tag != Tag.NONE and not (overridden or named) and (mended := self.spelling.mend(word.text)) != word.text:
+                words[position] = Word(mended)
+                notes.append(f'"{word.text}" was read as "{mended}". To search for words as they stand, give `find`.')
         subject, asked = _tagged(words, tags, Tag.FIND, Tag.JOIN), _tagged(words, tags, Tag.ASKED)
         decoding = Decoding(self.network, self.config.kinds, encoded, words)
         if scans := decoding.wants_scan():
@@ -91,9 +104,8 @@ class Planner:
             plan = _plan_of_best_match(kind, subject, asked)
         if subject is None and find is None and kind in _WITHOUT_SUBJECT:
             kind, granted = _WITHOUT_SUBJECT[kind], True
-        notes = () if part == text else (f'The question is long, so what to look for was read from "{part[:600]}".',)
         asked = asked if kind is Kind.YES_NO else None
-        return Question(text, kind, subject, granted, scans, asked, plan, notes).finding(find)
+        return Question(text, kind, subject, granted, scans, asked, plan, tuple(notes)).finding(find)
 
 
 def _tagged(words: list[Word], tags: list[int], *wanted: Tag) -> str | None:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from mirage.scan.vocabulary import Vocabulary
 
 MAX_WORDS = 100
-_MAX_ENDING = 40
+_ENDING = 20  # words kept from each end of an endless sentence
 _WORD = re.compile(r"\w+(?:[-']\w+)*|(\S)\1*")
 _SENTENCE_END = re.compile(r"(?<=[.?!])\s+|\n")
 
@@ -43,7 +43,7 @@ def recognise(words: Sequence[str], vocabulary: Vocabulary) -> list[Word]:
 
 
 def excerpt(text: str) -> str:
-    """At most ``MAX_WORDS`` of a long text: the sentences that ask, then those around them or at its ends."""
+    """At most ``MAX_WORDS`` of a long text: the last sentence that asks, or else its two ends, and what is near."""
     if len(split(text)) <= MAX_WORDS:
         return text
     sentences = [sentence for sentence in _SENTENCE_END.split(text) if sentence.strip()]
@@ -51,11 +51,12 @@ def excerpt(text: str) -> str:
     centres = asking[-1:] or [0, len(sentences) - 1]
     kept, room = {}, MAX_WORDS
     for number in sorted(range(len(sentences)), key=lambda number: min(abs(number - each) for each in centres))[:4]:
-        words = split(sentences[number])
+        sentence, words = sentences[number], split(sentences[number])
+        if len(words) > MAX_WORDS and number in centres:
+            words = words[:_ENDING] + words[-_ENDING:]
+            sentence = " ".join(words)
         if len(words) <= room:
-            kept[number], room = sentences[number], room - len(words)
-        elif not kept:  # one endless sentence
-            return " ".join(words[:_MAX_ENDING] + words[-_MAX_ENDING:])
+            kept[number], room = sentence, room - len(words)
     return " ".join(kept[number] for number in sorted(kept))
 
 

@@ -1,0 +1,85 @@
+"""Score a planner on questions that it was not trained on, and on MMReD's three wordings.
+
+    python -m eval.planner checkpoints/mirage-small/planner [--errors]
+
+A reading is right when its kind, what to find, what is asked and its plan all are. Every second question is for
+development, and --errors shows only those, so that the others stay unseen while wordings are written.
+"""
+
+import argparse
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import mmred_env
+from mirage.planner import Planner
+from mirage.question import Kind, Question
+from mirage.scan.grammar import Grammar, Token
+from mirage.training.planner.mmred_plans import VOCABULARY, gold_plan
+
+QUESTIONS = Path(__file__).with_name("planner_questions.txt")
+
+
+def labelled_questions() -> Iterator[tuple[str, str, dict[str, Any]]]:
+    """(group, text, the fields that its reading must have)"""
+    kind, steps = "", []
+    for line in QUESTIONS.read_text(encoding="utf-8").splitlines():
+        if line.startswith("== "):
+            kind, *steps = line.split()[1:]
+        elif line and not line.startswith("#"):
+            yield _in_house(line) if kind == "MMRED" else _of_photos(line, Kind[kind], steps)
+
+
+def _in_house(line: str) -> tuple[str, str, dict[str, Any]]:
+    label, text = line.split(": ", 1)
+    qtype, *pairs = label.split()
+    values: dict[str, Any] = {k: int(v) if v.isdigit() else v for k, v in (pair.split("=") for pair in pairs)}
+    return "MMReD, reworded", text, {"plan": gold_plan(qtype, **values)}
+
+
+def _of_photos(line: str, kind: Kind, steps: list[str]) -> tuple[str, str, dict[str, Any]]:
+    finds, asked = (re.findall(pattern, line.lower()) for pattern in (r"\[(.*?)]", r"\{(.*?)}"))
+    fields: dict[str, Any] = {"kind": kind, "subject": " ".join(finds) or None, "asked": " ".join(asked) or None}
+    fields["needs_every_image"] = bool(steps)
+    if steps:
+        phrases = iter([*finds, *asked])
+        tokens = [Token("<phrase>", next(phrases)) if step == "_" else Token(step) for step in steps]
+        fields["plan"] = Grammar().parse(tokens)
+    group = "Whole collection" if steps else "Is B in the photo of A" if asked else "Other questions"
+    return group, re.sub(r"[][{}]", "", line), fields
+
+
+def _fits(question: Question, fields: dict[str, Any]) -> bool:
+    return all(getattr(question, name) == value for name, value in fields.items())
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("planner", type=Path)
+    parser.add_argument("--encoder", help="a local copy of the text encoder")
+    parser.add_argument("--errors", action="store_true", help="show the development questions that are misread")
+    parser.add_argument("--per-task", type=int, default=4, help="MMReD questions for each task and wording")
+    args = parser.parse_args()
+    planner = Planner.load(args.planner, encoder=args.encoder)
+    cases = [
+        (f"{group} ({'test' if number % 2 else 'development'})", text, fields)
+        for number, (group, text, fields) in enumerate(labelled_questions())
+    ]
+    for wording in (1, 2, 3):
+        for sample in mmred_env.generate([32], args.per_task, seed=wording, wording=wording):
+            plan = gold_plan(sample.qtype, **sample.params)
+            cases.append((f"MMReD, wording {wording}", sample.question, {"plan": plan}))
+    marks = defaultdict(list)
+    for group, text, fields in cases:
+        question = planner.read(text, VOCABULARY if group.startswith("MMReD") else None)
+        marks[group].append(_fits(question, fields))
+        if args.errors and not marks[group][-1] and "(test)" not in group:
+            print(f"{text}\n    {question.kind.name} | {question.subject} | {question.asked} | {question.plan}")
+    for group, right in sorted(marks.items()):
+        print(f"{group:40} {sum(right):4} of {len(right):4}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,135 @@
+"""Labelled questions without end: a wording, some chatter around it, and the slips of real typing."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from itertools import accumulate
+from pathlib import Path
+from random import Random
+
+from mirage.planner import config
+from mirage.planner.config import NO_PLAN, UNPLANNED, Tag
+from mirage.planner.words import MAX_WORDS, Word, recognise
+from mirage.question import Kind
+from mirage.scan.grammar import Grammar
+from mirage.training.planner.forms import FORMS, ROLES, Form, adjusted
+from mirage.training.planner.lexicon import Lexicon
+from mirage.training.planner.mmred_plans import PERSON, ROOM, VOCABULARY
+from mirage.training.planner.templates import WORDINGS, Templates
+
+GRAMMAR = Grammar(VOCABULARY)
+KINDS = (NO_PLAN, UNPLANNED, *GRAMMAR.kinds)
+LISTS = tuple(variable.name for variable in VOCABULARY.variables)
+
+_TAGS = dict.fromkeys("FGPQRS", Tag.FIND) | {"J": Tag.JOIN, "A": Tag.ASKED, "B": Tag.OTHER, "N": Tag.OTHER}
+_LISTED = dict.fromkeys("PQ", PERSON.name) | dict.fromkeys("RS", ROOM.name)
+_FORMATS = {Kind.YES_NO: "yes_no", Kind.EXISTS: "yes_no", Kind.COUNT: "number", Kind.COUNT_IMAGES: "number"}
+_NAMES = "sandra mary john daniel michael anna tom priya wei omar lucy carlos grandma dad emma noah"
+_ROOMS = "kitchen bathroom garden office bedroom hallway garage attic cellar lounge study library"
+_SHORT = {"you": "u", "are": "r", "with": "w", "please": "pls", "the": "teh", "there": "their", "and": "n"}
+_SHORT |= {"too": "to", "any": "ne", "people": "ppl", "that": "tht", "what": "wat", "does": "dose", "is": "iz"}
+_SKIPPABLE = {"a", "an", "the"}
+
+Labelled = list[tuple[str, str | None]]  # words and their roles
+
+
+@dataclass(frozen=True)
+class Example:
+    words: list[Word]
+    form: int
+    tags: list[Tag]
+    plan: list[tuple[str, list[int]]]
+    """Each token's kind, and the positions of the words that fill it."""
+
+
+class Examples:
+    """``examples[n]`` depends on the seed and ``n`` alone, whatever the number of workers."""
+
+    def __init__(self, wordnet: Path, length: int, seed: int = 0) -> None:
+        self._length, self._seed = length, seed
+        text = re.sub(r"(?m)^ *# .*|^\w+:|<.*?>|\{.*?\}", " ", "\n".join(map(_read, WORDINGS.glob("*.txt"))))
+        self.lexicon = Lexicon(wordnet, set(re.findall("[a-z]+", text)))
+        self._templates = Templates(self.lexicon.sources() | {"name": _name, "room": _room})
+        self._totals = list(accumulate(form.weight for form in FORMS.values()))
+
+    def __len__(self) -> int:
+        return self._length
+
+    def __getitem__(self, number: int) -> Example:
+        if not 0 <= number < self._length:
+            raise IndexError(number)
+        random = Random(f"{self._seed} {number}")
+        name, form = random.choices(list(FORMS.items()), cum_weights=self._totals)[0]
+        wording = self._templates.expand(name, random)
+        labelled = _typed(self._with_chatter(wording.words, form, random), random)
+        return label(form, labelled, wording.flags, declared=random.random() < (0.93 if form.in_house else 0.15))
+
+    def _with_chatter(self, words: Labelled, form: Form, random: Random) -> Labelled:
+        def chatter(rule: str, chance: float) -> Labelled:
+            fits = _FORMATS.get(form.kind, "any") if random.random() < 0.8 else "any"
+            wanted = random.random() < chance * (0.5 if form.in_house else 1)
+            return self._templates.expand(rule, random, {"format": f"format_{fits}"}).words if wanted else []
+
+        longer = [*chatter("before", 0.03), *chatter("before", 0.25), *words, *chatter("after", 0.18)]
+        return longer if len(longer) <= MAX_WORDS else words
+
+
+def label(form: Form, labelled: Labelled, flags: set[str], *, declared: bool) -> Example:
+    """``declared`` is whether the checkpoint has lists of people and rooms."""
+    texts, roles = zip(*labelled, strict=True)
+    if form.in_house:
+        words = [Word(text, _LISTED.get(role or "") if declared else None) for text, role in labelled]
+    else:  # a photo's kitchen is marked too
+        words = recognise(texts, VOCABULARY) if declared else [Word(text) for text in texts]
+    steps: list[tuple[str, list[int]]] = [(NO_PLAN if form.plan is None else UNPLANNED, [])]
+    plan = form.plan(flags) if form.plan else None
+    if plan and (declared or _LISTED.keys().isdisjoint(roles)):
+        steps = [
+            (adjusted(token, flags).kind, [at for at, role in enumerate(roles) if role == ROLES.get(token.value, "")])
+            for token in GRAMMAR.tokens(plan)
+        ]
+    tags = [_TAGS.get(role or "", Tag.NONE) for role in roles]
+    return Example(words, config.FORMS.index((form.kind, form.granted)), tags, steps)
+
+
+def _typed(words: Labelled, random: Random) -> Labelled:
+    """As a hurried person might type them."""
+    bare, terse = random.random() < 0.2, random.random() < 0.1
+    slips = random.choice([0, 0, 0, 0.04, 0.12])
+    typed: Labelled = []
+    for (word, role), (following, _) in zip(words, [*words[1:], ("", None)], strict=True):
+        if (bare and not word[0].isalnum()) or (terse and word in _SKIPPABLE):
+            continue
+        if word == "a" and following[:1] in tuple("aeiou") and random.random() < 0.9:
+            word = "an"
+        if bare:
+            word = word.replace("'", "")
+        if random.random() < slips and role not in ("X", "K"):
+            word = _slip(word, random)
+        typed.append((word, role))
+    return typed or words
+
+
+def _slip(word: str, random: Random) -> str:
+    if word in _SHORT and random.random() < 0.4:
+        return _SHORT[word]
+    if len(word) < 2 or not word.isalpha():
+        return word
+    at = random.randrange(len(word) - 1)
+    before, (first, second), after = word[:at], word[at : at + 2], word[at + 2 :]
+    stray = random.choice("abcdefghijklmnopqrstuvwxyz")
+    middles = [second + first] * 2 + [first + first + second] + [first, second, first + stray] * (len(word) > 3)
+    return before + random.choice(middles) + after
+
+
+def _name(random: Random) -> str:
+    return random.choice(_NAMES.split())
+
+
+def _room(random: Random) -> str:
+    return random.choice(_ROOMS.split())
+
+
+def _read(file: Path) -> str:
+    return file.read_text(encoding="utf-8")
