@@ -25,7 +25,7 @@ def choose_device(device: str | torch.device | None) -> torch.device:
 
 
 def choose_dtype(dtype: str | torch.dtype | None, device: torch.device) -> torch.dtype:
-    if dtype in (None, "auto"):
+    if wants_speed(dtype):
         if device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False):
             return torch.bfloat16
         return torch.float32 if device.type == "cpu" else torch.float16
@@ -33,6 +33,11 @@ def choose_dtype(dtype: str | torch.dtype | None, device: torch.device) -> torch
     if name not in _DTYPES:
         raise InputError(f"dtype must be one of {', '.join(_DTYPES)}, not {dtype!r}.")
     return _DTYPES[name]
+
+
+def wants_speed(dtype: str | torch.dtype | None) -> bool:
+    """Left to choose, we take the fast path. A caller who names a precision gets that and nothing rougher."""
+    return dtype in (None, "auto")
 
 
 class Batcher:

@@ -3,7 +3,7 @@ from dataclasses import asdict
 
 import torch
 
-from mirage.bench import paper
+from mirage.bench import paper, speed
 from mirage.bench.index import measure_index
 from mirage.bench.random_model import PUBLISHED, random_model
 from mirage.cli import common
@@ -23,7 +23,7 @@ _ROWS = {
 
 
 def run(args: Namespace) -> None:
-    {"index": _index, "paper": _paper}[args.suite](args)
+    {"speed": _speed, "index": _index, "paper": _paper}[args.suite](args)
 
 
 def _report(args: Namespace, line: str) -> None:
@@ -32,6 +32,22 @@ def _report(args: Namespace, line: str) -> None:
         say(line)
     else:
         print(line, flush=True)
+
+
+def _speed(args: Namespace) -> None:
+    model = common.load_model(args)
+    _report(args, f"{'':44}{'ours (s)':>9}{'peer (s)':>10}{'speed':>8}{'target':>8}  peer")
+    rows = []
+    for row in speed.measure_speed(model, args.runs, args.dir):
+        rows.append(row)
+        times = f"{row.work:44}{row.seconds:9.3f}{row.peer_seconds:10.3f}"
+        _report(args, f"{times}{row.speed:7.2f}x{row.target:7.2f}x  {row.peer}")
+    use = asdict(speed.processor_use(model, rows[0].seconds))
+    _report(args, f"Indexing does {use['indexing_gflops']:,.0f} GFLOP/s, on {torch.get_num_threads()} threads.")
+    for kind, peak in use["peak_gflops"].items():
+        _report(args, f"That is {use['indexing_gflops'] / peak:.0%} of the {kind} matrix-multiply peak, {peak:,.0f}.")
+    if args.json:
+        common.print_json({"speed": [asdict(row) | {"speed": row.speed} for row in rows], **use})
 
 
 def _paper(args: Namespace) -> None:

@@ -17,7 +17,7 @@ import torch
 from mirage.architectures import compressor_for, encoder_for
 from mirage.config import MirageConfig
 from mirage.console import plural, printable, say
-from mirage.devices import choose_device, choose_dtype
+from mirage.devices import choose_device, choose_dtype, wants_speed
 from mirage.embedding import Embedded, Embedder, Job
 from mirage.errors import LoadError, MirageError
 
@@ -111,6 +111,7 @@ class _Worker:
         qformer = compressor_for(recipe.config, encoder)
         qformer.load_state_dict(safetensors.torch.load(recipe.qformer))
         encoder.to(device, choose_dtype(recipe.dtype, device))
+        encoder.fast = wants_speed(recipe.dtype)
         self._embed = Embedder(encoder, qformer.to(device).eval(), recipe.config)
         if self._embed.fingerprint != recipe.fingerprint:
             raise LoadError(

@@ -8,6 +8,7 @@ import torch
 from PIL import Image
 from torch import nn
 
+from mirage.modules.int8 import Int8Blocks
 from mirage.modules.pixels import Preprocessing
 
 # A photo only this much larger than one view gains too little from close-ups to pay for them.
@@ -16,9 +17,13 @@ _MAX_TILES_PER_SIDE = 6  # SmolVLM has row and column markers up to here
 
 
 class DetailTower(nn.Module):
+    fast = False
+    """Whether to compute in 8-bit integers, where the processor allows it."""
+
     def __init__(self, model: Any, image_settings: dict[str, Any]) -> None:
         super().__init__()
         self.vision = model.vision_model
+        self._int8 = Int8Blocks(self.vision.encoder.layers)
         self.connector = model.connector
         self.tokens_per_view: int = model.image_seq_len
         self.preprocessing = Preprocessing.from_transformers(image_settings, model.config.vision_config.image_size)
@@ -26,7 +31,11 @@ class DetailTower(nn.Module):
     def forward(self, image: Image.Image) -> torch.Tensor:
         """One view of ``image``, as Llama embeddings: [tokens per view, Llama's width]."""
         pixels = self.preprocessing.normalise(self.preprocessing.resize(image)[None], like=next(self.parameters()))
-        return self.connector(self.vision(pixel_values=pixels).last_hidden_state)[0]
+        if not (self.fast and self._int8.usable):
+            return self.connector(self.vision(pixel_values=pixels).last_hidden_state)[0]
+        grid = self.preprocessing.side // self.vision.patch_size
+        patches = self.vision.embeddings(pixels, patch_attention_mask=torch.ones(1, grid, grid, dtype=torch.bool))
+        return self.connector(self.vision.post_layernorm(self._int8(patches)))[0]
 
     def close_ups(self, image: Image.Image, budget: int) -> list[list[torch.Tensor]]:
         """Rows of views that tile ``image``, at most ``budget`` in all. None if one view shows it well enough."""

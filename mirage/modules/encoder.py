@@ -5,6 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import astuple
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -17,12 +18,15 @@ from mirage.modules.pixels import Preprocessing
 from mirage.modules.pooling_head import PoolingHead
 
 OPEN_CLIP = "open_clip:"
+_REMEMBERED_PHRASES = 4096
 
 
 class VisionTower(nn.Module, ABC):
     """A frozen vision transformer, with the way in which pictures are prepared for it."""
 
     vision: Any
+    fast = False
+    """Whether to compute in 8-bit integers, where the processor and the tower allow it."""
 
     def __init__(
         self,
@@ -71,12 +75,21 @@ class Encoder(VisionTower):
         super().__init__(**tower)
         self.text_width = text_width
         self.text_window = text_window
+        self._remembered: dict[tuple[str, torch.device, torch.dtype], torch.Tensor] = {}
 
     def embed_text(self, phrases: Sequence[str]) -> torch.Tensor:
         """Unit vectors, [phrases, text width]. A phrase is read whole or refused."""
         # These models are trained on lower case, and not all of their tokenizers apply it.
-        ids = torch.stack([self._token_ids(" ".join(phrase.lower().split())) for phrase in phrases])
-        return nn.functional.normalize(self._text_features(ids.to(self._weight.device)).float(), dim=-1)
+        keys = [(" ".join(phrase.lower().split()), self.device, self.dtype) for phrase in phrases]
+        known = {key: self._remembered.pop(key) for key in dict.fromkeys(keys) if key in self._remembered}
+        if new := [key for key in dict.fromkeys(keys) if key not in known]:
+            ids = torch.stack([self._token_ids(phrase) for phrase, *_ in new])
+            vectors = nn.functional.normalize(self._text_features(ids.to(self.device)).float(), dim=-1)
+            known |= zip(new, vectors, strict=True)
+        self._remembered |= known  # last, as the most recently used
+        for key in list(islice(self._remembered, max(0, len(self._remembered) - _REMEMBERED_PHRASES))):
+            del self._remembered[key]
+        return torch.stack([known[key] for key in keys])
 
     @abstractmethod
     def pooling_head(self) -> PoolingHead: ...

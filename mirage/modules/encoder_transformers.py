@@ -1,5 +1,6 @@
 """SigLIP and CLIP, loaded through transformers."""
 
+from abc import abstractmethod
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from torch import nn
 from mirage import hub
 from mirage.errors import LoadError
 from mirage.modules.encoder import Encoder
+from mirage.modules.int8 import Int8Blocks
 from mirage.modules.pixels import Preprocessing
 from mirage.modules.pooling_head import PoolingHead
 
@@ -37,11 +39,18 @@ class _TransformersEncoder(Encoder):
             text_window=model.config.text_config.max_position_embeddings,
             folder=folder,
         )
+        self._int8 = Int8Blocks(self.vision.encoder.layers)
         self.text = model.text_model
         self.tokenizer = transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
 
     def _features(self, pixel_values: torch.Tensor) -> torch.Tensor:
+        if self.fast and self._int8.usable:
+            return self._around_blocks(self.vision.embeddings(pixel_values))
         return self.vision(pixel_values=pixel_values).last_hidden_state
+
+    @abstractmethod
+    def _around_blocks(self, patches: torch.Tensor) -> torch.Tensor:
+        """What the tower makes of its embedded patches, with the blocks in 8 bits."""
 
     def _token_ids(self, phrase: str) -> torch.Tensor:
         # SigLIP pools its last position, so it needs the full padding that it was trained with.
@@ -57,6 +66,9 @@ class SiglipEncoder(_TransformersEncoder):
     def __init__(self, model: Any, folder: Path) -> None:
         super().__init__(model, folder, class_tokens=0, text_width=model.config.vision_config.hidden_size)
         self.vision.use_head = False
+
+    def _around_blocks(self, patches: torch.Tensor) -> torch.Tensor:
+        return self.vision.post_layernorm(self._int8(patches))
 
     def pooling_head(self) -> PoolingHead:
         head = self.vision.head
@@ -80,6 +92,9 @@ class ClipEncoder(_TransformersEncoder):
         self.text_projection = model.text_projection
         # Taken out of the tower, which then ends on the features that this block pools.
         self.last_block = self.vision.encoder.layers.pop(-1)
+
+    def _around_blocks(self, patches: torch.Tensor) -> torch.Tensor:
+        return self._int8(self.vision.pre_layrnorm(patches))
 
     def pooling_head(self) -> PoolingHead:
         block = self.last_block

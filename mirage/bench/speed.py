@@ -1,0 +1,137 @@
+"""Indexing, searching and answering, each timed in turn with a peer that does the same work."""
+
+from __future__ import annotations
+
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from itertools import count
+from pathlib import Path
+
+import torch
+from torch.nn.attention import SDPBackend, sdpa_kernel
+from torch.utils.flop_counter import FlopCounterMode
+
+from mirage.bench.peers import PlainSiglip, PlainSmolvlm
+from mirage.bench.photos import PHONE_SIZE, write_jpegs
+from mirage.bench.timing import Work, alternating, median_seconds
+from mirage.errors import InputError
+from mirage.index import shards
+from mirage.index.view import Index, Store
+from mirage.model import MirageModel
+from mirage.modules import int8
+
+_INDEXED, _NEW, _FEW, _MANY = 16, 20, 10, 10_000  # images
+_YES_NO = "For the image with a cat, is there a dog?"
+_OPEN = "What color is the cat?"
+_REPLY_TOKENS = 16
+_MATRIX_SIDE = {"cpu": 1536}
+_GPU_MATRIX_SIDE = 8192
+
+
+@dataclass(frozen=True)
+class Row:
+    work: str
+    peer: str
+    seconds: float
+    peer_seconds: float
+    target: float
+    """The least ``speed`` that we aim for."""
+
+    @property
+    def speed(self) -> float:
+        return self.peer_seconds / self.seconds
+
+
+@dataclass(frozen=True)
+class ProcessorUse:
+    indexing_gflops: float
+    peak_gflops: dict[str, float]
+    """By precision."""
+
+
+def measure_speed(model: MirageModel, runs: int, folder: str | None = None) -> Iterator[Row]:
+    """The first row is indexing. Models are loaded and warm, and no text embedding is remembered between runs."""
+    if model.config.is_paper or model._load_reader().detail is None or not hasattr(model.encoder, "text"):
+        raise InputError("The peers are a SigLIP and a SmolVLM, so the model must be too. Try `mirage bench paper`.")
+
+    def row(work: str, ours: Work, peer: str, theirs: Work, target: float, runs: int = runs) -> Row:
+        seconds, peer_seconds = alternating([partial(_afresh, model, ours), partial(_afresh, model, theirs)], runs)
+        return Row(work, peer, seconds, peer_seconds, target)
+
+    with tempfile.TemporaryDirectory(prefix="mirage-bench-", dir=folder) as scratch:
+        places = (Path(scratch, str(number)) for number in count())
+        photos, large = write_jpegs(next(places), _NEW), write_jpegs(next(places), _INDEXED, PHONE_SIZE)
+        few, siglip = model.index(photos[:_FEW]), PlainSiglip(model)
+        vectors = siglip.embed(photos[:1]).repeat(_MANY, 1)
+
+        def index(files: list[Path]) -> None:
+            model.index(files, next(places))
+
+        for kind, files, target in (("COCO-sized", photos[:_INDEXED], 1.5), ("12-megapixel", large, 2.5)):
+            work = f"Index {len(files)} {kind} JPEGs"
+            yield row(work, partial(index, files), "a SigLIP loop", partial(siglip.embed, files), target)
+
+        many = _repeated(few, _MANY, next(places))
+        search, flat = partial(model.search, many, "a red kite"), partial(siglip.search, vectors, "a red kite")
+        search(), flat()
+        yield row(f"Search {_MANY:,}", search, "SigLIP's text, then one vector each", flat, 0.5)
+        more = partial(model.search, _tenfold(many), "a red kite")
+        yield row(f"Search {10 * _MANY:,}", more, f"ours at {_MANY:,}", search, 0.1)
+        del siglip, flat
+
+        smolvlm, ask = PlainSmolvlm(model), partial(model.answer, abstain=False, max_new_tokens=_REPLY_TOKENS)
+        kept = [match.path for match in ask(few, _OPEN).evidence if match.path]
+        read_kept = partial(smolvlm.answer, kept, _OPEN, _REPLY_TOKENS)
+        read_kept()
+        read_all = partial(smolvlm.answer, photos, f"{_YES_NO} Answer yes or no.", 1)
+        work = f"Yes/no, {_NEW} new images (timed once)"  # the peer is too slow to repeat
+        yield row(work, partial(ask, photos, _YES_NO), "SmolVLM on all of them", read_all, 5, runs=1)
+        # With k = 1, or the copies of the best match would all be read.
+        at_many, at_few = (partial(ask, one, _YES_NO, k=1) for one in (many, few))
+        yield row(f"Yes/no, {_MANY:,} indexed", at_many, f"ours at {_FEW}", at_few, 0.5)
+        yield row("Open question, indexed", partial(ask, few, _OPEN), "SmolVLM on the kept images", read_kept, 1.3)
+
+
+@torch.no_grad()
+def processor_use(model: MirageModel, indexing_seconds: float) -> ProcessorUse:
+    """The arithmetic of the plain model over our time, beside the best that one large product reaches."""
+    encoder, side = model.encoder, _MATRIX_SIDE.get(model._device.type, _GPU_MATRIX_SIDE)
+    fast, encoder.fast = encoder.fast, False
+    with FlopCounterMode(display=False) as counter, sdpa_kernel(SDPBackend.MATH):  # it cannot see into fused kernels
+        pixels = torch.zeros(1, encoder.preprocessing.side, encoder.preprocessing.side, 3, dtype=torch.uint8)
+        model.qformer(encoder(pixels))
+    encoder.fast = fast
+    layer = torch.nn.Linear(side, side, device=model._device, dtype=encoder.dtype)
+    products: dict[str, Work] = {str(encoder.dtype).removeprefix("torch."): lambda: float(layer(layer.weight)[0, 0])}
+    if fast and encoder._int8.usable:
+        products["int8"] = partial(int8.Int8Linear(layer).multiply, torch.ones(side, side, dtype=torch.uint8))
+    peaks = {kind: 2e-9 * side**3 / min(median_seconds(work, 1) for _ in range(8)) for kind, work in products.items()}
+    return ProcessorUse(1e-9 * counter.get_total_flops() * _INDEXED / indexing_seconds, peaks)
+
+
+def _afresh(model: MirageModel, work: Work) -> None:
+    model.encoder._remembered.clear()
+    work()
+
+
+def _repeated(few: Index, size: int, folder: Path) -> Index:
+    """``few``'s entries in turn, each with its own row in a shard on disk."""
+    (folder / shards.SHARDS_FOLDER).mkdir(parents=True)
+    blocks, entries = {}, []
+    for block, start in enumerate(range(0, size, shards.MAX_ROWS)):
+        sources = [position % len(few) for position in range(start, min(start + shards.MAX_ROWS, size))]
+        shard = shards.write_shard(folder, torch.stack([few._tokens(source) for source in sources]))
+        blocks[block] = shards.MappedShard(folder, shard)
+        for row, source in enumerate(sources):
+            entries.append(few._entries[source]._replace(position=start + row, block=block, row=row))
+    return Index(Store(few._store.fingerprint, blocks), entries)
+
+
+def _tenfold(index: Index) -> Index:
+    """Every shard ten times over. Together they are far larger than a processor's cache, so each pass costs in full."""
+    shift = len(index._store.blocks)
+    blocks = {block + turn * shift: read for turn in range(10) for block, read in index._store.blocks.items()}
+    entries = [entry._replace(block=entry.block + turn * shift) for turn in range(10) for entry in index._entries]
+    return Index(Store(index._store.fingerprint, blocks), entries)
