@@ -1,5 +1,6 @@
 """``mirage train``: Lightning's own command line, in which a recipe names the module and the data."""
 
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -9,12 +10,17 @@ from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
 
 from mirage.errors import NotFoundError
 
-_TRAINER_DEFAULTS = {"max_epochs": 1, "use_distributed_sampler": False, "num_sanity_val_steps": 0}
+_TRAINER_DEFAULTS = {"use_distributed_sampler": False, "num_sanity_val_steps": 0}
 
 
 class _Recipe(LightningCLI):
     def add_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
         parser.add_argument("--ckpt_path", type=Path | None, help="a checkpoint of this run, to resume from")
+
+    def before_instantiate_classes(self) -> None:
+        trainer = self.config["trainer"]
+        if trainer["max_epochs"] is None and trainer["max_steps"] < 0:  # Lightning would run a thousand
+            trainer["max_epochs"] = 1
 
 
 def build(arguments: Sequence[str]) -> LightningCLI:
@@ -38,5 +44,7 @@ def train(arguments: Sequence[str]) -> None:
     checkpoint = recipe.config.get("ckpt_path")
     if checkpoint is not None and not checkpoint.exists():
         raise NotFoundError(f"There is no checkpoint {checkpoint}. Leave --ckpt_path out to start afresh.")
+    warnings.filterwarnings("ignore", "You're resuming from a checkpoint that ended before")  # our loaders do resume
+    warnings.filterwarnings("ignore", r"Found \d+ module\(s\) in eval mode")  # the frozen ones
     torch.set_float32_matmul_precision("high" if torch.cuda.is_available() else "highest")
     recipe.trainer.fit(recipe.model, datamodule=recipe.datamodule, ckpt_path=checkpoint, weights_only=True)

@@ -72,6 +72,8 @@ class CoTraining(RetrieverWarmUp):
 
     def unfreeze(self) -> None:
         model = self.model
+        if self._llama == "full" and model.config.lora is not None:
+            raise InputError("The model has a LoRA, so its Llama cannot be tuned in full. Set llama to 'lora'.")
         if self._llama == "lora":
             if model.config.lora is not None and self._lora not in (None, model.config.lora):
                 raise InputError(f"The model has another LoRA already: {model.config.lora}. Set lora to null.")

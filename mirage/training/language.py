@@ -73,7 +73,11 @@ class Scored:
     def accuracy(self, scripts: Sequence[Script]) -> tuple[float, int]:
         """The share of replies that greedy decoding would give exactly, and their number."""
         right = self.right.cpu()
-        exact = [bool(right[row, reply].all()) for row, script in enumerate(scripts) for reply in script.replies]
+        exact = [
+            reply.stop <= right.shape[1] and bool(right[row, reply].all())  # one that was cut off is not right
+            for row, script in enumerate(scripts)
+            for reply in script.replies
+        ]
         return sum(exact) / len(exact), len(exact)
 
 
@@ -102,6 +106,8 @@ def score(reader: Reader, scripts: Sequence[Script], max_tokens: int | None = No
     branches = padded([script.branches for script in scripts], _PADDING).to(device)
     mask = branches != _PADDING
     if any(script.branches[-1] for script in scripts):
+        if reader.llama.config._attn_implementation != "sdpa":  # FlashAttention takes no mask but one of padding
+            reader.llama.set_attn_implementation("sdpa")
         sees = (branches[:, None] == 0) | (branches[:, None] == branches[..., None])  # [scripts, reader, read]
         mask = torch.zeros_like(sees, dtype=embeds.dtype).masked_fill(~sees.tril(), -torch.inf)[:, None]
     positions = padded([script.positions for script in scripts], 0).to(device)

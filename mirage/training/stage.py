@@ -5,19 +5,22 @@ from __future__ import annotations
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, Literal
 
 import lightning
 import torch
-from lightning.pytorch.strategies import FSDPStrategy
+from lightning.pytorch.strategies import DDPStrategy, SingleDeviceStrategy
 from torch import nn
 
-from mirage.config import MirageConfig
+from mirage import hub
+from mirage.config import MODEL_TYPE, MirageConfig
 from mirage.errors import InputError
 from mirage.model import MirageModel
 from mirage.modules.reader import Reader
 from mirage.training.data.samples import Batch
+from mirage.training.sharding import ShardedLlama
 
 _FORMAT_VERSION = 1  # of the checkpoints that a run resumes from
 
@@ -72,6 +75,7 @@ class Stage(lightning.LightningModule, ABC):
     def configure_model(self) -> None:
         if hasattr(self, "model"):
             return
+        self._check_trainer()
         options: dict[str, Any] = {"dtype": self._frozen_dtype, "quantize": self._quantize}
         options["device"] = self.trainer.strategy.root_device
         if self._config is None:
@@ -83,6 +87,16 @@ class Stage(lightning.LightningModule, ABC):
         self.model.requires_grad_(False)
         self.unfreeze()
         self._trained = {name for name, parameter in self.named_parameters() if parameter.requires_grad}
+
+    def _check_trainer(self) -> None:
+        """Before any model loads, and long before the export."""
+        if not isinstance(self.trainer.strategy, SingleDeviceStrategy | DDPStrategy):
+            raise InputError("Set trainer.strategy to ddp or, for FSDP, to mirage.training.sharding.ShardedLlama.")
+        if self.trainer.precision in ("16-true", "bf16-true"):
+            raise InputError("What is trained must stay in float32. Set trainer.precision to bf16-mixed.")
+        if (there := self.export / "config.json").exists() and hub.read_json(there).get("model_type") != MODEL_TYPE:
+            raise InputError(f"{self.export} holds another kind of model. Give `export` a new folder.")
+        self.export.mkdir(parents=True, exist_ok=True)
 
     def thaw(self, *parts: nn.Module) -> None:
         for part in parts:
@@ -98,13 +112,10 @@ class Stage(lightning.LightningModule, ABC):
         return reader
 
     def features(self, batch: Batch) -> torch.Tensor:
-        if batch.images.is_floating_point():
-            return batch.images
+        # With text alone, a blank image keeps the shapes, and no loss looks at it.
+        images = batch.images if len(batch.images) else batch.images.new_zeros(1, *batch.images.shape[1:])
         with torch.no_grad():
-            if len(batch.images):
-                return self.model.encoder(batch.images)
-            # Text alone. A blank image keeps the shapes, and no loss looks at it.
-            return self.model.encoder(batch.images.new_zeros(1, *batch.images.shape[1:]))
+            return images if images.is_floating_point() else self.model.encoder(images)
 
     def mean(self, total: torch.Tensor, count: float) -> torch.Tensor:
         """Over all processes, whose shares of a batch may hold different numbers of tokens or images."""
@@ -129,7 +140,12 @@ class Stage(lightning.LightningModule, ABC):
     def training_step(self, batch: Batch, batch_idx: int) -> torch.Tensor:
         losses = self.losses(batch)
         self.log_dict({f"train/{name}": loss for name, loss in losses.items()}, batch_size=1, prog_bar=True)
-        return torch.stack(list(losses.values())).sum()
+        total = torch.stack(list(losses.values())).sum()
+        if not any(sample.pictures and (sample.caption or any(sample.relevant)) for sample in batch.samples):
+            # Some of our parts may have had nothing to do, yet other processes wait for their gradients.
+            ours = nn.ModuleList([self.model.qformer, self.model.retriever, self.model.projector])
+            total = total + 0 * sum(parameter.sum() for parameter in ours.parameters() if parameter.requires_grad)
+        return total
 
     def validation_step(self, batch: Batch, batch_idx: int) -> None:
         for name, loss in self.losses(batch).items():
@@ -148,7 +164,9 @@ class Stage(lightning.LightningModule, ABC):
             groups.append({"params": [p for p in trained if p.ndim <= 1], "lr": rate, "weight_decay": 0.0})
         if not self._trained:
             raise InputError("This stage has nothing to train in this model. Check its settings.")
-        optimizer = torch.optim.AdamW([group for group in groups if group["params"]])
+        # torch cannot update sharded and whole tensors in one call.
+        together = False if isinstance(self.trainer.strategy, ShardedLlama) else None
+        optimizer = torch.optim.AdamW([group for group in groups if group["params"]], foreach=together)
         steps = self._steps
         rising = max(1, round(self._warm_up * steps if self._warm_up < 1 else self._warm_up))
 
@@ -160,23 +178,30 @@ class Stage(lightning.LightningModule, ABC):
         schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, share)
         return {"optimizer": optimizer, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
 
+    def configure_gradient_clipping(
+        self, optimizer: Any, gradient_clip_val: float | None = None, gradient_clip_algorithm: str | None = None
+    ) -> None:
+        if isinstance(self.trainer.strategy, ShardedLlama) and gradient_clip_val and gradient_clip_algorithm != "value":
+            self.trainer.strategy.clip_by_norm(gradient_clip_val)
+        else:
+            self.clip_gradients(optimizer, gradient_clip_val, gradient_clip_algorithm)
+
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         checkpoint["mirage_format_version"] = _FORMAT_VERSION
-        if not isinstance(self.trainer.strategy, FSDPStrategy):  # which restores every tensor or none
-            checkpoint["state_dict"] = {k: v for k, v in checkpoint["state_dict"].items() if k in self._trained}
+        checkpoint["state_dict"] = {k: v for k, v in checkpoint["state_dict"].items() if k in self._trained}
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         if (version := checkpoint.get("mirage_format_version")) != _FORMAT_VERSION:
             raise InputError(f"This checkpoint has format {version!r}, not {_FORMAT_VERSION}. Upgrade mirage-rag.")
-        if missing := sorted(self._trained - checkpoint.get("state_dict", dict.fromkeys(self._trained)).keys()):
-            raise InputError(f"This checkpoint is of another stage: it lacks {missing[0]}. Use that stage's recipe.")
+        if differing := sorted(self._trained ^ checkpoint["state_dict"].keys()):
+            raise InputError(f"This checkpoint is of another stage: only one trains {differing[0]}. Use its recipe.")
 
     def on_train_end(self) -> None:
         self.model.config = self.trained_config()
-        if isinstance(self.trainer.strategy, FSDPStrategy):
-            self._export_shards()
-        elif self.trainer.is_global_zero:
-            self.model._save(self.export, whole=False, dtype=self._export_dtype)
+        strategy = self.trainer.strategy
+        with strategy.gathered() if isinstance(strategy, ShardedLlama) else nullcontext():
+            if self.trainer.is_global_zero:
+                self.model._save(self.export, whole=False, dtype=self._export_dtype)
 
     @property
     def _steps(self) -> int:
@@ -187,17 +212,3 @@ class Stage(lightning.LightningModule, ABC):
         if not limits:
             raise InputError("The learning rate's schedule needs an end. Set trainer.max_steps or trainer.max_epochs.")
         return min(limits)
-
-    def _export_shards(self) -> None:
-        """The shards are gathered into a plain model on the first process's CPU."""
-        state = self.trainer.strategy.lightning_module_state_dict()
-        if self.trainer.is_global_zero:
-            options: dict[str, Any] = {"device": "cpu", "dtype": self._frozen_dtype}
-            whole = MirageModel._from_config(self.model.config, **options)
-            whole.config = self.model.config
-            if self.model.reader is not None:
-                reader = whole._load_reader()
-                if self.model.reader.tuned:
-                    reader.unfreeze()
-            whole.load_state_dict({k.removeprefix("model."): v for k, v in state.items() if k.startswith("model.")})
-            whole._save(self.export, whole=False, dtype=self._export_dtype)

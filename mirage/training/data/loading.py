@@ -104,10 +104,11 @@ class _Batches(Dataset[Batch]):
         epoch, within = divmod(number, self._per_epoch)
         count = len(self._corpus)
         order = _shuffled(count, self._seed, epoch) if self._corpus.shuffled else range(count)
-        # Validation's last batch wraps round, so that no process is left with nothing.
-        chosen = [int(order[place % count]) for place in range(within * self._size, (within + 1) * self._size)]
+        # Validation's last batch wraps round just far enough to give every process an equal share.
+        end = min((within + 1) * self._size, count + -count % self._share.step)
+        chosen = [int(order[place % count]) for place in range(within * self._size, end)]
         draw = random.Random(f"{self._seed}/{number}")
-        batch_seed, *seeds = (draw.getrandbits(63) for _ in range(self._size + 1))
+        batch_seed, *seeds = (draw.getrandbits(63) for _ in range(len(chosen) + 1))
         rows: dict[int, int] = {}
         samples = []
         for item, seed in zip(chosen[self._share], seeds[self._share], strict=True):
