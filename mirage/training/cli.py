@@ -3,24 +3,44 @@
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import lightning
 import torch
+from jsonargparse.typing import PositiveInt
+from lightning.pytorch.callbacks import ModelCheckpoint
 from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
+from lightning.pytorch.loggers import CSVLogger, TensorBoardLogger
 
 from mirage.errors import NotFoundError
 
-_TRAINER_DEFAULTS = {"use_distributed_sampler": False, "num_sanity_val_steps": 0}
+_TRAINER_DEFAULTS = {"default_root_dir": "runs", "use_distributed_sampler": False, "num_sanity_val_steps": 0}
 
 
 class _Recipe(LightningCLI):
     def add_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
         parser.add_argument("--ckpt_path", type=Path | None, help="a checkpoint of this run, to resume from")
+        parser.add_argument("--save_every", type=PositiveInt, default=500, help="steps between checkpoints")
 
     def before_instantiate_classes(self) -> None:
         trainer = self.config["trainer"]
         if trainer["max_epochs"] is None and trainer["max_steps"] < 0:  # Lightning would run a thousand
             trainer["max_epochs"] = 1
+
+    def instantiate_trainer(self, **settings: Any) -> lightning.Trainer:
+        """Unless a recipe says otherwise, logs and the latest checkpoint go to its ``default_root_dir``."""
+        given = self.config_init["trainer"]
+        root, callbacks = Path(given["default_root_dir"] or "."), given["callbacks"] or []
+        callbacks = callbacks if isinstance(callbacks, list) else [callbacks]
+        if given["logger"] is None:
+            settings["logger"] = [CSVLogger(root, "csv"), TensorBoardLogger(root, "tensorboard")]
+        if given["enable_checkpointing"] is not False and not any(isinstance(c, ModelCheckpoint) for c in callbacks):
+            steps = self.config["save_every"]
+            last = ModelCheckpoint(
+                root / "checkpoints", "last", every_n_train_steps=steps, enable_version_counter=False
+            )
+            settings["callbacks"] = [*callbacks, last]
+        return super().instantiate_trainer(**settings)
 
 
 def build(arguments: Sequence[str]) -> LightningCLI:

@@ -58,6 +58,7 @@ class Stage(lightning.LightningModule, ABC):
         self.export, self._start, self._config = export, start, config
         self._learning_rate, self._warm_up, self._weight_decay = learning_rate, warm_up, weight_decay
         self._frozen_dtype, self._quantize, self._export_dtype = dtype, quantize, getattr(torch, export_dtype)
+        self._resumed_at = 0
         self.strict_loading = False  # checkpoints hold only what is trained
 
     @abstractmethod
@@ -195,6 +196,11 @@ class Stage(lightning.LightningModule, ABC):
             raise InputError(f"This checkpoint has format {version!r}, not {_FORMAT_VERSION}. Upgrade mirage-rag.")
         if differing := sorted(self._trained ^ checkpoint["state_dict"].keys()):
             raise InputError(f"This checkpoint is of another stage: only one trains {differing[0]}. Use its recipe.")
+        self._resumed_at = checkpoint["global_step"]
+
+    def on_fit_start(self) -> None:
+        if self._resumed_at >= self._steps:  # killed while exporting. Lightning will skip training, and its end
+            self.on_train_end()
 
     def on_train_end(self) -> None:
         self.model.config = self.trained_config()

@@ -22,6 +22,7 @@ def part(name):
 def check_trains(expected, stage, data, start, **trainer):
     """Every weight of those parts changes, nothing else does, and the export is the model that was trained."""
     toy.fit(stage, data, max_steps=3, **trainer)
+    stage.model._load_reader()
     before, after = toy.weights(toy.load(start)), toy.weights(stage.model)
     changed = {name for name in after if name not in before or not torch.equal(before[name], after[name])}
     assert {part(name) for name in changed} == expected
@@ -69,7 +70,9 @@ def test_it_learns_to_find_and_name_colours_in_new_pictures(world, tmp_path, arc
     pictures = [toy.picture(number) for number in range(300, 306)]
 
     def right(model):
-        replies = [model.answer([one], toy.QUESTION, reader="compressed", abstain=False, max_new_tokens=6) for one in pictures]
+        replies = [
+            model.answer([one], toy.QUESTION, reader="compressed", abstain=False, max_new_tokens=6) for one in pictures
+        ]
         found = [model.search(pictures, colour, k=2) for colour in toy.COLOURS]
         return (
             sum(reply.text == toy.colour(number) for number, reply in enumerate(replies)),
@@ -79,7 +82,9 @@ def test_it_learns_to_find_and_name_colours_in_new_pictures(world, tmp_path, arc
     named, found = right(toy.load(world / architecture))
     assert named == 0
     assert found <= 4
-    stage = CoTraining(llama="full", noise=Noise(chance=0), export=tmp_path, start=str(world / architecture), learning_rate=1e-2)
+    stage = CoTraining(
+        llama="full", noise=Noise(chance=0), export=tmp_path, start=str(world / architecture), learning_rate=1e-2
+    )
     data = toy.conversations(world, validate=True, batch_size=6, cache=tmp_path / "features")
     trainer = toy.fit(stage, data, max_epochs=40, check_val_every_n_epoch=40)
     assert right(toy.load(tmp_path)) == (6, 6)
@@ -93,7 +98,9 @@ def test_every_compressor_trains_and_answers(world, tmp_path, architecture, comp
     losses = toy.fit(stage, toy.conversations(world), max_steps=1).callback_metrics
     assert losses["train/language"] > 0
     assert losses["train/relevance"] > 0
-    answer = toy.load(tmp_path).answer([toy.picture(0)], toy.QUESTION, reader="compressed", abstain=False, max_new_tokens=1)
+    answer = toy.load(tmp_path).answer(
+        [toy.picture(0)], toy.QUESTION, reader="compressed", abstain=False, max_new_tokens=1
+    )
     assert len(answer.evidence) == 1
 
 

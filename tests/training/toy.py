@@ -52,7 +52,9 @@ def save_data(world):
     for number, file in enumerate(files):
         picture(number).save(file)
     colours = [
-        Example(tuple(files[(n + k) % PHOTOS] for k in range(3)), (True, False, False), ((QUESTION, colour(n)),), colour(n))
+        Example(
+            tuple(files[(n + k) % PHOTOS] for k in range(3)), (True, False, False), ((QUESTION, colour(n)),), colour(n)
+        )
         for n in range(PHOTOS)
     ]
     write_examples(colours, world / "colours.json", world)
@@ -87,11 +89,18 @@ def captions(world, **settings):
 
 def objects(world, **settings):
     photos = PhotoSet(world / "coco.json", world)
-    return ObjectData(photos, photos, captions=[world / "coco.json"], words=world / "words.txt", batch_size=4, **settings)
+    return ObjectData(
+        photos, photos, captions=[world / "coco.json"], words=world / "words.txt", batch_size=4, **settings
+    )
 
 
 def fit(stage, data, resume=None, **settings):
-    quiet = {"logger": False, "enable_progress_bar": False, "enable_model_summary": False, "enable_checkpointing": False}
+    quiet = {
+        "logger": False,
+        "enable_progress_bar": False,
+        "enable_model_summary": False,
+        "enable_checkpointing": False,
+    }
     usual = {"accelerator": "cpu", "use_distributed_sampler": False, "num_sanity_val_steps": 0}
     torch.manual_seed(0)
     trainer = lightning.Trainer(**quiet | usual | settings)
