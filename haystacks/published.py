@@ -1,4 +1,4 @@
-"""Accuracy in percent by N, on the official questions, from Wu et al., "Visual Haystacks" (ICLR 2025).
+"""Accuracy in percent by N, on the official questions, as the Visual Haystacks paper reports it.
 
 A few points are read off the authors' plots: the detector's and MIRAGE's at N = 100 with one needle, and the
 detector's at N = 5 and 10 with several.

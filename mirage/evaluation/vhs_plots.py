@@ -29,21 +29,21 @@ def accuracy(
 ) -> None:
     axes = figure.subplots()
     sizes = {size for curve in curves.values() for size in curve}
-    ours = []
+    lines = []
     for name, curve in curves.items():
         means, lows, highs = zip(*curve.values(), strict=True)
-        ours += axes.plot(list(curve), means, "o-", color=colours[name], markersize=4, zorder=3)
+        lines += axes.plot(list(curve), means, "o-", color=colours[name], markersize=4, zorder=3)
         axes.fill_between(list(curve), lows, highs, color=colours[name], alpha=0.13, linewidth=0)
-    figure.legend(ours, list(curves), loc="outside right upper", title="These runs", alignment="left")
+    labels = list(curves)
     if paper:
-        theirs = []
+        lines += axes.plot([], [], " ")  # a heading within the legend
+        labels += ["\nThe paper, on its own questions:", *ACCURACY[paper]]
         for curve_of_paper, mark in zip(ACCURACY[paper].values(), _PAPER_MARKS, strict=True):
             points = {size: value for size, value in curve_of_paper.items() if min(sizes) <= size <= max(sizes)}
             style: dict[str, Any] = {"color": "0.55", "linewidth": 0.8, "markersize": 4, "markerfacecolor": "white"}
-            theirs += axes.plot(list(points), list(points.values()), f"{mark}--", **style)
-        title = "The paper, on its own questions"
-        figure.legend(theirs, list(ACCURACY[paper]), loc="outside right lower", title=title, alignment="left")
+            lines += axes.plot(list(points), list(points.values()), f"{mark}--", **style)
         axes.axhline(50, color="0.2", linewidth=0.6, linestyle=":")  # chance
+    figure.legend(lines, labels, loc="outside right upper")
     _by_size(axes, sizes, "Accuracy (%)")
 
 

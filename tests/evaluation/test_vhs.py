@@ -75,7 +75,9 @@ def test_text_alone_scores_half_and_hedging_is_rescored_without_a_model(vhs, tmp
 
 
 def test_an_overflow_is_reported_for_its_size(vhs):
-    [row] = vhs("--option", "holds=10")["vhs_single"]
+    tables = vhs("--option", "holds=10")
+    assert column(tables["vhs_retrieval"], "N") == [1, 4]
+    [row] = tables["vhs_single"]
     assert (row["N=4"], row["N=20"], row["failed"]) == ("100.0 ±0.0", "context overflow", 8)
 
 

@@ -30,6 +30,9 @@ _READ_BY = {
     "adapter": ["transformers"],
     "url": ["endpoint"],
     "index": ["mirage"],
+    "llm": ["mirage"],
+    "quantize": ["mirage"],
+    "encoder": ["mirage", "clip"],
     "k": ["mirage", "clip"],
     "retriever": ["clip"],
     "captioner": ["captions"],
@@ -42,7 +45,7 @@ def check(args: Namespace) -> None:
     if args.solver not in _SHIPPED and ":" not in args.solver:
         raise InputError(f"--solver must be {', '.join(_SHIPPED)} or your own MODULE:CLASS, not {args.solver!r}.")
     for flag, readers in _READ_BY.items():
-        if getattr(args, flag) and not {args.solver, args.baseline} & set(readers):
+        if getattr(args, flag, None) and not {args.solver, args.baseline} & set(readers):
             raise InputError(f"--{flag} is only for the solver or baseline {' or '.join(readers)}. Leave it out.")
     if args.solver in ("transformers", "endpoint") and args.model == _DEFAULT_MODEL:
         raise InputError(f"--solver {args.solver} needs --model, to say which model answers.")

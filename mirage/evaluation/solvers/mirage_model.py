@@ -36,6 +36,9 @@ class MirageSolver(Solver):
             held = [] if index is None else [str(path) for path in index.paths]
             if index is None or not set(files) <= set(held):
                 index = self._model.index(list(dict.fromkeys([*held, *files])), self._folder)
+        needed = set(files)
+        if unreadable := [file for file in index.skipped if str(file.path) in needed]:
+            raise InputError(f"Cannot read {unreadable[0].path}: {unreadable[0].reason}. Copy it again.")
         self._index = index
         self._positions = {str(path): position for position, path in enumerate(index.paths)}
 
