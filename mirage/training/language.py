@@ -43,7 +43,7 @@ def conversation(
     """Packed questions share one reading of the images, and are each read just as if they had been asked alone."""
     shown = [prompt.image(image) for image in images]
     script = Script()
-    shared = 1 + sum(map(len, shown))  # the opening and the images
+    shared = 1 + sum(map(len, shown)) if shown else 0  # the opening and the images
     for number, (question, answer) in enumerate(turns):
         reply = prompt.reply(answer) + prompt.end_of_reply
         if not packed:

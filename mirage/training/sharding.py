@@ -31,7 +31,8 @@ class ShardedLlama(DDPStrategy):
             mesh, decoder = init_device_mesh(self.root_device.type, (self.world_size,)), reader.llama.model
             for layer in decoder.layers:
                 fully_shard(layer, mesh=mesh)
-            fully_shard(decoder, mesh=mesh, ignored_params=set(decoder.get_input_embeddings().parameters()))
+            words = set(decoder.get_input_embeddings().parameters())
+            fully_shard(decoder, mesh=mesh, ignored_params=words, reshard_after_forward=True)  # after validation too
         for parameter in self._trained(sharded=False):
             distributed.broadcast(parameter.data, src=0)
 

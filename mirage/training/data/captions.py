@@ -9,12 +9,16 @@ from pathlib import Path
 from typing import Any
 
 
+from PIL import Image
+
 from mirage.errors import InputError
-from mirage.images.decode import ImageInput
+from mirage.images.decode import ImageInput, UnreadableImage, read_image
 from mirage.training.data.loading import StageData
 from mirage.training.data.samples import Corpus, Sample, as_input, file_keys
 from mirage.training.formats.captions import CaptionMix, Source, read_captions
 from mirage.training.formats.examples import Caption
+
+_MAX_DAMAGED_IN_A_ROW = 100
 
 
 @dataclass
@@ -66,10 +70,23 @@ class Captions(Corpus):
         return len(self._captions)
 
     def sample(self, number: int, draw: random.Random, batch_seed: int) -> Sample:
-        return Sample((number,), caption=self._captions[number].text)
+        """Among millions of images from the web some are damaged, and cannot be mended in a shard: take the next."""
+        for place in range(number, number + _MAX_DAMAGED_IN_A_ROW):
+            caption = self._captions[place % len(self)]
+            if not isinstance(caption.image, bytes) or _decodes(caption.image):
+                return Sample((place % len(self),), caption=caption.text)
+        raise InputError(f"{_MAX_DAMAGED_IN_A_ROW} images in a row cannot be decoded. Download the shards again.")
 
     def picture(self, number: int) -> ImageInput:
         return as_input(self._captions[number].image)
 
     def picture_keys(self) -> Sequence[str]:
         return file_keys(caption.image for caption in self._captions)
+
+
+def _decodes(image: bytes) -> bool:
+    try:
+        read_image(as_input(image), min_side=1)
+    except (UnreadableImage, OSError, Image.DecompressionBombError):
+        return False
+    return True
