@@ -20,6 +20,8 @@ from mirage.modules.encoder import OPEN_CLIP
 from mirage.paper import published
 
 DEFAULT_MODEL = "mirage-small"
+SHIPPED_MODELS = (DEFAULT_MODEL, "mirage-small-mmred")
+PLANNER = "planner"
 _CONFIG, _WEIGHTS = "config.json", "model.safetensors"
 _PACKAGE = Path(__file__).parent
 # The wheel carries them inside the package; a checkout keeps them beside it.
@@ -27,7 +29,13 @@ _SHIPPED = _PACKAGE / "checkpoints" if (_PACKAGE / "checkpoints").is_dir() else 
 
 
 def locate(name: str) -> Path:
-    return _SHIPPED / name if name == DEFAULT_MODEL else hub.fetch(name, option="model")
+    return _SHIPPED / name if name in SHIPPED_MODELS else hub.fetch(name, option="model")
+
+
+def planner_of(folder: Path | None) -> Path:
+    """A model that holds no planner of its own reads questions with the default's."""
+    own = None if folder is None else folder / PLANNER
+    return own if own is not None and own.is_dir() else _SHIPPED / DEFAULT_MODEL / PLANNER
 
 
 def read_config(folder: Path) -> MirageConfig:

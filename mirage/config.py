@@ -4,14 +4,19 @@ from __future__ import annotations
 
 import dataclasses
 import difflib
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, get_args, get_origin, get_type_hints
 
 from mirage.errors import InputError, check_option, check_positive
 from mirage.presence import Presence
+from mirage.scan.settings import ScanSettings
+from mirage.scan.vocabulary import Vocabulary
+from mirage.verdict import Verdict
 
 FORMAT_VERSION = 1
 MODEL_TYPE = "mirage-rag"
+_ONLY_SMALL = ("grids", "always_compressed", "presence", "verdict", "scan", "vocabulary", "keep_margin", "detail_tiles")
 
 
 @dataclass(frozen=True)
@@ -74,7 +79,12 @@ class MirageConfig:
     """Whether the scores and the presence model were fitted for this encoder."""
     compressed_trained: bool = False
     """Whether Llama has been taught to read the 32 tokens. Until then the projector is random, and is not saved."""
+    always_compressed: bool = False
+    """Whether ``reader="auto"`` means the 32 tokens for every question, and not only for whether a thing is there."""
     presence: Presence = field(default_factory=Presence)
+    verdict: Verdict = field(default_factory=Verdict)
+    scan: ScanSettings = field(default_factory=ScanSettings)
+    vocabulary: Vocabulary = field(default_factory=Vocabulary)
     keep_margin: float = 2.0
     """Beside the best match, likely images are kept while their logit is within this of its own."""
     max_kept: int = 3
@@ -90,8 +100,10 @@ class MirageConfig:
         check_positive("llm_width", self.llm_width or 1)
         for name in ("max_kept", "detail_tiles"):
             check_positive(name, getattr(self, name))
-        for grid in self.grids or (0,):
+        for grid in self.grids:
             check_positive("each of grids", grid)
+        if len(self.grids) < 2 or self.grids[0] != 1:
+            raise InputError(f"grids must begin with 1, the encoder's own vector, and then go on, unlike {self.grids}.")
 
     @property
     def is_paper(self) -> bool:
@@ -99,7 +111,7 @@ class MirageConfig:
 
     def to_dict(self) -> dict[str, Any]:
         values = dataclasses.asdict(self)
-        for name in ("grids", "presence", "keep_margin", "detail_tiles") if self.is_paper else ("paper",):
+        for name in _ONLY_SMALL if self.is_paper else ("paper",):
             del values[name]  # the other architecture's
         return {"model_type": MODEL_TYPE, "format_version": FORMAT_VERSION, **values}
 
@@ -137,7 +149,7 @@ def _convert(name: str, value: Any, kind: Any) -> Any:
         return None if value is None else _convert(name, value, get_args(kind)[0])
     if isinstance(kind, type) and dataclasses.is_dataclass(kind) and isinstance(value, dict):
         return _build(kind, value)
-    if get_origin(kind) is tuple:
+    if get_origin(kind) in (tuple, Sequence):
         if isinstance(value, list | tuple):
             return tuple(_convert(name, item, get_args(kind)[0]) for item in value)
     elif isinstance(value, int | float if kind is float else kind):

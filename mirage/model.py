@@ -17,13 +17,13 @@ from typing import Any, Literal
 import torch
 from torch import nn
 
-from mirage import architectures, checkpoint, hub, reading
-from mirage.answering import Answering
+from mirage import architectures, checkpoint, citing, hub
+from mirage.asking import ask
 from mirage.config import MirageConfig
 from mirage.console import say, say_left_out
-from mirage.devices import choose_device, choose_dtype
+from mirage.devices import choose_device, choose_dtype, wants_speed
 from mirage.embedding import Embedder
-from mirage.errors import InputError, LoadError, check_option, check_positive
+from mirage.errors import InputError, LoadError, check_positive
 from mirage.images.decode import ImageInput
 from mirage.images.folders import has_image_suffix
 from mirage.images.inputs import Images, Inputs, absolute, gather
@@ -32,13 +32,17 @@ from mirage.index.memory import index_in_memory
 from mirage.index.update import update_index
 from mirage.index.view import Index
 from mirage.modules import kernels, lora
+from mirage.modules.detail import DetailTower
 from mirage.modules.encoder import VisionTower
 from mirage.modules.reader import Reader
 from mirage.modules.reader_files import llm_width, load_reader, save_tuned
-from mirage.question import check_text, read_question
+from mirage.planner import Planner
+from mirage.planner.config import MODEL_TYPE as PLANNER_TYPE
+from mirage.question import Question, check_text
 from mirage.ranking import Ranking, score_all
 from mirage.request import Request, unparsed
 from mirage.results import Answer, Match
+from mirage.scan.language import Plan
 
 PathLike = str | os.PathLike[str]
 
@@ -57,6 +61,9 @@ class MirageModel(nn.Module):
         self._name = name
         self._quantize: str | None = None
         self._stored_lora: dict[str, torch.Tensor] | None = None  # waits here until Llama is loaded
+        self._planner: Planner | None = None  # loaded by the first question
+        self._planner_folder = checkpoint.planner_of(None)
+        self._planner_encoder: str | None = None
 
     @classmethod
     def from_pretrained(
@@ -68,23 +75,26 @@ class MirageModel(nn.Module):
         quantize: Literal["4bit", "8bit"] | None = None,
         encoder: PathLike | None = None,
         llm: PathLike | None = None,
+        planner: PathLike | None = None,
     ) -> MirageModel:
         """Load ``"mirage-small"``, or by folder or Hub id the paper's checkpoint or what ``save_pretrained`` wrote.
 
         Args:
             device: by default CUDA, then MPS, then the CPU.
-            dtype: of the encoder and Llama. By default half precision on a GPU and float32 on a CPU.
+            dtype: of the encoder and Llama. By default half precision on a GPU, and on a CPU float32 with the
+                vision towers in 8 bits. ``"float32"`` is the plain path.
             quantize: hold Llama's weights in 4 or 8 bits, through bitsandbytes.
             encoder: a local copy of the encoder, or another CLIP or SigLIP model to start from.
             llm: a local copy of the language model, or another SmolVLM.
+            planner: a local copy of the text encoder that reads questions, or a planner that you have trained.
         """
         device = choose_device(device)
-        dtype = choose_dtype(dtype, device)
+        fast, dtype = wants_speed(dtype), choose_dtype(dtype, device)
         kernels.check_quantize(quantize)
         name = os.fspath(name)
         folder = checkpoint.locate(name)
         config = checkpoint.read_config(folder)
-        if name != checkpoint.DEFAULT_MODEL:
+        if name not in checkpoint.SHIPPED_MODELS:
             name = checkpoint.pinned(name, Path.cwd())
         unusable: tuple[str, ...] = ()
         if llm is not None:
@@ -96,6 +106,7 @@ class MirageModel(nn.Module):
         if encoder is not None:
             config = replace(config, encoder=checkpoint.pinned(os.fspath(encoder), Path.cwd()))
         tower = architectures.encoder_for(config)
+        tower.fast = fast
         if config.encoder_fingerprint in (tower.fingerprint, None):  # the paper's checkpoint records none
             model = cls._restored(config, tower, name, folder, device, dtype, unusable)
         elif encoder is not None and not config.is_paper:
@@ -104,6 +115,13 @@ class MirageModel(nn.Module):
             model = cls._untrained(config, tower, f"{name} on {config.encoder}")
         else:
             raise LoadError(f"{config.encoder} no longer has the weights that {name} was fitted to. Fetch it again.")
+        model._planner_folder = checkpoint.planner_of(folder)
+        if planner is not None:
+            given = hub.fetch(os.fspath(planner), option="planner")
+            if hub.read_json(given / "config.json").get("model_type") == PLANNER_TYPE:
+                model._planner_folder = given
+            else:
+                model._planner_encoder = str(given)
         return model._placed(device, dtype, quantize)
 
     def save_pretrained(self, folder: PathLike) -> None:
@@ -119,9 +137,11 @@ class MirageModel(nn.Module):
         k: int | None = None,
         find: str | None = None,
         reader: Literal["auto", "detail", "compressed"] = "auto",
-        strategy: Literal["auto", "retrieve", "all"] = "auto",
+        strategy: Literal["auto", "retrieve", "scan", "all"] = "auto",
         abstain: bool = True,
         choices: Sequence[str] | None = None,
+        plan: Plan | None = None,
+        second_look: bool = False,
         max_new_tokens: int = 128,
         cache: bool = True,
     ) -> Answer:
@@ -132,37 +152,20 @@ class MirageModel(nn.Module):
             k: the most images to read. By default the retriever decides.
             find: what to look for, instead of reading that from the question.
             reader: ``"detail"`` reads the kept originals again; ``"compressed"`` reads their 32 tokens.
-            strategy: ``"retrieve"`` reads the images that match; ``"all"`` reads as many as Llama can hold.
+            strategy: ``"retrieve"`` reads the images that match; ``"scan"`` judges every image and combines the
+                judgements; ``"all"`` reads as many as Llama can hold.
             abstain: when nothing fits, say so and cite nothing. If false, give a best guess.
             choices: the allowed replies.
+            plan: what a scan is to work out, from ``mirage.plans``, instead of reading that from the question.
+            second_look: check doubtful images in detail before a Yes, a No or a count. Seconds each on a CPU.
             max_new_tokens: the longest reply.
             cache: keep a folder's index in the user's cache folder.
         """
-        question = unparsed(q, find) if self.config.is_paper else read_question(q, find)
-        request = Request(question, k, strategy, abstain, choices, max_new_tokens)
-        compressed = self._reads_compressed(reader)
         given = build.as_given(images)
         if not isinstance(given, Index):
             given.check_readable()
-        # Whatever can fail does so before the images are encoded, which may take hours.
-        subject = request.question.subject
-        text = None if subject is None else self._queries([subject])
-        llama = self._load_reader()
-        tower = None if compressed else llama.detail
-        if not compressed and tower is None:
-            raise InputError(f"{self.config.llm} has no vision tower for the detail reader. Use a SmolVLM as `llm`.")
-        image_tokens = self._tokens_per_image if tower is None else tower.tokens_per_view
-        room = reading.room_for_images(llama, request.prompt, max_new_tokens, image_tokens)
-
-        index = self._index_to_ask(given, cache=cache)
-        ranking = Ranking(index, self._logits(index, text), by_input_position=index is not given)
-        views: reading.Views = (
-            reading.CompressedViews(index, llama, self.projector)
-            if tower is None
-            else reading.DetailViews(index, llama, tower)
-        )
-        with llama.reading(compressed=compressed):
-            return Answering(request, ranking, llama, views, self.config, room).run()
+        request = Request(self._read(q, find), k, strategy, abstain, choices, max_new_tokens, reader, second_look, plan)
+        return ask(self, given, request, cache=cache)
 
     @torch.no_grad()
     def search(self, images: Images | Index, query: ImageInput, k: int = 10, *, cache: bool = True) -> list[Match]:
@@ -181,8 +184,9 @@ class MirageModel(nn.Module):
             logits = score_all(index, partial(_closest_token, target), self._device).logit(1e-6)
         if index is not given:  # matches have no place for this, and the caller has no index to ask
             say_left_out(index.skipped, index._notes)
-        ranking = Ranking(index, logits, by_input_position=index is not given)
-        return [ranking.match(row) for row in ranking.best(k)]
+        ranking = Ranking(logits)
+        rows = ranking.best(k)
+        return citing.matches(index, rows, ranking.scores(rows), by_input_position=index is not given)
 
     def index(
         self, images: Images, path: PathLike | None = None, *, prune: bool = False, rebuild: bool = False
@@ -273,6 +277,8 @@ class MirageModel(nn.Module):
         if dtype is not None:
             tensors = {name: tensor.to(dtype) if tensor.ndim > 1 else tensor for name, tensor in tensors.items()}
         checkpoint.save(Path(absolute(folder)), self.config, tensors, bundle)
+        if not self.config.is_paper and (whole or self._planner_folder != checkpoint.planner_of(None)):
+            self._load_planner().save(Path(absolute(folder), checkpoint.PLANNER), with_encoder=True)
 
     @property
     def _device(self) -> torch.device:
@@ -318,19 +324,34 @@ class MirageModel(nn.Module):
         return nn.functional.normalize(tokens[0] if first_is_whole else tokens.mean(dim=0), dim=0)
 
     def _logits(self, index: Index, text: Any) -> torch.Tensor:
-        if text is None:
-            return torch.zeros(len(index))
         return score_all(index, lambda tokens: self._score(tokens, text)[:, 0], self._device)
 
-    def _reads_compressed(self, reader: str) -> bool:
-        check_option("reader", reader, ("auto", "detail", "compressed"))
+    def _read(self, text: str, find: str | None) -> Question:
         if self.config.is_paper:
-            if reader == "detail":
-                raise InputError("The paper's model has no detail reader. Use reader='compressed' or 'auto'.")
+            return unparsed(text, find)
+        return self._load_planner().read(check_text(text, "question"), self.config.vocabulary, find=find)
+
+    def _load_planner(self) -> Planner:
+        if self._planner is None:
+            self._planner = Planner.load(self._planner_folder, encoder=self._planner_encoder)
+        return self._planner
+
+    def _reads_compressed(self, request: Request) -> bool:
+        config, reader = self.config, request.reader
+        if config.is_paper and reader == "detail":
+            raise InputError("The paper's model has no detail reader. Use reader='compressed' or 'auto'.")
+        if config.is_paper:
             return True
-        if reader == "compressed" and not self.config.compressed_trained:
+        if reader == "compressed" and not config.compressed_trained:
             raise InputError("The compressed reader of this model is untrained. Use reader='detail' or 'auto'.")
-        return reader != "detail" and self.config.compressed_trained
+        if reader != "auto" or not config.compressed_trained:
+            return reader == "compressed"
+        return config.always_compressed or request.is_about_things or self._load_reader().detail is None
+
+    def _detail_tower(self) -> DetailTower:
+        if (tower := self._load_reader().detail) is None:
+            raise InputError(f"{self.config.llm} has no vision tower for the detail reader. Use a SmolVLM as `llm`.")
+        return tower
 
     def _load_reader(self) -> Reader:
         config = self.config
@@ -338,6 +359,8 @@ class MirageModel(nn.Module):
             folder = hub.fetch(config.llm, option="llm")
             dtype = self.encoder.dtype
             self.reader = load_reader(folder, dtype, self._device, quantize=self._quantize, paper=config.is_paper)
+            if self.reader.detail is not None:
+                self.reader.detail.fast = self.encoder.fast
             if config.is_paper:
                 self.reader.context = min(self.reader.context, config.paper.context)
         if config.lora is not None and not lora.parameters(self.reader.llama):

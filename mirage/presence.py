@@ -1,14 +1,16 @@
 """Is the thing in this collection at all? An image's own score cannot say: the best of many is high by chance."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
+
+from mirage.verdict import Blend
 
 
 @dataclass(frozen=True)
 class Presence:
-    """Two logistic models, of the two ways in which a thing can be there, and a third for the reader's opinion.
+    """Two logistic models, of the two ways in which a thing can be there, and what a reader's opinion adds.
 
     A thing in one photo shows as a best match that stands out for the size of the collection. A common thing may score
     only moderately, but in many photos, which shows in the mean odds whatever the size.
@@ -19,12 +21,12 @@ class Presence:
     single_size: float = 0.0
     common_bias: float = 0.0
     common_odds: float = 1.0
-    look_bias: float = 0.0
-    look_retriever: float = 1.0
-    look_reader: float = 0.0
-    """With zero, no second look is taken."""
+    glance: Blend = field(default_factory=Blend)
+    """Llama's opinion of the best match, from its 32 tokens."""
+    look: Blend = field(default_factory=Blend)
+    """The detail reader's."""
     sure: float = 4.0
-    """Nor is one taken beyond this logit, in either direction."""
+    """Neither is asked for beyond this logit, in either direction."""
 
     def by_retriever(self, logits: np.ndarray) -> float:
         """The logit of presence, from every image's logit of relevance. Both ways count as equally likely."""
@@ -32,9 +34,6 @@ class Presence:
         single = self.single_bias + self.single_best * best + self.single_size * log_size
         common = self.common_bias + self.common_odds * log_mean_odds
         return float(np.logaddexp(single, common)) - math.log(2)
-
-    def after_look(self, by_retriever: float, by_reader: float) -> float:
-        return self.look_bias + self.look_retriever * by_retriever + self.look_reader * by_reader
 
 
 def summary(logits: np.ndarray) -> tuple[float, float, float]:

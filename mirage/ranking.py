@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import torch
 
 from mirage.devices import Batcher
 from mirage.index.view import Index
-from mirage.results import Match
 
 # Small enough to stay in a CPU's cache once widened to float32. A GPU holds no more than this at a time.
 _CHUNK_IMAGES = {"cpu": 32}
@@ -31,11 +30,8 @@ def score_all(index: Index, score: Callable[[torch.Tensor], torch.Tensor], devic
 
 @dataclass
 class Ranking:
-    index: Index
     logits: torch.Tensor
     """[images]"""
-    by_input_position: bool
-    """Whether matches are numbered by the caller's input, rather than by the index."""
 
     def best(self, count: int | None = None) -> list[int]:
         """Rows, best first. Ties keep their order."""
@@ -44,6 +40,5 @@ class Ranking:
     def logit(self, row: int) -> float:
         return float(self.logits[row])
 
-    def match(self, row: int) -> Match:
-        position = self.index._entries[row].position if self.by_input_position else row
-        return Match(self.index._path(row), position, float(self.logits[row].double().sigmoid()))
+    def scores(self, rows: Sequence[int]) -> list[float]:
+        return self.logits[list(rows)].double().sigmoid().tolist()

@@ -26,7 +26,6 @@ class CompressedViews:
 
     def __init__(self, index: Index, reader: Reader, projector: nn.Module) -> None:
         self._index, self._reader, self._projector = index, reader, projector
-        self.unreadable: dict[int, str] = {}
 
     def show(self, row: int, tiles: int = 1) -> list[Piece] | None:
         return self._reader.prompt.image(self._projector(self._index._tokens(row)[None])[0])
@@ -35,17 +34,17 @@ class CompressedViews:
 class DetailViews:
     """Each image read again from its original."""
 
-    def __init__(self, index: Index, reader: Reader, tower: DetailTower) -> None:
+    def __init__(self, index: Index, reader: Reader, tower: DetailTower, unreadable: dict[int, str]) -> None:
         self._index, self._reader, self._tower = index, reader, tower
         self._wholes: dict[int, torch.Tensor] = {}  # the second look and the reply share the costly part
-        self.unreadable: dict[int, str] = {}
+        self._unreadable = unreadable
 
     def show(self, row: int, tiles: int = 1) -> list[Piece] | None:
         """None if the original cannot be opened; ``unreadable`` then has the reason."""
         try:
             image = read_image(self._index._original(row), min_side=2 * self._tower.preprocessing.side).pixels
         except UnreadableImage as error:
-            self.unreadable[row] = str(error)
+            self._unreadable[row] = str(error)
             return None
         if row not in self._wholes:
             self._wholes[row] = self._tower(image)
@@ -83,12 +82,6 @@ def fit(views: Views, rows: Sequence[int], limit: int, room: int, tile_budget: i
         shown[row] = pieces
         room -= length(pieces)
     return shown
-
-
-def look_for(reader: Reader, image: list[Piece], subject: str) -> float:
-    """The reader's logit that one image shows ``subject``."""
-    yes, no = reader.choose(reader.prompt.turn([image], LOOK_PROMPT.format(subject)), ["yes", "no"])
-    return float(yes - no)
 
 
 def choose(reader: Reader, pieces: list[Piece], choices: Sequence[str]) -> tuple[str, float]:

@@ -6,8 +6,10 @@ from dataclasses import dataclass
 
 from mirage.errors import InputError, check_option, check_positive
 from mirage.question import Kind, Question, check_text
+from mirage.scan.checking import check
+from mirage.scan.language import Plan
 
-ABOUT_IMAGES = (Kind.WHICH_IMAGES, Kind.COUNT_IMAGES)
+_ABOUT_IMAGES = {Kind.WHICH_IMAGES: Kind.OPEN, Kind.COUNT_IMAGES: Kind.COUNT}  # and what Llama makes of them
 _INSTRUCTIONS = {
     Kind.YES_NO: "Answer yes or no.",
     Kind.EXISTS: "Answer yes or no.",
@@ -26,14 +28,18 @@ class Request:
     """A question and the options of ``MirageModel.answer``, checked before any image is encoded."""
 
     question: Question
-    k: int | None
-    strategy: str
-    abstain: bool
-    choices: Sequence[str] | None
-    max_new_tokens: int
+    k: int | None = None
+    strategy: str = "auto"
+    abstain: bool = True
+    choices: Sequence[str] | None = None
+    max_new_tokens: int = 128
+    reader: str = "auto"
+    second_look: bool = False
+    plan: Plan | None = None
 
     def __post_init__(self) -> None:
-        check_option("strategy", self.strategy, ("auto", "retrieve", "all"))
+        check_option("strategy", self.strategy, ("auto", "retrieve", "all", "scan"))
+        check_option("reader", self.reader, ("auto", "detail", "compressed"))
         check_positive("max_new_tokens", self.max_new_tokens)
         if self.k is not None:
             check_positive("k", self.k)
@@ -42,32 +48,44 @@ class Request:
                 raise InputError(f"choices must be a list of replies, such as ['red', 'blue'], not {self.choices!r}.")
             if len({check_text(choice, "choice").casefold() for choice in self.choices}) < len(self.choices):
                 raise InputError(f"choices holds the same reply twice: {self.choices!r}. Remove one.")
-        if self.question.needs_every_image and not self.reads_all:
-            raise InputError(
-                "Retrieval finds the images that show something, so it cannot tell what every image shows or which "
-                "lack it. Ask which images do show it or, for a few images, use strategy='all' (--strategy all)."
-            )
-        if self.kind in (Kind.EXISTS, *ABOUT_IMAGES) and re.fullmatch(r"(19|20)\d\d", self.question.subject or ""):
+        if self.plan is not None:
+            check(self.plan)
+            if self.strategy not in ("auto", "scan"):
+                raise InputError(f"A plan is run by a scan, not by strategy={self.strategy!r}. Leave one of them out.")
+        elif self.question.kind in (Kind.EXISTS, *_ABOUT_IMAGES) and _is_year(self.question.subject):
             raise InputError("Dates are not read from a question. Use --since and --until, or `Index.filter`.")
 
     @property
-    def reads_all(self) -> bool:
-        # Only Llama can choose among replies, and for a question about the images it must see them all.
-        return self.strategy == "all" or (bool(self.choices) and self.question.kind in ABOUT_IMAGES)
+    def wants_scan(self) -> bool:
+        automatic = self.strategy == "auto" and self.question.needs_every_image
+        return automatic or self.strategy == "scan" or self.plan is not None
+
+    @property
+    def scan_plan(self) -> Plan | None:
+        return (self.plan or self.question.plan) if self.wants_scan else None
 
     @property
     def kind(self) -> Kind:
-        """With every image in view, Llama answers even what the retriever could."""
+        """Of the reply that retrieval and Llama are to give."""
         kind = self.question.kind
-        if kind in ABOUT_IMAGES and self.reads_all:
-            return Kind.COUNT if kind is Kind.COUNT_IMAGES else Kind.OPEN
-        if kind is Kind.EXISTS and (self.reads_all or not self._is_yes_no):
+        if kind is Kind.EXISTS and (self.strategy == "all" or self.question.needs_every_image or not self._is_yes_no):
             return Kind.YES_NO
-        return kind
+        return _ABOUT_IMAGES.get(kind, kind)
 
     @property
-    def prompt(self) -> str:
-        hint = f"Answer with one of: {', '.join(self.choices)}." if self.choices else _INSTRUCTIONS.get(self.kind)
+    def asks_if_seen(self) -> bool:
+        """Whether it only asks if one thing is visible in another's image."""
+        return self.question.asked is not None and not self.question.needs_every_image and self._is_yes_no
+
+    @property
+    def is_about_things(self) -> bool:
+        """Whether it asks what is there and no more, which is what the default's 32 tokens hold well."""
+        return self._is_yes_no and (self.question.asked is not None or self.question.kind is Kind.EXISTS)
+
+    def prompt(self, *, compressed: bool) -> str:
+        hint = _INSTRUCTIONS.get(self.kind)
+        if self.choices and not self._is_yes_no:  # the compressed reader was not trained on lists of choices
+            hint = None if compressed else f"Answer with one of: {', '.join(self.choices)}."
         return f"{self.question.text}\n{hint}" if hint else self.question.text
 
     def say(self, word: str) -> str:
@@ -77,3 +95,7 @@ class Request:
     @property
     def _is_yes_no(self) -> bool:
         return not self.choices or sorted(choice.lower() for choice in self.choices) == ["no", "yes"]
+
+
+def _is_year(subject: str | None) -> bool:
+    return bool(re.fullmatch(r"(19|20)\d\d", subject or ""))

@@ -5,18 +5,18 @@ from mirage.cli import common
 from mirage.console import say
 from mirage.errors import InputError
 from mirage.images.inputs import absolute
-from mirage.question import read_question
-from mirage.request import Request
+from mirage.request import Request, unparsed
 
 
 def run(args: Namespace) -> None:
-    options = {name: getattr(args, name) for name in ("k", "strategy", "abstain", "choices", "max_new_tokens")}
-    Request(read_question(args.question, args.find), **options)  # refuses bad ones before a model loads
+    names = ("k", "strategy", "abstain", "choices", "max_new_tokens", "reader", "second_look")
+    options = {name: getattr(args, name) for name in names}
+    Request(unparsed(args.question, args.find), **options)  # refuses bad ones before a model loads
     page = None if args.html is None else _page_path(args.html)
     collection = common.open_collection(args)
     model = common.load_model(args)
     collection = common.narrowed(collection, model, args)
-    answer = model.answer(collection, args.question, find=args.find, reader=args.reader, cache=args.cache, **options)
+    answer = model.answer(collection, args.question, find=args.find, cache=args.cache, **options)
     if args.json:
         common.print_json(answer.to_dict())
     else:

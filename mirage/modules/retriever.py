@@ -3,6 +3,7 @@
 import torch
 from torch import nn
 
+from mirage.modules.adapter import adapter
 from mirage.modules.encoder import Encoder
 
 # A specific phrase lies farther from the centre than a common noun. Made unit vectors (1), phrases score too low for
@@ -17,10 +18,16 @@ _ORDINARY_WORDS = """
     hat shoe coat glasses ring paper painting map screen camera guitar flag statue candle rope ladder fire party wedding
     sport
 """
+_HEAD_WIDTH = 64
+_SHIFT_STEP = 1 / 64  # so that a shift of 1 is about one logit
+_USUAL_RATE = -3.3  # as a logit: one photo in 28 shows a given everyday thing
 
 
 class Retriever(nn.Module):
-    """A soft maximum, over an image's tokens, of their match with the phrase. Each image is scored alone."""
+    """A soft maximum, over an image's tokens, of their match with the phrase. Each image is scored alone.
+
+    The phrase itself says how far to trust the whole image's token instead, as suits a caption, and shifts the score.
+    """
 
     text_centre: torch.Tensor
 
@@ -28,27 +35,29 @@ class Retriever(nn.Module):
         super().__init__()
         self.register_buffer("text_centre", torch.zeros(width))
         self.sharpness = nn.Parameter(torch.tensor(160.0))
-        self.scale = nn.Parameter(torch.tensor(100.0))
-        self.bias = nn.Parameter(torch.tensor(-8.0))
+        self.scale = nn.Parameter(torch.tensor(67.0))
+        self.bias = nn.Parameter(torch.tensor(-6.5))
+        self.phrase_head = adapter(width, _HEAD_WIDTH, 2)
+        self.rate_head = adapter(width, _HEAD_WIDTH, 1)
 
     @torch.no_grad()
     def centre_on(self, encoder: Encoder) -> None:
         """Text embeddings share one large direction, which says how caption-like an image is, not what it shows."""
         self.text_centre.copy_(encoder.embed_text(_ORDINARY_WORDS.split()).mean(dim=0))
 
-    def similarity(self, tokens: torch.Tensor, text: torch.Tensor) -> torch.Tensor:
-        """tokens [images, tokens, width], text [phrases, width] -> [images, phrases]"""
-        return (self._matches(tokens, text) * self.sharpness).logsumexp(dim=1) / self.sharpness
+    def forward(self, tokens: torch.Tensor, text: torch.Tensor) -> torch.Tensor:
+        """tokens [images, tokens, width], text [phrases, width] -> logits of relevance [images, phrases]"""
+        matches = self.matches(tokens, text)
+        best = (matches * self.sharpness).logsumexp(dim=1) / self.sharpness
+        whole, shift = self.phrase_head(text - self.text_centre).float().unbind(dim=-1)
+        return (best.lerp(matches[:, 0], whole.tanh()) + shift * _SHIFT_STEP) * self.scale + self.bias
 
-    def by_token(self, tokens: torch.Tensor, text: torch.Tensor) -> torch.Tensor:
-        """The logits that each token would give alone, [images, tokens, phrases]."""
-        return self._matches(tokens, text) * self.scale + self.bias
-
-    def _matches(self, tokens: torch.Tensor, text: torch.Tensor) -> torch.Tensor:
+    def matches(self, tokens: torch.Tensor, text: torch.Tensor) -> torch.Tensor:
+        """[images, tokens, phrases]"""
         direction = text - self.text_centre
         direction = direction / direction.norm(dim=-1, keepdim=True).clamp(min=1e-6) ** _LENGTH_POWER
         return (tokens.to(direction.device).to(direction.dtype) @ direction.T).float()
 
-    def forward(self, tokens: torch.Tensor, text: torch.Tensor) -> torch.Tensor:
-        """Logits of relevance, [images, phrases]."""
-        return self.similarity(tokens, text) * self.scale + self.bias
+    def base_rate(self, text: torch.Tensor) -> torch.Tensor:
+        """The logit that a photo, sight unseen, shows each phrase. Without it, a score is the evidence alone."""
+        return self.rate_head(text - self.text_centre)[:, 0].float() + _USUAL_RATE

@@ -55,11 +55,11 @@ class WordAlignment(Stage):
     No Llama layer runs and no label is read, yet a frozen Llama starts out half understanding the tokens.
     """
 
-    def __init__(self, words: Path, sharpness: float = 1.5, **stage: Any) -> None:
+    def __init__(self, words: Path, sharpness: float = 100.0, **stage: Any) -> None:
         """
         Args:
             words: a wide vocabulary, a word or phrase on each line.
-            sharpness: multiplies the retriever's logits before they weigh the words.
+            sharpness: multiplies a token's matches before they weigh the words.
         """
         super().__init__(**stage)
         self._words, self._sharpness = words, sharpness
@@ -77,7 +77,7 @@ class WordAlignment(Stage):
         queries, embeddings = self._vocabulary
         with torch.no_grad():
             tokens = self.model.qformer(self.features(batch))
-            weights = (self._sharpness * self.model.retriever.by_token(tokens, queries).float()).softmax(dim=-1)
+            weights = (self._sharpness * self.model.retriever.matches(tokens, queries)).softmax(dim=-1)
             # A blend of words is shorter than a word.
             wanted = nn.functional.normalize((weights @ embeddings).float(), dim=-1) * embeddings.norm(dim=-1).mean()
         error = (self.model.projector(tokens).float() - wanted).square().sum(dim=-1) / wanted.square().sum(dim=-1)

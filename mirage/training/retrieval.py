@@ -11,12 +11,12 @@ from mirage.config import MirageConfig
 from mirage.errors import InputError
 from mirage.training import relevance
 from mirage.training.data.samples import UNKNOWN, Batch
-from mirage.training.grounding import Anchor, Grounding, region_labels
+from mirage.training.grounding import Anchor, Grounding
 from mirage.training.stage import Stage
 
 
 class RetrieverWarmUp(Stage):
-    """Teaches the retriever which images are relevant. Llama does not run, which makes this the cheap place to learn."""
+    """Teaches the retriever which images are relevant. Llama does not run, so this is the cheap place to learn."""
 
     def __init__(
         self,
@@ -60,18 +60,13 @@ class RetrieverWarmUp(Stage):
             found, needles = relevance.needle_recall(searches)
             self.measure("needle_recall", found / max(needles, 1), needles)
         losses = {"relevance": self._cross_entropy([(one.logits, one.labels) for one in searches])}
-        if (settings := self._grounding) is None or not self.training:
+        if self.model.config.is_paper or not self.training:
             return losses
-        if settings.box_weight:
-            retriever, grids = self.model.retriever, self.model.config.grids
-            regions = [
-                (retriever.by_token(tokens[one.rows], one.queries), region_labels(one, grids)) for one in searches
-            ]
-            losses["regions"] = settings.box_weight * self._cross_entropy(regions)
-        words = self._anchor.word_drift(features, tokens, self.global_step)
-        losses["words"] = settings.keep_weight * self.mean(words, len(tokens))
-        captions = self._anchor.caption_drift(features, tokens, batch.samples)
-        losses["captions"] = settings.caption_weight * self.mean(captions, len(tokens))
+        rates = [(self.model.retriever.base_rate(one.queries).expand_as(one.logits), one.labels) for one in searches]
+        losses["rates"] = self._cross_entropy(rates)
+        if self._grounding is not None:
+            terms = self._anchor.losses(features, tokens, batch.samples, self.global_step)
+            losses |= {name: self.mean(loss * len(tokens), len(tokens)) for name, loss in terms.items()}
         return losses
 
     def _cross_entropy(self, pairs: list[tuple[torch.Tensor, torch.Tensor]]) -> torch.Tensor:

@@ -39,6 +39,7 @@ class Stage(lightning.LightningModule, ABC):
         dtype: str | None = None,
         quantize: Literal["4bit", "8bit"] | None = None,
         export_dtype: Literal["float32", "float16"] = "float32",
+        export_settings: dict[str, Any] | None = None,
     ) -> None:
         """
         Args:
@@ -51,6 +52,7 @@ class Stage(lightning.LightningModule, ABC):
             dtype: of the frozen encoder and Llama. What is trained stays in float32.
             quantize: hold a frozen Llama in 4 or 8 bits. With LoRA, this is QLoRA.
             export_dtype: of the exported matrices.
+            export_settings: entries of the exported config.json, in place of the model's own.
         """
         super().__init__()
         if (start is None) == (config is None):
@@ -59,6 +61,7 @@ class Stage(lightning.LightningModule, ABC):
         self._learning_rate, self._warm_up, self._weight_decay = learning_rate, warm_up, weight_decay
         self._frozen_dtype, self._quantize, self._export_dtype = dtype, quantize, getattr(torch, export_dtype)
         self._resumed_at = 0
+        self._export_settings = export_settings or {}
         self.strict_loading = False  # checkpoints hold only what is trained
 
     @abstractmethod
@@ -87,6 +90,7 @@ class Stage(lightning.LightningModule, ABC):
             self.model._load_reader()
         self.model.requires_grad_(False)
         self.unfreeze()
+        self._exported_config()  # a wrong setting must not wait for the end of the run to be refused
         self._trained = {name for name, parameter in self.named_parameters() if parameter.requires_grad}
 
     def _check_trainer(self) -> None:
@@ -203,11 +207,14 @@ class Stage(lightning.LightningModule, ABC):
             self.on_train_end()
 
     def on_train_end(self) -> None:
-        self.model.config = self.trained_config()
+        self.model.config = self._exported_config()
         strategy = self.trainer.strategy
         with strategy.gathered() if isinstance(strategy, ShardedLlama) else nullcontext():
             if self.trainer.is_global_zero:
                 self.model._save(self.export, whole=False, dtype=self._export_dtype)
+
+    def _exported_config(self) -> MirageConfig:
+        return MirageConfig.from_dict(self.trained_config().to_dict() | self._export_settings)
 
     @property
     def _steps(self) -> int:

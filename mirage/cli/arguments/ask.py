@@ -9,7 +9,9 @@ def add(commands: Commands) -> None:
     ask.add_argument("-k", "--k", type=positive, help="most images to read (default: the retriever decides)")
     ask.add_argument("--find", metavar="WORDS", help="what to look for (default: read from the question)")
     ask.add_argument("--reader", choices=["auto", "detail", "compressed"], default="auto", help="what Llama is shown")
-    ask.add_argument("--strategy", choices=["auto", "retrieve", "all"], default="auto", help="which images it is shown")
+    strategies = ["auto", "retrieve", "scan", "all"]
+    ask.add_argument("--strategy", choices=strategies, default="auto", help="which images the answer draws on")
+    ask.add_argument("--second-look", action="store_true", help="check doubtful images in detail, which is slower")
     ask.add_argument("--choices", nargs="+", metavar="REPLY", help="the allowed replies")
     ask.add_argument("--no-abstain", dest="abstain", action="store_false", help="guess even when nothing fits")
     ask.add_argument("--max-new-tokens", type=positive, default=128, metavar="N", help="longest reply (default: 128)")

@@ -47,7 +47,7 @@ class ObjectData(StageData):
         Args:
             train: the photos.
             validation: others, which are not varied.
-            views: of each photo: itself, its mirror image, then crops.
+            views: of each photo: itself, its mirror image, then crops and mosaics in turn.
             questions: how many to pack behind each photo.
             names: a YAML file of other names for the classes.
             captions: files of COCO captions for the training photos.
@@ -105,16 +105,10 @@ class Objects(Corpus):
             pictures=pictures,
             queries=_queries(self._names, batch_seed),
             labels=labels,
-            boxes=tuple(
-                (row, column, *area)
-                for row, one in enumerate(views)
-                for name, area in one.boxes
-                for column in self._columns_of[name]
-            ),
             relevant=(True, *[False] * len(distractors)),
             turns=turns,
             packed=True,
-            caption=draw.choice(view.photo.captions) if view.photo.captions and view.is_whole else None,
+            caption=draw.choice(view.photo.captions) if view.photo.captions and not view.is_mosaic else None,
         )
 
     def picture(self, number: int) -> ImageInput:
@@ -122,11 +116,11 @@ class Objects(Corpus):
 
     def picture_keys(self) -> Sequence[str]:
         files = file_keys(photo.path for photo in self._photos)
-        return [f"{file} view {view}" for view in range(self._views) for file in files]
+        return [f"{file} view {view} of {len(files)}" for view in range(self._views) for file in files]
 
     def _view(self, number: int) -> View:
         view, photo = divmod(number, len(self._photos))
-        return View(self._photos[photo], view)
+        return View(self._photos, photo, view)
 
 
 @lru_cache(maxsize=1)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import random
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 
 from mirage.reading import SEEN_PROMPT
@@ -75,9 +75,8 @@ class Questions:
     def _open(self, view: View, shown: list[str], draw: random.Random) -> Turn:
         if view.is_whole and view.photo.captions and draw.random() < 0.7:
             return draw.choice(_DESCRIBE), draw.choice(view.photo.captions)
-        counts = Counter(name for name, _ in view.boxes)
         name = self._pick(shown or sorted(self._holding), draw)
-        return f"How many {plural(name)} are there?\nAnswer with a number.", str(counts[name])
+        return f"How many {plural(name)} are there?\nAnswer with a number.", str(view.counts[name])
 
     def _thing(self, view: View, shown: list[str], draw: random.Random, anchor: str | None) -> tuple[str, bool]:
         """Something to ask about, and whether it is there."""

@@ -27,8 +27,6 @@ class Sample:
     queries: tuple[str, ...] = ()
     labels: torch.Tensor | None = None
     """[pictures, queries]: 1 if the picture is relevant to the query, 0 if not, or ``UNKNOWN``."""
-    boxes: tuple[tuple[int, int, float, float, float, float], ...] = ()
-    """(picture's place in the sample, query's, left, top, right, bottom), as fractions of the picture."""
     relevant: tuple[bool, ...] = ()
     """For each picture, whether the turns rest on it."""
     turns: tuple[tuple[str, str], ...] = ()

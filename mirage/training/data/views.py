@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import random
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,6 +17,7 @@ _SMALLEST_CROP = 0.55  # of each side
 _ENOUGH_IN_VIEW = 0.4  # of a box's area. With less, the thing may or may not be recognisable
 
 Area = tuple[float, float, float, float]  # left, top, right and bottom, as fractions of the picture
+_WHOLE = (0.0, 0.0, 1.0, 1.0)
 
 
 @dataclass(frozen=True)
@@ -48,33 +50,48 @@ def read_photos(annotations: Path, images: Path, *, id_multiple: int = 1) -> tup
 
 
 class View:
-    """View 0 of a photo is the photo, and view 1 its mirror image. Later ones are crops, every second one mirrored."""
+    """View 0 of a photo is the photo, and view 1 its mirror image. Then come crops and mosaics in turn.
 
-    def __init__(self, photo: Photo, number: int) -> None:
-        self.photo, self.is_whole, self._mirrored = photo, number < 2, number % 2 == 1
-        draw = random.Random(f"{photo.path.name}/{number}")
-        width, height = (1.0 if self.is_whole else draw.uniform(_SMALLEST_CROP, 1) for _ in range(2))
-        left, top = draw.uniform(0, 1 - width), draw.uniform(0, 1 - height)
-        self._window = (left, top, left + width, top + height)
-        self.boxes: list[tuple[str, Area]] = []
-        slivers = set()
-        for name, (x0, y0, x1, y1) in photo.boxes:
-            moved = ((x0 - left) / width, (y0 - top) / height, (x1 - left) / width, (y1 - top) / height)
-            x0, y0, x1, y1 = (min(max(edge, 0.0), 1.0) for edge in moved)
-            seen = _size((x0, y0, x1, y1))
-            if self.is_whole or seen > _ENOUGH_IN_VIEW * _size(moved):
-                self.boxes.append((name, (1 - x1, y0, 1 - x0, y1) if self._mirrored else (x0, y0, x1, y1)))
-            elif seen:
-                slivers.add(name)
-        self.shown = {name for name, _ in self.boxes}
-        self.doubtful = slivers - self.shown
+    A mosaic is crops of it and of three others, two by two. Everything in it is small, and among unrelated things.
+    """
+
+    def __init__(self, photos: Sequence[Photo], place: int, number: int) -> None:
+        self.photo = photos[place]
+        self.is_whole, self.is_mosaic = number < 2, number >= 2 and number % 2 == 1
+        draw = random.Random(f"{self.photo.path.name}/{number}")
+        self._mirrored = number == 1 if self.is_whole else draw.random() < 0.5
+        parts = [self.photo, *draw.choices(photos, k=3 * self.is_mosaic)]
+        draw.shuffle(parts)
+        self._parts = [(photo, _WHOLE if self.is_whole else _window(draw)) for photo in parts]
+        in_view = [(name, _share(area, window)) for photo, window in self._parts for name, area in photo.boxes]
+        self.counts = Counter(name for name, share in in_view if share > _ENOUGH_IN_VIEW or self.is_whole)
+        self.shown = set(self.counts)
+        self.doubtful = {name for name, share in in_view if share > 0} - self.shown
 
     def picture(self) -> Image.Image:
-        image = read_image(str(self.photo.path), min_side=1024).pixels
-        left, top, right, bottom = self._window
-        image = image.crop((left * image.width, top * image.height, right * image.width, bottom * image.height))
+        image, *others = (_cropped(photo, window) for photo, window in self._parts)
+        if others:
+            tiles, side = [image, *others], min(image.size)
+            image = Image.new("RGB", (2 * side, 2 * side))
+            for number, tile in enumerate(tiles):
+                image.paste(tile.resize((side, side)), (number % 2 * side, number // 2 * side))
         return image.transpose(Image.Transpose.FLIP_LEFT_RIGHT) if self._mirrored else image
 
 
-def _size(area: Area) -> float:
-    return (area[2] - area[0]) * (area[3] - area[1])
+def _window(draw: random.Random) -> Area:
+    width, height = draw.uniform(_SMALLEST_CROP, 1), draw.uniform(_SMALLEST_CROP, 1)
+    left, top = draw.uniform(0, 1 - width), draw.uniform(0, 1 - height)
+    return left, top, left + width, top + height
+
+
+def _share(box: Area, window: Area) -> float:
+    """Of the box, in the window."""
+    across = max(0.0, min(box[2], window[2]) - max(box[0], window[0]))
+    down = max(0.0, min(box[3], window[3]) - max(box[1], window[1]))
+    return across * down / max((box[2] - box[0]) * (box[3] - box[1]), 1e-12)
+
+
+def _cropped(photo: Photo, window: Area) -> Image.Image:
+    image = read_image(str(photo.path), min_side=1024).pixels
+    left, top, right, bottom = window
+    return image.crop((left * image.width, top * image.height, right * image.width, bottom * image.height))
