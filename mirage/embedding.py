@@ -6,6 +6,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import islice
@@ -19,13 +20,15 @@ from mirage.devices import Batcher
 from mirage.errors import InputError
 from mirage.images.decode import DECODER_VERSION, UnreadableImage
 from mirage.images.inputs import Source
+from mirage.images.workers import Workers
 from mirage.modules.encoder import VisionTower
 from mirage.modules.fingerprint import fingerprint
 
 # Tokens are rounded to this whether or not they are stored, so that files and their index score alike.
 TOKEN_DTYPE = torch.float16
 _MAX_DECODING_THREADS = 16
-_OWN_THREAD = ("cuda",)
+_OUTRUN_DECODING = ("cuda",)  # devices that threads alone cannot keep busy
+_DECODED_IN_THREADS = 64  # fewer images than this are not worth starting processes for
 
 _In = TypeVar("_In")
 _Out = TypeVar("_Out")
@@ -64,12 +67,12 @@ class Embedder:
         """One result per job, in order."""
         decoded = self._decode_ahead(jobs)
         batches = iter(lambda: list(islice(decoded, self.batcher.size)), [])
-        if self.encoder.device.type not in _OWN_THREAD:
+        if self.encoder.device.type not in _OUTRUN_DECODING:
             for batch in batches:
                 yield from self._encode(batch)
             return
-        # The GPU works on one batch while this thread stores the last one, and hashes the files of the next.
-        for results in _ahead(self._encode, batches, threads=1, depth=1):
+        # The GPU has batches waiting while this thread stores earlier ones, and hashes the files of later ones.
+        for results in _ahead(self._encode, batches, threads=1, depth=2):
             yield from results
 
     def _encode(self, batch: list[Embedded]) -> list[Embedded]:
@@ -90,8 +93,19 @@ class Embedder:
 
     def _decode_ahead(self, jobs: Iterable[Job]) -> Iterator[Embedded]:
         """Decode the next batch while the model works on this one. Here ``values`` still holds pixels."""
-        threads = min(os.cpu_count() or 1, _MAX_DECODING_THREADS)
-        return _ahead(lambda job: self._decode(*job), jobs, threads=threads, depth=self.batcher.size)
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        outrun = self.encoder.device.type in _OUTRUN_DECODING
+
+        def decode(numbered: tuple[int, Job]) -> Embedded:
+            number, (position, source) = numbered
+            elsewhere = outrun and number >= _DECODED_IN_THREADS
+            if elsewhere and isinstance(source, str) and (found := workers.decode(source)):
+                return Embedded(position, torch.from_numpy(found[0]), found[1])
+            return self._decode(position, source)
+
+        with closing(Workers(self.encoder.preprocessing.square)) as workers:
+            threads = min(cores, _MAX_DECODING_THREADS)
+            yield from _ahead(decode, enumerate(jobs), threads=threads, depth=self.batcher.size)
 
     def _decode(self, position: int, source: Source) -> Embedded:
         preprocessing = self.encoder.preprocessing

@@ -11,7 +11,7 @@ from mirage.devices import Batcher
 from mirage.index.view import Index
 
 # Small enough to stay in a CPU's cache once widened to float32. A GPU holds no more than this at a time.
-_CHUNK_IMAGES = {"cpu": 32}
+_CHUNK_IMAGES = {"cpu": 64}
 _GPU_CHUNK_IMAGES = 512
 
 

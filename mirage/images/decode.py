@@ -30,7 +30,7 @@ _FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "BMP", "TIFF", "GIF", "PPM", "JPEG200
 _HEIC_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1")
 _TIFF_MAGIC = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 # Decoding runs in threads; images this large take turns, so that only one is in memory at a time.
-_HUGE_PIXELS = 50_000_000
+HUGE_PIXELS = 50_000_000
 _huge_image_turn = threading.Lock()
 
 
@@ -49,7 +49,7 @@ class Picture:
 def read_image(source: ImageInput, *, min_side: int) -> Picture:
     """Decode ``source``, reduced by a whole factor as far as keeps its short side at least ``min_side``."""
     with _opened(source) as image:
-        with _huge_image_turn if image.width * image.height > _HUGE_PIXELS else nullcontext():
+        with _huge_image_turn if image.width * image.height > HUGE_PIXELS else nullcontext():
             image.draft(None, (min_side, min_side))  # a JPEG decodes straight to 1/2, 1/4 or 1/8 size
             image.load()
             # Read after loading: the TIFF and HEIC readers turn the picture themselves and drop the tag.
@@ -60,7 +60,7 @@ def read_image(source: ImageInput, *, min_side: int) -> Picture:
 
 def read_as_stored(source: ImageInput, *, max_side: int) -> Picture:
     """Pillow's plain conversion to RGB, which ignores transparency, colour profiles and EXIF rotation."""
-    with _opened(source) as image, _huge_image_turn if image.width * image.height > _HUGE_PIXELS else nullcontext():
+    with _opened(source) as image, _huge_image_turn if image.width * image.height > HUGE_PIXELS else nullcontext():
         image.load()
         factor = -(-max(image.size) // max_side)
         plain = factor == 1 and image.mode not in DEEP_MODES  # which that conversion would turn white

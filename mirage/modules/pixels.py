@@ -5,11 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import torch
 from PIL import Image
 
-from mirage.images.decode import ImageInput, Picture, read_image
+from mirage.images.decode import ImageInput, Picture
+from mirage.images.square import Square
 
 
 @dataclass(frozen=True)
@@ -26,12 +26,16 @@ class Preprocessing:
         resample = settings.get("resample", Image.Resampling.BICUBIC.value)
         return cls(side, resample, tuple(settings["image_mean"]), tuple(settings["image_std"]))
 
+    @property
+    def square(self) -> Square:
+        return Square(self.side, self.resample)
+
     def read(self, source: ImageInput) -> Picture:
-        return read_image(source, min_side=2 * self.side)  # which leaves the resampling filter enough to work with
+        return self.square.read(source)
 
     def resize(self, image: Image.Image) -> torch.Tensor:
         """[side, side, 3] bytes: a quarter the size of floats on their way to the device."""
-        return torch.from_numpy(np.array(image.resize((self.side, self.side), self.resample)))
+        return torch.from_numpy(self.square.resize(image))
 
     def normalise(self, pixels: torch.Tensor, like: torch.Tensor) -> torch.Tensor:
         """[images, side, side, 3] bytes -> [images, 3, side, side], on the device and in the dtype of ``like``."""

@@ -8,31 +8,22 @@ from typing import Any
 
 import torch
 import transformers
-from PIL import Image
 from torch import nn
 
 from mirage import hub
 from mirage.errors import LoadError
-from mirage.images.decode import ImageInput, Picture, read_as_stored
+from mirage.images.square import Square
 from mirage.modules.encoder import VisionTower
 from mirage.modules.pixels import Preprocessing
-
-# Longer pictures are shrunk before they are padded, or a thin panorama's square would take gigabytes.
-_MAX_PADDED_SIDE = 8192
 
 
 @dataclass(frozen=True)
 class PaddedPreprocessing(Preprocessing):
     """The authors' steps exactly, since their weights were trained on the result."""
 
-    def read(self, source: ImageInput) -> Picture:
-        return read_as_stored(source, max_side=_MAX_PADDED_SIDE)
-
-    def resize(self, image: Image.Image) -> torch.Tensor:
-        side = max(image.size)
-        square = Image.new("RGB", (side, side), tuple(int(255 * channel) for channel in self.mean))
-        square.paste(image, ((side - image.width) // 2, (side - image.height) // 2))
-        return super().resize(square)
+    @property
+    def square(self) -> Square:
+        return Square(self.side, self.resample, padding=[int(255 * channel) for channel in self.mean])
 
 
 class PatchEncoder(VisionTower):

@@ -25,7 +25,7 @@ CUDA = pytest.param(
 def test_every_file_is_encoded_and_asked_about(device, quantize, encoded, monkeypatch):
     if quantize:
         pytest.importorskip("bitsandbytes")
-    monkeypatch.setattr(embedding, "_OWN_THREAD", (device,))
+    monkeypatch.setattr(embedding, "_OUTRUN_DECODING", (device,))
     model = random_model(TINY, torch.device(device), torch.bfloat16, quantize)
     results = list(measure_paper(model, [2, 13]))
     assert [result.images for result in results] == [2, 13]

@@ -37,7 +37,7 @@ def test_neither_a_loud_channel_nor_a_loud_token_drowns_the_rest(seed):
     for layer in layers:
         layer.weight[:, 7] /= 60
     ours, exact = int8.Int8Linear(*layers)(inputs), torch.cat([layer(inputs) for layer in layers], dim=-1)
-    assert max(map(error, ours.flatten(0, 1), exact.flatten(0, 1))) < 0.12  # unturned, the worst is about 0.25
+    assert max(map(error, ours.flatten(0, 1), exact.flatten(0, 1))) < 0.12  # unturned, it is above 0.2
 
 
 @torch.no_grad()
