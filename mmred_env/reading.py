@@ -85,7 +85,7 @@ def _json_rows(file: Path) -> Iterator[Any]:
 
 
 def _sample(row: Any, number: int, file: Path | None) -> Sample:
-    if isinstance(row, Mapping) and row.get("format", FORMAT) != FORMAT:
+    if isinstance(row, Mapping) and isinstance(row.get("format"), int) and row["format"] > FORMAT:
         raise MMReDError(f"It has format {row['format']!r}, and this version reads {FORMAT}. Upgrade mirage-rag.")
     if not isinstance(row, Mapping) or not isinstance(row.get("question"), str) or row.get("answer") is None:
         raise MMReDError('A record needs a "question" and an "answer".')
@@ -143,5 +143,8 @@ def _csv_states(file: Path) -> States:
     for start, header in enumerate(table, 1):
         if set(PEOPLE) <= set(header):
             steps = [dict(zip(header, cells, strict=False)) for cells in table[start:]]
-            return as_states([step.get(person) for person in PEOPLE] for step in steps)
+            try:
+                return as_states([step.get(person) for person in PEOPLE] for step in steps)
+            except MMReDError as error:
+                raise MMReDError(f"{file}: {error}") from None
     raise MMReDError(f"{file} needs a header that names {', '.join(PEOPLE)}.")

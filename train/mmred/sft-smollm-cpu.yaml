@@ -13,7 +13,7 @@ model:
 data:
   class_path: mirage.training.text.data.MMReDText
   init_args:
-    questions: {lengths: [1, 2], per_task: 6, wording: 1}
+    questions: {lengths: [1, 2], per_task: 3, wording: 1}
     batch_size: 4
 trainer:
   default_root_dir: runs/mmred-sft-smollm-cpu

@@ -1,4 +1,4 @@
-# A small model's SFT, in about a minute on one large GPU.
+# A small model's SFT, for one GPU.
 # mirage train --config train/mmred/sft-smollm.yaml
 seed_everything: 42
 model:

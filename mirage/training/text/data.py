@@ -65,12 +65,14 @@ class MMReDText(lightning.LightningDataModule):
         rng.shuffle(batches)
         held_out = int(self.validation * len(batches))
         self._held_out, self._train = batches[:held_out], batches[held_out:]
+        if self.trainer and not held_out:
+            self.trainer.limit_val_batches = 0
 
     def train_dataloader(self) -> DataLoader:
         return DataLoader(self._train, batch_size=None, shuffle=True, collate_fn=list)  # type: ignore[arg-type]
 
-    def val_dataloader(self) -> DataLoader | list[DataLoader]:
-        return DataLoader(self._held_out, batch_size=None, collate_fn=list) if self._held_out else []  # type: ignore[arg-type]
+    def val_dataloader(self) -> DataLoader:
+        return DataLoader(self._held_out, batch_size=None, collate_fn=list)  # type: ignore[arg-type]
 
     def transfer_batch_to_device(self, batch: Batch, device: object, dataloader_idx: int) -> Batch:
         return batch  # it is still text

@@ -9,11 +9,11 @@ import pytest
 import torch
 import transformers
 import yaml
-from lightning.pytorch.cli import LightningCLI
 from tokenizers import Tokenizer, models, pre_tokenizers
 
 import mmred_env
 from mirage.errors import InputError
+from mirage.training.cli import build
 from mirage.training.text.adapter import AdapterSettings
 from mirage.training.text.data import MMReDText, Questions, messages
 from mirage.training.text.grpo import train_grpo
@@ -117,8 +117,7 @@ def test_grpo_raises_the_reward(tmp_path):
 @pytest.mark.parametrize("recipe", sorted(RECIPES.glob("sft-*.yaml")), ids=lambda path: path.stem)
 def test_sft_recipes_build(recipe, monkeypatch):
     monkeypatch.setattr("sys.argv", ["mirage"])
-    options = {"subclass_mode_model": True, "subclass_mode_data": True, "run": False}
-    cli = LightningCLI(lightning.LightningModule, lightning.LightningDataModule, args=[f"--config={recipe}"], **options)
+    cli = build([f"--config={recipe}", "--trainer.accelerator=cpu"])
     assert cli.model.lora == AdapterSettings()
     assert max(cli.datamodule.questions.lengths) <= 16
 
