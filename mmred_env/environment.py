@@ -20,7 +20,7 @@ Observation = dict[str, Any]
 _PER_TASK = 200
 
 
-class MMReDEnv(gymnasium.Env[Observation, int]):
+class MMReDEnv(gymnasium.Env[Observation, Any]):
     """Watch a sequence a step at a time, then answer one question about it.
 
     An observation holds ``frame``, the current step, and ``question``, which is empty until the last step. An action is

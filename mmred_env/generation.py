@@ -77,7 +77,8 @@ def _balanced(
 ) -> list[tuple[Answer, _Draw]]:
     """Fill the quota, then keep trading a question with the commonest answer for one with a rarer answer."""
     kept: dict[Answer, list[_Draw]] = {answer: [] for answer in task.answers(length)}
-    total, fruitless, commonest = 0, 0, []
+    commonest: list[_Draw] = []
+    total = fruitless = 0
     for draw in _draws(rng, task, length):
         if (fruitless := fruitless + 1) > _PATIENCE:
             break

@@ -28,7 +28,7 @@ def _by_length(entrants: list[Entrant]) -> Section:
     rows: Rows = []
     for entrant in _models(entrants):
         for length, marks in entrant.marks.items():
-            statuses = Counter(mark.record.status for mark in marks)
+            statuses = Counter[str](mark.record.status for mark in marks)
             unanswered = sum(mark.record.status == "ok" and not mark.answered for mark in marks)
             guess = scores.accuracy([scores.guess(mark.record) for mark in marks])
             failures = [unanswered, *(statuses[status] for status in _FAILURES)]
