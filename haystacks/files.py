@@ -33,7 +33,7 @@ def read_questions(path: str | os.PathLike[str]) -> list[Question]:
             questions.append(_from_entry(entry))
         except HaystackError as error:
             raise HaystackError(f"{path}, question {number}: {error}") from None
-        except (LookupError, TypeError, AttributeError) as error:
+        except (LookupError, TypeError, ValueError, AttributeError) as error:
             raise HaystackError(
                 f"{path}, question {number}: it needs the lists pos_image and neg_image, and conversations with a "
                 f"question and its answer ({error!r})."
@@ -101,9 +101,11 @@ def read_json(path: Path) -> Any:
 
 
 def _from_entry(entry: dict[str, Any]) -> Question:
-    if entry.get("format_version", FORMAT_VERSION) > FORMAT_VERSION:
+    if int(entry.get("format_version", FORMAT_VERSION)) > FORMAT_VERSION:
         raise HaystackError("it was written by a newer mirage-rag. Upgrade to read it.")
     text, answer = (entry["conversations"][turn]["value"].strip() for turn in (0, 1))
+    if not text:
+        raise HaystackError("the question is empty. Fill it in, or remove the entry.")
     if answer.lower() not in ("yes", "no"):
         raise HaystackError(f"the answer must be yes or no, not {answer!r}.")
     needles, distractors = _paths(entry["pos_image"]), _paths(entry.get("neg_image") or [])

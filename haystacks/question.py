@@ -58,7 +58,7 @@ class Question:
     @property
     def meaning(self) -> Meaning | None:
         """The kind, anchor and target, if the text follows one of the benchmark's templates."""
-        found = _WORDED.fullmatch(self.text.strip())
+        found = _WORDED.fullmatch(" ".join(self.text.split()))
         return Meaning((found["kind"] or "single").lower(), found["anchor"], found["target"]) if found else None
 
 

@@ -31,14 +31,12 @@ def sections(runs: Sequence[Run]) -> list[Section]:
         for needle_set in _NEEDLE_SETS
         if (items := [one for one in found.get(experiment, ()) if one.record.facts["needle_set"] == needle_set])
     ]
-    for experiment, section in [
-        ("sweep", _sweep),
-        ("wordings", _wordings),
-        ("standard", partial(retrieval, colours=colours)),
-        ("standard", spread),
-        ("standard", failures),
-    ]:
-        parts += section(found[experiment]) if experiment in found else []
+    if "sweep" in found:
+        parts += _sweep(found["sweep"])
+    if "wordings" in found:
+        parts += _wordings(found["wordings"])
+    if standard := found.get("standard"):
+        parts += [*retrieval(standard, colours), *spread(standard), *failures(standard)]
     return parts
 
 

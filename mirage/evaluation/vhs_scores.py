@@ -9,10 +9,10 @@ from statistics import fmean
 
 from haystacks import is_correct, read_reply
 from haystacks.text_needle import read_word
-from mirage.evaluation.log import Record, Run
+from mirage.evaluation.log import Record, Run, Status
 from mirage.evaluation.statistics import grouped
 
-FAULTS = ("error", "context_overflow", "out_of_memory")
+FAULTS: tuple[Status, ...] = ("error", "context_overflow", "out_of_memory")
 
 
 @dataclass(frozen=True)
@@ -44,4 +44,7 @@ def percent(items: Sequence[Scored], holds: Callable[[Scored], object] = lambda 
 def faults(items: Sequence[Scored]) -> list[int]:
     """How many replies were unparsable, then how many questions ended in each of ``FAULTS``."""
     statuses = Counter(one.record.status for one in items)
-    return [sum(one.record.status == "ok" and one.said is None for one in items), *map(statuses.__getitem__, FAULTS)]
+    return [
+        sum(one.record.status == "ok" and one.said is None for one in items),
+        *(statuses[fault] for fault in FAULTS),
+    ]

@@ -11,7 +11,7 @@ OFFICIAL = {
     "id": "q7",
     "source": {"unknown": True},
     "conversations": [
-        {"from": "human", "value": "For all images with an oven, do any of them have a sports ball?"},
+        {"from": "human", "value": "For all images with an oven, do any of them have a\xa0sports ball?"},
         {"from": "gpt", "value": "no"},
     ],
     "pos_image": ["train2017/1.jpg", "train2017/2.jpg"],

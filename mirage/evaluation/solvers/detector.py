@@ -78,7 +78,8 @@ class DetectorOracle(Solver):
         return decide(query.hints["kind"], anchor, target, self._threshold)
 
     def _detect(self, files: list[str]) -> list[bytes]:
-        pixels, scores = prepared(files, self._processor), {}
+        pixels = prepared(files, self._processor)
+        scores: dict[int, np.ndarray] = {}
         # Only images of one shape share a batch, since padding would make a photo's scores depend on its neighbours.
         for rows in grouped(range(len(files)), lambda row: tuple(pixels[row].shape)).values():
             found = self._batcher.run(self._best_boxes, torch.stack([pixels[row] for row in rows]))
