@@ -89,7 +89,11 @@ class Answering:
         exists = request.kind is Kind.EXISTS
         glances = self._compressed and not (exists and request.second_look)
         blend = model.glance if glances else model.look
-        if not blend.reader or (glances and not exists) or not -model.sure < unaided < (math.inf if exists else model.sure):
+        if (
+            not blend.reader
+            or (glances and not exists)
+            or not -model.sure < unaided < (math.inf if exists else model.sure)
+        ):
             return unaided
         verdicts: dict[int, float] = {}
         for row in self._kept()[: 1 if glances else self._config.max_kept]:

@@ -14,7 +14,9 @@ _CANDIDATES = 16
 _WORTH_CITING = 0.1  # of the weight
 
 
-def whether_seen(request: Request, ranking: Ranking, judge: IndexJudge, config: MirageConfig) -> tuple[float, list[int]]:
+def whether_seen(
+    request: Request, ranking: Ranking, judge: IndexJudge, config: MirageConfig
+) -> tuple[float, list[int]]:
     """The chance of Yes, and the rows that it mostly rests on.
 
     The best match is often not the image that is meant, so each candidate counts by its chance of being that one.
@@ -25,7 +27,10 @@ def whether_seen(request: Request, ranking: Ranking, judge: IndexJudge, config: 
     logits = ranking.logits.numpy()[rows].astype(np.float64)
     if request.second_look:
         for place in np.flatnonzero(verdict.meant(logits) >= _WORTH_CITING)[: config.max_kept]:
-            if verdict.meant(logits)[place] < 1 - _WORTH_CITING and (revised := judge.look(rows[place], subject)) is not None:
+            if (
+                verdict.meant(logits)[place] < 1 - _WORTH_CITING
+                and (revised := judge.look(rows[place], subject)) is not None
+            ):
                 logits[place] = revised
         order = np.argsort(-logits, kind="stable")
         rows, logits = rows[order], logits[order]

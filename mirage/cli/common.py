@@ -22,9 +22,8 @@ if TYPE_CHECKING:
 def load_model(args: Namespace) -> MirageModel:
     from mirage import MirageModel
 
-    return MirageModel.from_pretrained(
-        args.model, device=args.device, dtype=args.dtype, quantize=args.quantize, encoder=args.encoder, llm=args.llm
-    )
+    options = {name: getattr(args, name) for name in ("device", "dtype", "quantize", "encoder", "llm", "planner")}
+    return MirageModel.from_pretrained(args.model, **options)
 
 
 def open_collection(args: Namespace) -> Inputs | Index:

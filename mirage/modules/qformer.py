@@ -38,7 +38,9 @@ class QFormer(nn.Module):
         whole = self.head(features, features.new_zeros(1, self.head.width), features.new_zeros(1, features.shape[1]))
         regions = self.head(features + self.patch_adapter(features), self.query_offsets, self.region_bias)
         regions = nn.functional.normalize(regions.float(), dim=-1)
-        regions = regions + self.token_adapter(regions * regions.shape[-1] ** 0.5) * _TOKEN_STEP / regions.shape[-1] ** 0.5
+        regions = (
+            regions + self.token_adapter(regions * regions.shape[-1] ** 0.5) * _TOKEN_STEP / regions.shape[-1] ** 0.5
+        )
         return nn.functional.normalize(torch.cat([whole.float(), regions], dim=1), dim=-1)
 
 

@@ -38,6 +38,7 @@ def add_model(parser: argparse.ArgumentParser) -> None:
     )
     group.add_argument("--encoder", metavar="FOLDER", help="a local copy of the encoder, or another CLIP or SigLIP")
     group.add_argument("--llm", metavar="FOLDER", help="a local copy of the language model, or another SmolVLM")
+    group.add_argument("--planner", metavar="FOLDER", help="a local copy of the planner's encoder, or another planner")
     group.add_argument("--device", help="cpu, cuda, cuda:1 or mps (default: the best present)")
     group.add_argument("--dtype", help="float32, bfloat16 or float16 (default: by device)")
     group.add_argument("--quantize", choices=["4bit", "8bit"], help="hold Llama's weights in fewer bits")

@@ -94,7 +94,7 @@ class Objects(Corpus):
 
     def sample(self, number: int, draw: random.Random, batch_seed: int) -> Sample:
         view = self._view(number)
-        turns, distractors = self._questions.about(view, draw)
+        turns, distractors = self._questions.about(view, draw, batch_seed)
         pictures = (number, *distractors)
         views = [view, *map(self._view, distractors)]
         labels = torch.zeros(len(views), len(self._columns), dtype=torch.int8)

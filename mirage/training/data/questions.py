@@ -33,7 +33,7 @@ _DESCRIBE = ("Describe this image briefly.", "What is in this photo?", "What is 
 _NOT_A_QUALITY = re.compile(
     r"an?|the|of|in|on|at|to|and|or|with|is|are|its|his|her|their|some|for|by|this|that|\w+ing|\w+s"
 )
-_SCENE_SHARE, _CAPTION_SHARE, _OPEN_SHARE = 0.25, 0.25, 0.1
+_SCENE_SHARE, _CAPTION_SHARE, _OPEN_SHARE = 0.2, 0.25, 0.06
 _MAX_DISTRACTORS = 2
 _TRIES = 20
 
@@ -49,12 +49,13 @@ class Questions:
             for name in classes:
                 self._holding[name].append(number)
 
-    def about(self, view: View, draw: random.Random) -> tuple[tuple[Turn, ...], list[int]]:
+    def about(self, view: View, draw: random.Random, batch_seed: int) -> tuple[tuple[Turn, ...], list[int]]:
         """The turns, and the numbers of photos that may be shown beside this one without changing an answer."""
         if not self._count:
             return (), []
         shown = sorted(view.shown & self._names.members.keys())
-        if shown and draw.random() < _SCENE_SHARE:
+        # These are three times as long as the others, so they come by the batch, which then needs little padding.
+        if shown and random.Random(batch_seed).random() < _SCENE_SHARE:
             anchor = self._pick(shown, draw)
             others = draw.choices(range(len(self._photos)), k=draw.randint(1, _MAX_DISTRACTORS))
             turns = [self._seen(view, shown, draw, anchor) for _ in range(self._count)]

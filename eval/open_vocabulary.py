@@ -1,0 +1,61 @@
+"""Has training closed the vocabulary? Measures classes that were kept out of it, and captions.
+
+    python -m eval.open_vocabulary --coco DIR --work DIR --models untrained mirage-small runs/small/held-out
+
+"untrained" is the mark to meet. Captions are also searched with the encoder's own single vector.
+"""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+import torch
+import yaml
+from sklearn.metrics import average_precision_score
+
+from eval.coco import Photos, add_arguments, load_photos
+from mirage import MirageModel, checkpoint
+from mirage.ranking import score_all
+
+HELD_OUT = Path(__file__).parents[1] / "train" / "small" / "held-out.yaml"
+
+
+def measure(model: MirageModel, photos: Photos) -> str:
+    held_out = np.isin(photos.classes, yaml.safe_load(HELD_OUT.read_text())["data"]["init_args"]["leave_out"])
+    there = (photos.area > 0).any(axis=0)
+    precision = np.zeros(len(there))
+    precision[there] = average_precision_score(
+        photos.area[:, there] > 0, photos.logits(model, photos.classes)[:, there], average=None
+    )
+    ours, plain = [], []
+    for start in range(0, len(photos.captions), 512):
+        rows, texts = zip(*photos.captions[start : start + 512], strict=True)
+        ours += list(photos.logits(model, texts).argmax(axis=0) == rows)
+        text = model._queries(texts)
+        whole = score_all(photos.index, lambda tokens, text=text: tokens[:, 0].to(text) @ text.T, text.device)  # type: ignore[misc]
+        plain += list(whole.numpy().argmax(axis=0) == rows)
+    return (
+        f"mAP {100 * precision[there].mean():.1f}, of the {held_out.sum()} classes {100 * precision[there & held_out].mean():.1f}; "
+        f"{len(ours):,} captions find their photo first {np.mean(ours):.1%}, with the single vector {np.mean(plain):.1%}"
+    )
+
+
+@torch.no_grad()
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    add_arguments(parser)
+    parser.add_argument("--models", nargs="+", default=["untrained", "mirage-small"])
+    parser.add_argument("--part", choices=["dev", "test"], default="test")
+    args = parser.parse_args()
+    for name in args.models:
+        if name == "untrained":
+            model = MirageModel._from_config(checkpoint.read_config(checkpoint.locate(checkpoint.DEFAULT_MODEL)))
+        else:
+            model = MirageModel.from_pretrained(name)
+        print(f"{name}: {measure(model, load_photos(model, args.coco, args.work, args.part))}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,32 @@
+# The default model learns who is where in a frame, from per-frame labels. This is all that a scan needs.
+model:
+  class_path: mirage.training.retrieval.RetrieverWarmUp
+  init_args:
+    start: mirage-small
+    export: runs/mmred/1-see
+    train_qformer: true
+    positive_weight: 1  # so that the scores are probabilities as they stand
+    learning_rate: 1.5e-3
+    export_settings:
+      calibrated: true
+      always_compressed: true
+      vocabulary:
+        variables:
+          - {name: person, values: [Sandra, Mary, John, Daniel, Michael], none: Nobody}
+          - {name: room, values: [Kitchen, Bathroom, Garden, Office, Bedroom, Hallway]}
+        relations:
+          - {thing: person, link: in the, place: room, exclusive: true}
+data:
+  class_path: mirage.training.data.frames.FrameData
+  init_args:
+    lengths: [2, 4, 8, 16]
+    per_task: 3
+    batch_size: 12
+    cache: runs/features
+trainer:
+  default_root_dir: runs/mmred/logs/1-see
+  devices: 1
+  max_steps: 720
+  check_val_every_n_epoch: 10
+  precision: bf16-mixed
+  gradient_clip_val: 1.0

@@ -1,0 +1,37 @@
+# The paper's last stage. Llama stays frozen, so the detail reader's answers are just what they were.
+model:
+  class_path: mirage.training.cotraining.CoTraining
+  init_args:
+    start: runs/small/2-words
+    export: runs/small/3-cotrain
+    export_dtype: float16
+    llama: frozen
+    learning_rate: 1e-3
+    retrieval_learning_rate: 3e-5  # they have learned nearly all that these photos can teach
+    retriever_weight: 5
+    weight_decay: 0.05
+    grounding:
+      words: [runs/small/nouns.txt, runs/small/others.txt]
+      keep_weight: 0.01
+      caption_weight: 0.03
+      contrast_weight: 0.01
+data:
+  class_path: mirage.training.data.objects.ObjectData
+  init_args:
+    train: {annotations: coco/annotations/instances_train2017.json, images: coco/train2017}
+    validation: {annotations: coco/annotations/instances_val2017.json, images: coco/val2017, id_multiple: 3}
+    views: 8
+    questions: 6
+    names: train/small/names.yaml
+    captions: [coco/annotations/captions_train2017.json, runs/small/captions.json]
+    words: runs/small/nouns.txt
+    batch_size: 64
+    workers: 3
+    cache: runs/features
+trainer:
+  default_root_dir: runs/small/logs/3-cotrain
+  devices: 1
+  max_steps: 800
+  val_check_interval: 200
+  precision: bf16-mixed
+  gradient_clip_val: 1.0

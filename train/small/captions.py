@@ -1,0 +1,85 @@
+"""Have the detail reader caption the training photos, few of which have captions, and write them in COCO's format.
+
+    python -m train.small.captions --coco COCO --out runs/small/captions.json
+
+They are model-labelled. A stopped run goes on where it was.
+"""
+
+from __future__ import annotations
+
+import argparse
+import json
+from pathlib import Path
+
+import torch
+from torch.utils.data import DataLoader, Dataset
+
+from mirage import checkpoint, hub
+from mirage.console import progress
+from mirage.devices import choose_device, choose_dtype
+from mirage.modules.pixels import Preprocessing
+from mirage.modules.reader import Reader
+from mirage.modules.reader_files import load_reader
+
+REQUEST = "Provide a one-sentence caption for the provided image."
+MAX_TOKENS = 32
+
+
+class Photos(Dataset[torch.Tensor]):
+    def __init__(self, files: list[Path], preprocessing: Preprocessing) -> None:
+        self._files, self._preprocessing = files, preprocessing
+
+    def __len__(self) -> int:
+        return len(self._files)
+
+    def __getitem__(self, number: int) -> torch.Tensor:
+        return self._preprocessing.resize(self._preprocessing.read(str(self._files[number])).pixels)
+
+
+def caption(reader: Reader, pixels: torch.Tensor) -> list[str]:
+    tower = reader.detail
+    assert tower is not None
+    values = (tower.preprocessing.normalise(some, like=next(tower.parameters())) for some in pixels.split(64))
+    views = torch.cat([tower.connector(tower.vision(pixel_values=some).last_hidden_state) for some in values])
+    prompts = torch.cat([reader.embed(reader.prompt.turn([reader.prompt.image(view)], REQUEST)) for view in views])
+    replies = reader.llama.generate(
+        inputs_embeds=prompts,
+        attention_mask=torch.ones(prompts.shape[:2], dtype=torch.long, device=prompts.device),
+        max_new_tokens=MAX_TOKENS,
+        do_sample=False,
+        eos_token_id=reader.stop_ids,
+        pad_token_id=reader.stop_ids[0],
+    )
+    return [reader.prompt.decode(ids).partition(". ")[0].rstrip(".") + "." for ids in replies.tolist()]
+
+
+@torch.no_grad()
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--coco", type=Path, required=True)
+    parser.add_argument("--out", type=Path, required=True)
+    args = parser.parse_args()
+
+    device = choose_device(None)
+    llm = checkpoint.read_config(checkpoint.locate(checkpoint.DEFAULT_MODEL)).llm
+    reader = load_reader(hub.fetch(llm, option="llm"), choose_dtype(None, device), device)
+    assert reader.detail is not None
+    images = json.loads((args.coco / "annotations" / "instances_train2017.json").read_bytes())["images"]
+    done = json.loads(args.out.read_bytes())["annotations"] if args.out.exists() else []
+    photos = Photos(
+        [args.coco / "train2017" / image["file_name"] for image in images[len(done) :]], reader.detail.preprocessing
+    )
+    batch, workers = (4, 0) if device.type == "cpu" else (512, 7)
+    args.out.parent.mkdir(parents=True, exist_ok=True)
+    with progress("Captioning", len(photos)) as bar:
+        for pixels in DataLoader(photos, batch, num_workers=workers):
+            for text in caption(reader, pixels):
+                done.append({"image_id": images[len(done)]["id"], "caption": text})
+            draft = args.out.with_suffix(".new")
+            draft.write_text(json.dumps({"images": images, "annotations": done}))
+            draft.replace(args.out)
+            bar.update(len(pixels))
+
+
+if __name__ == "__main__":
+    main()
