@@ -13,11 +13,12 @@ from mirage.scan import language as lang
 from mirage.scan import logic
 from mirage.scan.judge import Judge
 from mirage.scan.odds import SURE, logit, sigmoid, softmax
+from mirage.scan.settings import ScanSettings
 
 UNSEEN = -1
-"""The row of an image of which nothing is known. It gives a condition's natural rate."""
+"""The row of an image of which nothing is known. It gives a condition's base rate."""
 RAREST = 1e-4
-"""A floor for natural rates, so that a condition which must hold still counts as seen."""
+"""A floor for base rates, so that a condition which must hold still counts as seen."""
 
 _MAX_CASES = 10_000
 _MAX_WORK = 2 * 10**9  # multiplications
@@ -25,15 +26,14 @@ _CHUNK = 2**20  # images x cases at a time
 
 
 class Beliefs:
-    def __init__(self, judge: Judge, plan: lang.Plan, alternatives: list[list[str]], natural_rate: float) -> None:
-        self._judge, self.size = judge, len(judge)
+    def __init__(self, judge: Judge, plan: lang.Plan, alternatives: list[list[str]], settings: ScanSettings) -> None:
+        self._judge, self._settings, self.size = judge, settings, len(judge)
         self.exact = True
         """False once tests that depend on one another had to be taken as independent."""
         tested = set(lang.phrases(plan))
         self._group = {phrase: tuple(group) for group in alternatives if tested & set(group) for phrase in group}
-        self._natural = self._fetch(judge.shows, sorted(tested | self._group.keys()), logit(natural_rate))
-        asked = sorted(_asked_about(plan) - self._group.keys())
-        self._logits = {**self._natural, **self._fetch(judge.asked, asked, 0.0)}
+        self._natural = _fetch(judge, sorted(tested | self._group.keys()))
+        self._asked = _asked_about(plan) - self._group.keys()
         self._looked: set[tuple[int, str]] = set()
 
     def judged(self, condition: lang.Condition | None, bound: logic.Bound | None = None) -> tuple[np.ndarray, float]:
@@ -90,30 +90,37 @@ class Beliefs:
         revised = self._judge.look(row, phrase)
         if revised is None or math.isnan(revised):
             return False
-        # A phrase that is asked about has other prior odds, so it takes the change and not the result.
-        asked = self._logits[phrase][row] + revised - self._natural[phrase][row]
-        self._logits[phrase][row], self._natural[phrase][row] = np.clip([asked, revised], -SURE, SURE)
+        self._natural[phrase][row] = np.clip(revised, -SURE, SURE)
         return True
 
-    def _fetch(
-        self, judge: Callable[[list[str]], np.ndarray], phrases: list[str], prior: float | np.ndarray
-    ) -> dict[str, np.ndarray]:
-        if not phrases:
-            return {}
-        logits = np.asarray(judge(phrases), dtype=np.float64).clip(-SURE, SURE)
-        if np.isnan(logits).any():
-            raise InputError("The model gave scores that are not numbers. Load it with dtype='float32'.")
-        return {phrase: np.append(column, prior) for phrase, column in zip(phrases, logits.T, strict=True)}
+    def _logits(self, phrase: str, rows: np.ndarray) -> np.ndarray:
+        """A phrase that is asked about starts from even odds, and any other from its base rate."""
+        natural = self._natural[phrase]
+        if phrase not in self._asked:
+            return natural[rows]
+        evidence = self._settings.trust * (natural[rows] - natural[UNSEEN] - self._settings.context)
+        return np.where(rows == self.size, 0, evidence)
 
     def _members(self, group: tuple[str, ...], rows: np.ndarray) -> np.ndarray:
         """[rows, members]. A phrase that has no alternatives is a group with its own absence."""
-        logits = np.stack([self._logits[phrase][rows] for phrase in group], axis=1)
+        logits = np.stack([self._logits(phrase, rows) for phrase in group], axis=1)
         return softmax(logits) if group[0] in self._group else sigmoid(np.hstack([logits, -logits]))
 
     def _chance(self, phrase: str, rows: np.ndarray) -> np.ndarray:
         if group := self._group.get(phrase):
             return self._members(group, rows)[:, group.index(phrase)]
-        return sigmoid(self._logits[phrase][rows])
+        return sigmoid(self._logits(phrase, rows))
+
+
+def _fetch(judge: Judge, phrases: list[str]) -> dict[str, np.ndarray]:
+    """Each phrase's logit in every image, and then in UNSEEN."""
+    if not phrases:
+        return {}
+    base = logit(np.asarray(judge.base_rates(phrases), dtype=np.float64).clip(RAREST, 1 - RAREST))
+    logits = np.vstack([judge.shows(phrases), base]).clip(-SURE, SURE)
+    if np.isnan(logits).any():
+        raise InputError("The model gave scores that are not numbers. Load it with dtype='float32'.")
+    return dict(zip(phrases, logits.T.copy(), strict=True))
 
 
 def _asked_about(plan: lang.Plan) -> set[str]:

@@ -9,8 +9,8 @@ import numpy as np
 from mirage.scan.odds import sigmoid, softmax
 from mirage.scan.settings import ScanSettings
 
-SHIFTS = np.linspace(-3, 3, 49)
-"""The grid over which a collection's rate is summed, in standard deviations from the natural rate."""
+SHIFTS = np.arange(-36, 37) / 12
+"""The grid over which a collection's rate is summed, in standard deviations from the base rate."""
 
 _NEGLIGIBLE = 1e-9
 _BELL_SHAPED = 100.0  # from this variance on, a normal curve is off by under 0.01 in any cumulative chance
@@ -19,13 +19,15 @@ _REACH = 8  # standard deviations, beyond which a tail is dropped
 _MANY, _REMOTE = 1000, 0.005
 
 
-def count_images(logits: np.ndarray, natural: float, settings: ScanSettings) -> tuple[np.ndarray, np.ndarray]:
-    """The distribution of how many images fit, and each one's chance. ``natural`` is the logit of an unseen image."""
+def count_images(logits: np.ndarray, base: float, settings: ScanSettings) -> tuple[np.ndarray, np.ndarray]:
+    """The distribution of how many images fit, and each one's chance. ``base`` is the logit of an unseen image."""
+    prior = (1 - settings.typical) * softmax(-(SHIFTS**2) / 2) + settings.typical * (SHIFTS == 0)
     shifts, odds = SHIFTS * settings.rate_spread, np.exp(logits)
-    fit = np.array([np.log1p(odds * np.exp(shift)).mean() - np.logaddexp(0, natural + shift) for shift in shifts])
-    telling = 1 / (1 / len(logits) + 1 / settings.telling_images)
+    fit = np.array([(np.log1p(odds * np.exp(shift)) - np.logaddexp(0, base + shift)).sum() for shift in shifts])
+    matches = len(logits) * sigmoid(base) * sigmoid(-base)  # or misses, whichever are expected to be fewer
+    fit /= 1 + matches / settings.telling_matches
     counts, chances = np.zeros(len(logits) + 1), np.zeros(len(logits))
-    for shift, weight in zip(shifts, softmax(telling * fit - SHIFTS**2 / 2), strict=True):
+    for shift, weight in zip(shifts, softmax(fit + np.log(prior)), strict=True):
         if weight > _NEGLIGIBLE:
             shifted = sigmoid(logits + shift)
             counts += weight * poisson_binomial(shifted)

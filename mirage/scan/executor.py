@@ -51,7 +51,7 @@ def execute(
     if size < (abs(plan.position) if isinstance(plan, lang.At) else 1):
         return Outcome(f"There is no such image among {size:,}.", False, None, f"{words}.", [], [], [])
 
-    beliefs = Beliefs(judge, plan, (vocabulary or Vocabulary()).alternatives(), settings.natural_rate)
+    beliefs = Beliefs(judge, plan, (vocabulary or Vocabulary()).alternatives(), settings)
     notes: list[str] = []
     if isinstance(plan, lang.First | lang.Last | lang.At):
         order, how = _order(judge, notes)

@@ -21,8 +21,8 @@ class Judge(ABC):
         """[images, phrases]: the logit that the image shows the phrase, calibrated on photos as they come."""
 
     @abstractmethod
-    def asked(self, phrases: Sequence[str]) -> np.ndarray:
-        """As ``shows``, at even prior odds: for a thing that the question asks about within the images it picks."""
+    def base_rates(self, phrases: Sequence[str]) -> np.ndarray:
+        """[phrases]: the share of those photos that show the phrase, which is what ``shows`` assumes of each image."""
 
     def look(self, row: int, phrase: str) -> float | None:
         """The logit of ``shows``, revised after a costly look in detail. None where no look can be taken."""

@@ -37,10 +37,10 @@ def pick(
         position = plan.position if isinstance(plan, lang.At) else 1
         picked[order[position - 1 if position > 0 else position]] = 1
     else:
-        logits, natural = beliefs.judged(where)
-        needles = Needles(np.exp(logits - natural)[order], settings)
+        logits, base = beliefs.judged(where)
+        needles = Needles(np.exp(logits - base)[order], settings)
         picked[order] = needles.first()
-        take_for_granted(finding, where, needles, settings)
+        take_for_granted(finding, where, needles, settings.granted)
         back = np.argsort(order)
         finding.doubts = [(phrases, doubt[back]) for phrases, doubt in finding.doubts]
         finding.doubts.append((lang.phrases(where), picked * (1 - needles.chances()[back])))

@@ -10,18 +10,22 @@ from mirage.errors import InputError
 
 @dataclass(frozen=True)
 class ScanSettings:
-    natural_rate: float = 0.036
-    """The share of images that show a phrase, over the images and phrases on which the judge was calibrated."""
-    rarity: float = 0.5
+    rarity: float = 1.5
     """A thing that a question singles out is in n times as many images with n ** -rarity times the chance."""
-    lone: float = 0.1
+    lone: float = 0.05
     """How often "all photos with a dog" is said with no thought of a second one."""
-    granted: float = 0.8
+    granted: float = 0.7
     """The chance that what a question takes for granted is there."""
-    rate_spread: float = 2.0
-    """How far a collection's own rate strays from the natural one: a standard deviation, in log odds."""
-    telling_images: float = 20.0
-    """A count learns the collection's rate as if from this many images at most, as a phrase's errors are shared."""
+    context: float = 1.2
+    """How much higher a thing's logit is, there or not, in the images about which someone would think to ask of it."""
+    trust: float = 0.7
+    """The weight of the judge's evidence in those images, which are harder than most."""
+    typical: float = 0.5
+    """The chance that a thing is as common in a collection as its base rate says."""
+    rate_spread: float = 2.5
+    """If it is not, how far its rate strays: a standard deviation, in log odds."""
+    telling_matches: float = 5.0
+    """A count learns that rate as if from this many matches at most, since the errors for one phrase are shared."""
     coverage: float = 0.9
     """The chance with which a count's likely range is meant to hold the truth."""
     looks: int = 4
@@ -31,8 +35,8 @@ class ScanSettings:
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
-            is_share = name in ("natural_rate", "lone", "granted", "coverage")
-            may_be_zero = name in ("rarity", "looks", "worth_a_look")
+            is_share = name in ("lone", "granted", "typical", "coverage")
+            may_be_zero = name in ("rarity", "context", "looks", "worth_a_look")
             if not (0 < value < (1 if is_share else math.inf) or (may_be_zero and value == 0)):
                 allowed = "between 0 and 1" if is_share else "0 or more" if may_be_zero else "above 0"
                 raise InputError(f"The scan setting {name!r} must be {allowed}, not {value!r}.")

@@ -18,8 +18,8 @@ def quantify(plan: lang.All | lang.Any, beliefs: Beliefs, settings: ScanSettings
     """Both ask whether there is a witness: an example for Any, an exception for All. Yes and No start even."""
     witness = plan.condition if isinstance(plan, lang.Any) else ~plan.condition
     if plan.where is None:
-        logits, natural = beliefs.judged(witness)
-        needles = Needles(np.exp(logits - natural), settings)
+        logits, base = beliefs.judged(witness)
+        needles = Needles(np.exp(logits - base), settings)
         exists, chances = float(sigmoid(needles.evidence)), needles.chances()
         rows = best_rows(chances, at_least=1)
         if exists <= 0.5:  # a Yes to All rests on every image, and a No to Any on none
@@ -41,8 +41,8 @@ def _quantify_within(
 
     both = beliefs.expect(kinds, lang.phrases(where & witness)) + np.exp(-2 * SURE)  # [images + 1, 2]
     both /= both.sum(axis=1, keepdims=True)  # given that the image is picked
-    logits, natural = beliefs.judged(where)
-    ratios = np.exp(logits - natural)
+    logits, base = beliefs.judged(where)
+    ratios = np.exp(logits - base)
     # An image that is not picked has the thing asked about only as often as the collection does. So that thing,
     # where it is rare, also hints that an image is picked.
     witnessed, prior = beliefs.judged(witness)
@@ -57,29 +57,30 @@ def _quantify_within(
     doubt = 4 * exists * (1 - exists) * picked * settles
     doubts = [(lang.phrases(where), doubt * (1 - picked)), (lang.phrases(witness), doubt * (1 - settles))]
     finding = Finding(rows=rows, chances=sigmoid(logits), doubts=doubts)
-    take_for_granted(finding, where, needles, settings)
+    take_for_granted(finding, where, needles, settings.granted)
     return exists, finding
 
 
-def take_for_granted(finding: Finding, where: lang.Condition, needles: Needles, settings: ScanSettings) -> None:
-    there = float(sigmoid(needles.evidence + logit(settings.granted)))
+def take_for_granted(finding: Finding, where: lang.Condition, needles: Needles, prior: float) -> None:
+    there = float(sigmoid(needles.evidence + logit(prior)))
     finding.missing = where if there <= 0.5 else None
     finding.doubts.append((lang.phrases(where), there * (1 - there) * needles.chances()))
 
 
 def count(plan: lang.Count, beliefs: Beliefs, settings: ScanSettings) -> Finding:
-    logits, natural = beliefs.judged(plan.where)
-    counts, chances = counting.count_images(logits, natural, settings)
+    logits, base = beliefs.judged(plan.where)
+    counts, chances = counting.count_images(logits, base, settings)
     rows = np.argsort(-logits, kind="stable")[: counting.quantile(counts, 0.5)]
     return Finding(counts=counts, rows=rows, chances=sigmoid(logits), doubts=[(lang.phrases(plan.where), _of(chances))])
 
 
 def select(plan: lang.List, beliefs: Beliefs, settings: ScanSettings) -> Finding:
-    logits, natural = beliefs.judged(plan.where)
-    chances = counting.count_images(logits, natural, settings)[1]
+    logits, base = beliefs.judged(plan.where)
+    chances = counting.count_images(logits, base, settings)[1]
     rows = best_rows(chances, at_least=1)
     finding = Finding(rows=rows, chances=sigmoid(logits), doubts=[(lang.phrases(plan.where), _of(chances))])
-    take_for_granted(finding, plan.where, Needles(np.exp(logits - natural), settings), settings)
+    # Whoever asks which images show a thing is ready to hear that none does.
+    take_for_granted(finding, plan.where, Needles(np.exp(logits - base), settings), prior=0.5)
     text = f"Found {plural(len(rows), 'image')}." if finding.missing is None else "No sure match; the closest is cited."
     finding.replies, finding.is_choice = {text: 1.0}, False
     return finding
@@ -89,8 +90,8 @@ def distinct(plan: lang.Distinct, beliefs: Beliefs, settings: ScanSettings) -> F
     seen, doubts, cited = {}, [], np.zeros(beliefs.size)
     for value in plan.values:
         bound = {plan.over.name: value}
-        logits, natural = beliefs.judged(plan.condition, bound)
-        needles = Needles(np.exp(logits - natural), settings)
+        logits, base = beliefs.judged(plan.condition, bound)
+        needles = Needles(np.exp(logits - base), settings)
         seen[value] = chance = float(sigmoid(needles.evidence))
         doubts.append((lang.phrases(plan.condition, bound), chance * (1 - chance) * needles.chances()))
         if chance > 0.5:  # one image for each value that is seen

@@ -2,9 +2,9 @@ import numpy as np
 
 from mirage.scan.judge import Judge
 from mirage.scan.odds import logit
-from mirage.scan.settings import ScanSettings
 
-EVEN = -float(logit(ScanSettings().natural_rate))  # from natural to even prior odds
+BASE_RATE = 0.036
+EVEN = -float(logit(BASE_RATE))  # from natural to even prior odds
 
 
 class TableJudge(Judge):
@@ -21,8 +21,8 @@ class TableJudge(Judge):
         self.passes += 1
         return np.array([self.logits[phrase] for phrase in phrases], dtype=float).T
 
-    def asked(self, phrases):
-        return self.shows(phrases) + EVEN
+    def base_rates(self, phrases):
+        return np.full(len(phrases), BASE_RATE)
 
     def look(self, row, phrase):
         self.looked.append((row, phrase))

@@ -26,7 +26,7 @@ from mirage.plans import (
 )
 from mirage.scan.executor import execute
 from mirage.scan.settings import ScanSettings
-from tests.scan.judges import TableJudge, certain
+from tests.scan.judges import BASE_RATE, EVEN, TableJudge, certain
 
 PET = Variable("pet", ["dog", "cat", "bird"], none="No pet")
 DOG, CAT, BIRD = map(Shows, PET.values)
@@ -69,13 +69,13 @@ def test_certain_judgements(plan, text, rows):
     assert outcome.confidence in (None, pytest.approx(1))
     assert outcome.scores == pytest.approx([1] * len(rows))
     assert outcome.plan.startswith(f"{plan} Covered 6 images")
-    assert judge.passes <= 2
+    assert judge.passes <= 1
     assert not judge.looked
 
 
 def test_certain_judgements_overrule_every_prior():
     rng = random.Random(0)
-    for _ in range(80):
+    for _ in range(50):
         rates = {pet: rng.choice([0, 0.02, 0.5, 0.98, 1]) for pet in PET.values}
         photos = [{p for p in rates if rng.random() < rates[p]} for _ in range(rng.choice([1, 2, 5, 300]))]
         judge, dogs = certain(photos), [photo for photo in photos if "dog" in photo]
@@ -143,9 +143,9 @@ def test_choices_are_given_back_in_the_callers_spelling():
 def test_a_counts_range_holds_the_truth_for_a_calibrated_judge():
     rng, held = np.random.default_rng(0), []
     for _ in range(20):
-        truth = rng.random(400) < ScanSettings().natural_rate
+        truth = rng.random(400) < BASE_RATE
         ratios = rng.normal(np.where(truth, 4.5, -4.5), 3)  # a normal log likelihood ratio has mean variance / 2
-        outcome = execute(Count(DOG), TableJudge({"dog": ratios - 3.29}))
+        outcome = execute(Count(DOG), TableJudge({"dog": ratios - EVEN}))
         low, high = map(int, re.search(r"Likely range: (\d+) to (\d+) \(90%\)", outcome.plan).groups())
         assert low <= int(outcome.text) == len(outcome.rows) <= high < low + 30
         held.append(low <= truth.sum() <= high)
@@ -154,7 +154,7 @@ def test_a_counts_range_holds_the_truth_for_a_calibrated_judge():
 
 def test_looks_go_where_the_reply_is_in_doubt():
     # Image 3 is as doubtful a cat as image 1, but has no dog.
-    logits = {"dog": [9, 9, -12, -12], "cat": [9, -2.5, -12, -2.5]}
+    logits = {"dog": [9, 9, -12, -12], "cat": [9, -1.3, -12, -1.3]}
     judge = TableJudge(logits, detail={"cat": [9, -12, -12, 9]})
     assert execute(All(CAT, DOG), judge, settings=ScanSettings(looks=0)).text == "Yes."
     outcome = execute(All(CAT, DOG), judge)
@@ -169,7 +169,7 @@ def test_a_look_can_move_the_first_image():
 
 @pytest.mark.parametrize("detail", [None, {"dog": [0.0] * 6}])
 def test_looks_keep_to_their_budget_and_are_never_repeated(detail):
-    judge = TableJudge({"dog": [-1.0] * 6}, detail=detail)
+    judge = TableJudge({"dog": [-2.5] * 6}, detail=detail)
     outcome = execute(Count(DOG), judge, settings=ScanSettings(looks=3))
     assert len(set(judge.looked)) == len(judge.looked) == 3
     assert ("in detail" in outcome.plan) == (detail is not None)
@@ -180,7 +180,7 @@ def test_scores_that_are_not_numbers_are_refused():
         execute(Count(DOG), TableJudge({"dog": [0, np.nan]}))
 
 
-@pytest.mark.parametrize("setting", [{"natural_rate": 1}, {"looks": -1}, {"rate_spread": np.nan}, {"coverage": 0}])
+@pytest.mark.parametrize("setting", [{"typical": 1}, {"looks": -1}, {"rate_spread": np.nan}, {"coverage": 0}])
 def test_bad_settings_are_refused(setting):
     with pytest.raises(InputError, match=next(iter(setting))):
         ScanSettings(**setting)

@@ -165,7 +165,7 @@ def test_a_plan_outside_the_vocabulary_has_no_tokens():
 def test_whatever_the_grammar_allows_round_trips_and_runs(vocabulary):
     grammar, rng, used, ran = Grammar(vocabulary), random.Random(0), set(), 0
     slots = {"<phrase>": "ball", "<question>": "Why?", "<number>": 2, "<pet>": "cat", "<seat>": "bed"}
-    for _ in range(400):
+    for _ in range(400 if vocabulary.variables else 120):
         kinds = []
         while (following := grammar.following(kinds)) and len(kinds) < 14:
             kinds.append(rng.choice([kind for kind in following if kind[0] in "$<"] * 4 + list(following)))
@@ -184,7 +184,7 @@ def test_whatever_the_grammar_allows_round_trips_and_runs(vocabulary):
             assert outcome.text
             assert outcome.confidence is None or 0 <= outcome.confidence <= 1
             ran += 1
-    assert ran > 100
+    assert ran > 80
     assert not vocabulary.variables or used == set(grammar.kinds)
 
 

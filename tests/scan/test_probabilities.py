@@ -15,7 +15,7 @@ from mirage.scan.beliefs import Beliefs
 from mirage.scan.executor import execute
 from mirage.scan.needles import Needles, rate_prior
 from mirage.scan.settings import ScanSettings
-from tests.scan.judges import EVEN, TableJudge
+from tests.scan.judges import BASE_RATE, EVEN, TableJudge
 
 SETTINGS = ScanSettings(looks=0)
 PET = Variable("pet", ["dog", "cat", "bird"])
@@ -30,6 +30,10 @@ def unsure(seed, images):
 
 def chance(logit):
     return 1 / (1 + np.exp(-logit))
+
+
+def asked(logit):
+    return SETTINGS.trust * (logit + EVEN - SETTINGS.context)
 
 
 def worlds(chances):
@@ -67,7 +71,7 @@ def test_the_chance_of_a_condition_in_one_image(alternatives):
     rng, judge = random.Random(0), unsure(0, 2)
     for _ in range(60):
         condition = random_condition(rng, rng.randrange(4))
-        logits, _ = Beliefs(judge, Count(condition), alternatives, 0.1).judged(condition)
+        logits, _ = Beliefs(judge, Count(condition), alternatives, SETTINGS).judged(condition)
         for row in range(2):
             allowed = [
                 (set(itertools.compress(PET.values, world)), weight)
@@ -98,7 +102,7 @@ def test_presence_and_each_images_chance(seed):
 
 
 def test_judgements_that_say_nothing_leave_yes_and_no_even():
-    judge = TableJudge({"dog": [-EVEN] * 7, "cat": [-EVEN] * 7})
+    judge = TableJudge({"dog": [-EVEN] * 7, "cat": [SETTINGS.context - EVEN] * 7})
     for plan in (Any(DOG), All(DOG), Any(CAT, DOG), All(CAT, DOG)):
         assert execute(plan, judge, settings=SETTINGS).confidence == pytest.approx(0.5)
 
@@ -113,7 +117,7 @@ def test_a_value_in_the_first_or_last_image(seed, step):
         row = (min if step is First else max)(np.flatnonzero(world))
         cat, bird = chance(judge.logits["cat"][row]), chance(judge.logits["bird"][row])
         alone += weight * (1 - cat) * (1 - bird)  # the image was picked for its dog
-        yes, total = yes + weight * chance(judge.logits["cat"][row] + EVEN), total + weight
+        yes, total = yes + weight * chance(asked(judge.logits["cat"][row])), total + weight
     outcome = execute(step(DOG, Which(PET, Shows(PET))), judge, settings=SETTINGS, abstain=False)
     assert (outcome.text, outcome.confidence) == ("dog", pytest.approx(alone / total))
     outcome = execute(step(DOG, CAT), judge, settings=SETTINGS, abstain=False)
@@ -143,8 +147,8 @@ def story_likelihood(likelihoods, sure):
 @pytest.mark.parametrize("step", [All, Any])
 def test_all_and_any_within_picked_images(seed, step):
     judge = unsure(seed, 4)
-    dog, cat = np.exp(judge.logits["dog"] + EVEN), np.exp(judge.logits["cat"] + EVEN)  # against 1 for their absence
-    usual = np.mean([*chance(judge.logits["cat"]), SETTINGS.natural_rate])
+    dog, cat = np.exp(judge.logits["dog"] + EVEN), np.exp(asked(judge.logits["cat"]))  # against 1 for their absence
+    usual = np.mean([*chance(judge.logits["cat"]), BASE_RATE])
     picked = [dog, dog * cat] if step is Any else [dog * cat, dog]
     likelihoods = np.stack([1 - usual + usual * cat, *picked], axis=1)
     some, none = story_likelihood(likelihoods, 2), story_likelihood(likelihoods, 1)
@@ -174,13 +178,16 @@ def test_remote_chances_are_pooled():
 
 
 def count_worlds(logits):
-    """The distribution of a count, by the rule in docs/scan.md."""
-    expected, telling = np.zeros(len(logits) + 1), 1 / (1 + len(logits) / SETTINGS.telling_images)
+    """The distribution of a count, at each rate in turn."""
+    expected = np.zeros(len(logits) + 1)
+    telling = 1 / (1 + len(logits) * BASE_RATE * (1 - BASE_RATE) / SETTINGS.telling_matches)
     for deviations in counting.SHIFTS:
         rate, counts = chance(-EVEN + deviations * SETTINGS.rate_spread), np.zeros_like(expected)
         for world, prior in worlds([rate] * len(logits)):
             counts[sum(world)] += prior * math.prod(itertools.compress(np.exp(logits + EVEN), world))
-        expected += stats.norm.pdf(deviations) * counts.sum() ** telling * counts / counts.sum()
+        strays = stats.norm.pdf(deviations) / stats.norm.pdf(counting.SHIFTS).sum()
+        weight = SETTINGS.typical * (deviations == 0) + (1 - SETTINGS.typical) * strays
+        expected += weight * counts.sum() ** telling * counts / counts.sum()
     return expected / expected.sum()
 
 

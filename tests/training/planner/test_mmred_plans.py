@@ -29,7 +29,7 @@ def test_the_vocabulary_is_the_worlds():
     assert (PERSON.values, ROOM.values, PERSON.none) == (mmred_env.PEOPLE, mmred_env.ROOMS, mmred_env.NOBODY)
 
 
-@pytest.mark.parametrize(("length", "per_task"), [(2, 2), (8, 3), (128, 1)])
+@pytest.mark.parametrize(("length", "per_task"), [(4, 2), (16, 2), (128, 1)])
 def test_gold_plans_agree_with_the_solver(length, per_task):
     samples, grammar = mmred_env.generate([length], per_task), Grammar(VOCABULARY)
     assert len({sample.qtype for sample in samples}) == 24
