@@ -1,11 +1,11 @@
 import copy
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
 import torch
 
 from mirage import MirageModel
+from mirage.config import MirageConfig
 from mirage.embedding import Embedder
 from mirage.presence import Presence
 from tests import tiny
@@ -30,16 +30,25 @@ def coco():
 
 
 @pytest.fixture(scope="session")
-def tiny_folder(tmp_path_factory):
+def planner_folder(tmp_path_factory):
+    from tests.tiny_planner import save_planner  # imports Lightning, which most tests can do without
+
+    return save_planner(tmp_path_factory.mktemp("planner"))
+
+
+@pytest.fixture(scope="session")
+def tiny_folder(tmp_path_factory, planner_folder):
     """A whole saved model, made the way a user would make one from their own encoder and Llama."""
     folder = tmp_path_factory.mktemp("tiny")
     tiny.save_encoder(folder / "siglip")
     tiny.save_smolvlm(folder / "smolvlm")
-    model = MirageModel.from_pretrained(encoder=folder / "siglip", llm=folder / "smolvlm", device="cpu")
+    parts = {"encoder": folder / "siglip", "llm": folder / "smolvlm", "planner": planner_folder}
+    model = MirageModel.from_pretrained(**parts, device="cpu")
     with torch.no_grad():  # spreads a random model's scores over 0 to 1
         model.retriever.scale.fill_(5)
         model.retriever.bias.fill_(0)
-    model.config = replace(model.config, calibrated=True, presence=Presence(single_bias=10))
+    kept = {name: getattr(model.config, name) for name in ("encoder", "llm", "llm_width", "encoder_fingerprint")}
+    model.config = MirageConfig(**kept, calibrated=True, presence=Presence(single_bias=10))  # nothing as it was fitted
     model.save_pretrained(folder / "model")
     return folder / "model"
 
@@ -48,6 +57,7 @@ def tiny_folder(tmp_path_factory):
 def loaded(tiny_folder):
     model = MirageModel.from_pretrained(tiny_folder, device="cpu")
     model._load_reader()
+    model._load_planner()
     return model
 
 

@@ -30,12 +30,13 @@ def configs(tiny_folder, tmp_path_factory):
 
 
 @pytest.fixture(params=["small", "paper"])
-def build(request, configs):
+def build(request, configs, planner_folder):
     def build(quantize=None, device="cpu", dtype=None, **settings):
         torch.manual_seed(0)
         config = replace(configs[request.param], **settings)
         model = MirageModel._from_config(config, device=device, dtype=dtype, quantize=quantize)
         model.config = replace(model.config, compressed_trained=True)
+        model._planner_folder = planner_folder
         return model
 
     return build
