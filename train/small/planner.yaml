@@ -11,9 +11,9 @@ data:
   init_args:
     encoder: sentence-transformers/all-MiniLM-L6-v2
     wordnet: /usr/share/wordnet
-    questions: 1000000
-    batch_size: 384
-    workers: 12
+    questions: 409600
+    batch_size: 256
+    workers: 5
 trainer:
   default_root_dir: runs/planner
   devices: 1

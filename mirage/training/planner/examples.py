@@ -29,7 +29,9 @@ _NAMES = "sandra mary john daniel michael anna tom priya wei omar lucy carlos gr
 _ROOMS = "kitchen bathroom garden office bedroom hallway garage attic cellar lounge study library"
 _SHORT = {"you": "u", "are": "r", "with": "w", "please": "pls", "the": "teh", "there": "their", "and": "n"}
 _SHORT |= {"too": "to", "any": "ne", "people": "ppl", "that": "tht", "what": "wat", "does": "dose", "is": "iz"}
-_SKIPPABLE = {"a", "an", "the"}
+_ARTICLES = {"a", "an", "the"}
+_SKIPPABLE = {"is", "are", "do", "does", "that", "there", "you", "it"}
+_FILLERS = "just like actually um really maybe uh basically please exactly specifically possibly definitely then still"
 
 Labelled = list[tuple[str, str | None]]  # words and their roles
 
@@ -99,8 +101,12 @@ def _typed(words: Labelled, random: Random) -> Labelled:
     slips = random.choice([0, 0, 0, 0.04, 0.12])
     typed: Labelled = []
     for (word, role), (following, _) in zip(words, [*words[1:], ("", None)], strict=True):
-        if (bare and not word[0].isalnum()) or (terse and word in _SKIPPABLE):
+        if (bare and not word[0].isalnum()) or (terse and word in _ARTICLES):
             continue
+        if terse and word in _SKIPPABLE and random.random() < 0.3:
+            continue
+        if role is None and random.random() < 0.008:
+            typed.append((random.choice(_FILLERS.split()), None))
         if word == "a" and following[:1] in tuple("aeiou") and random.random() < 0.9:
             word = "an"
         if bare:

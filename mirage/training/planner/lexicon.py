@@ -70,6 +70,7 @@ class Lexicon:
             "gibberish": _gibberish,
             "number": _number,
             "nth": _nth,
+            "year": lambda random: str(random.randint(1990, 2030)),
         }
 
     def spelling(self, also_right: set[str]) -> Spelling:
