@@ -133,7 +133,10 @@ class Stage(lightning.LightningModule, ABC):
     def measure(self, name: str, value: torch.Tensor | float, count: int) -> None:
         """Log a figure of validation: the mean of ``count`` cases. Every process must call it equally often."""
         if not self.training:
-            self.log(f"val/{name}", value, batch_size=count, sync_dist=True, prog_bar=True)
+            # Summed here, since Lightning would average the processes' counts as integers.
+            sums = torch.tensor([float(value) * count, count], device=self.device)
+            total, cases = self.trainer.strategy.reduce(sums, reduce_op="sum").tolist()
+            self.log(f"val/{name}", total / (cases or 1), batch_size=int(cases), sync_dist=True, prog_bar=True)
 
     @property
     def progress(self) -> float:

@@ -83,10 +83,10 @@ def test_it_learns_to_find_and_name_colours_in_new_pictures(world, tmp_path, arc
     assert named == 0
     assert found <= 4
     stage = CoTraining(
-        llama="full", noise=Noise(chance=0), export=tmp_path, start=str(world / architecture), learning_rate=1e-2
+        llama="full", noise=Noise(chance=0), retrieval_learning_rate=0.2 if architecture == "small" else None, export=tmp_path, start=str(world / architecture), learning_rate=1e-2
     )
     data = toy.conversations(world, validate=True, batch_size=6, cache=tmp_path / "features")
-    trainer = toy.fit(stage, data, max_epochs=40, check_val_every_n_epoch=40)
+    trainer = toy.fit(stage, data, max_epochs=20, check_val_every_n_epoch=20)
     assert right(toy.load(tmp_path)) == (6, 6)
     assert trainer.callback_metrics["val/accuracy"] == trainer.callback_metrics["val/needle_recall"] == 1
 

@@ -1,6 +1,7 @@
 """A world small enough to learn in seconds: pictures of one colour each."""
 
 import json
+from dataclasses import replace
 
 import lightning
 import numpy as np
@@ -43,7 +44,9 @@ def save_models(world):
     for architecture in ("small", "paper"):
         torch.manual_seed(0)
         model = MirageModel._from_config(config(world, architecture), device="cpu")
-        model.config = MirageConfig(**vars(model.config) | {"compressed_trained": True})  # keeps the random projector
+        if architecture == "small":  # a random encoder's cosines are far wider apart than a real one's
+            model.retriever.load_state_dict({"scale": torch.tensor(5.0), "sharpness": torch.tensor(5.0), "bias": torch.tensor(0.0)}, strict=False)
+        model.config = replace(model.config, compressed_trained=True)  # keeps the random projector
         model._save(world / architecture, whole=False)
 
 
