@@ -87,21 +87,21 @@ def test_a_missing_image_is_named(world, tmp_path):
         toy.fit(RetrieverWarmUp(export=tmp_path, start=str(world / "small")), toy.conversations(tmp_path), max_steps=1)
 
 
-def test_boxes_follow_the_pixels_in_every_view(tmp_path):
-    image = Image.new("L", (200, 100))
-    image.paste(255, (10, 50, 60, 90))
-    image.save(tmp_path / "box.png")
-    photo, outcomes = Photo(tmp_path / "box.png", (("box", (0.05, 0.5, 0.3, 0.9)),)), set()
+def test_labels_follow_the_pixels_in_every_view(tmp_path):
+    """Each photo is black but for a box in a colour of its own."""
+    boxes = {"red": (10, 50, 60, 90), "lime": (150, 0, 190, 30), "blue": (0, 0, 30, 100)}
+    photos, outcomes = [], set()
+    for name, box in boxes.items():
+        (image := Image.new("RGB", (200, 100))).paste(name, box)
+        image.save(tmp_path / f"{name}.png")
+        photos.append(Photo(tmp_path / f"{name}.png", ((name, tuple(np.divide(box, image.size * 2))),)))
     for number in range(60):
-        view = View(photo, number)
-        picture = view.picture()
-        white = picture.getbbox()
-        outcomes.add("shown" if view.shown else "doubtful" if view.doubtful else "absent")
-        if view.shown:
-            assert np.divide(white, picture.size * 2) == pytest.approx(view.boxes[0][1], abs=0.02)
-        elif not view.doubtful:
-            assert white is None
-    assert outcomes == {"shown", "doubtful", "absent"}
+        view = View(photos, number % 3, number // 3)
+        for name, channel in zip(boxes, np.asarray(view.picture()).T, strict=True):
+            label = "shown" if name in view.shown else "doubtful" if name in view.doubtful else "absent"
+            outcomes.add((label, view.is_mosaic))
+            assert label == "doubtful" or (channel > 128).any() == (label == "shown"), (number, name)
+    assert len(outcomes) == 6
 
 
 def test_labels_and_answers_about_objects_are_true_and_balanced(world):

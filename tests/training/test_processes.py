@@ -17,9 +17,13 @@ CASES = [("small", "lora", "ddp"), ("paper", "lora", "ddp"), ("small", "lora", "
 
 
 class Plain(CoTraining):
-    """Adam would hide a gradient of the wrong size, and blow up the rounding in one that should be zero."""
+    def on_train_start(self):
+        for module in self.modules():  # which draws by the shape of each process's share
+            if isinstance(module, torch.nn.Dropout):
+                module.p = 0
 
     def configure_optimizers(self):
+        """Adam would hide a gradient of the wrong size, and blow up the rounding in one that should be zero."""
         setup = super().configure_optimizers()
         for group in setup["optimizer"].param_groups:
             group["eps"] = 1.0

@@ -54,7 +54,7 @@ def test_a_stage_changes_exactly_its_weights(world, tmp_path, architecture, kind
 
 def test_the_default_models_own_stages(world, tmp_path):
     usual = {"export": tmp_path, "start": str(world / "small"), "learning_rate": 1e-2}
-    grounding = Grounding(world / "words.txt")
+    grounding = Grounding([world / "words.txt"], contrast_weight=0.1)
     stages = [
         ({"projector"}, WordAlignment(world / "words.txt", **usual)),
         ({"qformer", "retriever"}, RetrieverWarmUp(train_qformer=True, grounding=grounding, **usual)),
@@ -66,7 +66,7 @@ def test_the_default_models_own_stages(world, tmp_path):
 
 
 @both
-def test_it_learns_to_find_and_name_colours_in_new_pictures(world, tmp_path, architecture):
+def test_it_learns_to_find_and_name_colours_in_new_pictures(world, planner_folder, tmp_path, architecture):
     pictures = [toy.picture(number) for number in range(300, 306)]
 
     def right(model):
@@ -79,7 +79,7 @@ def test_it_learns_to_find_and_name_colours_in_new_pictures(world, tmp_path, arc
             sum(match.position % 3 == number for number, matches in enumerate(found) for match in matches),
         )
 
-    named, found = right(toy.load(world / architecture))
+    named, found = right(toy.load(world / architecture, planner_folder))
     assert named == 0
     assert found <= 4
     stage = CoTraining(
@@ -87,18 +87,18 @@ def test_it_learns_to_find_and_name_colours_in_new_pictures(world, tmp_path, arc
     )
     data = toy.conversations(world, validate=True, batch_size=6, cache=tmp_path / "features")
     trainer = toy.fit(stage, data, max_epochs=20, check_val_every_n_epoch=20)
-    assert right(toy.load(tmp_path)) == (6, 6)
+    assert right(toy.load(tmp_path, planner_folder)) == (6, 6)
     assert trainer.callback_metrics["val/accuracy"] == trainer.callback_metrics["val/needle_recall"] == 1
 
 
 @both
 @pytest.mark.parametrize("compressor", ["max_pool", "average", "none"])
-def test_every_compressor_trains_and_answers(world, tmp_path, architecture, compressor):
+def test_every_compressor_trains_and_answers(world, planner_folder, tmp_path, architecture, compressor):
     stage = CoTraining(export=tmp_path, config=toy.config(world, architecture, compressor=compressor))
     losses = toy.fit(stage, toy.conversations(world), max_steps=1).callback_metrics
     assert losses["train/language"] > 0
     assert losses["train/relevance"] > 0
-    answer = toy.load(tmp_path).answer(
+    answer = toy.load(tmp_path, planner_folder).answer(
         [toy.picture(0)], toy.QUESTION, reader="compressed", abstain=False, max_new_tokens=1
     )
     assert len(answer.evidence) == 1

@@ -17,7 +17,7 @@ from mirage.training.formats.conversations import write_examples
 from mirage.training.formats.examples import Example
 
 COLOURS = {"red": (220, 30, 30), "green": (30, 220, 30), "blue": (30, 30, 220)}
-QUESTION = "What is it?"
+QUESTION = "What is this?"
 LORA = Lora(rank=4, alpha=8, dropout=0.0)
 SIZES = {"queries": 4, "qformer_width": 32, "qformer_layers": 1, "qformer_feed_forward": 32, "heads": 2}
 SIZES |= {"retriever_layers": 1, "retriever_feed_forward": 32, "retriever_positions": 256}
@@ -111,8 +111,8 @@ def fit(stage, data, resume=None, **settings):
     return trainer
 
 
-def load(folder):
-    model = MirageModel.from_pretrained(folder, device="cpu")
+def load(folder, planner=None):
+    model = MirageModel.from_pretrained(folder, device="cpu", planner=planner)
     model._load_reader()
     return model
 
