@@ -151,8 +151,9 @@ class Stage(lightning.LightningModule, ABC):
         total = torch.stack(list(losses.values())).sum()
         if not any(sample.pictures and (sample.caption or any(sample.relevant)) for sample in batch.samples):
             # Some of our parts may have had nothing to do, yet other processes wait for their gradients.
+            # Each is multiplied apart, or the scalars among them would share one gradient's memory.
             ours = nn.ModuleList([self.model.qformer, self.model.retriever, self.model.projector])
-            total = total + 0 * sum(parameter.sum() for parameter in ours.parameters() if parameter.requires_grad)
+            total = total + sum((0 * parameter).sum() for parameter in ours.parameters() if parameter.requires_grad)
         return total
 
     def validation_step(self, batch: Batch, batch_idx: int) -> None:
