@@ -83,18 +83,25 @@ class Answering:
 
     def _presence(self) -> float:
         """The logit that the subject is in the collection. Where the retriever is unsure, a reader looks too."""
-        request, model, logits = self._request, self._config.presence, self._ranking.logits.numpy()
-        unaided = model.by_retriever(logits)
+        request, model = self._request, self._config.presence
+        unaided = model.by_retriever(self._ranking.logits.numpy())
         # The retriever scores any dog well for "dog in a hat", so a plain Yes is always checked.
         exists = request.kind is Kind.EXISTS
-        glances = self._compressed and not (exists and request.second_look)
-        blend = model.glance if glances else model.look
-        if (
-            not blend.reader
-            or (glances and not exists)
-            or not -model.sure < unaided < (math.inf if exists else model.sure)
-        ):
+        if not -model.sure < unaided < (math.inf if exists else model.sure):
             return unaided
+        revised = None
+        if not self._compressed or (exists and request.second_look):
+            revised = self._checked(glances=False)
+        if revised is None and exists and self._compressed:  # also when no original could be opened
+            revised = self._checked(glances=True)
+        return unaided if revised is None else revised
+
+    def _checked(self, *, glances: bool) -> float | None:
+        """That logit once a reader has seen the best matches. None if it was not to be asked, or could not be."""
+        model, logits = self._config.presence, self._ranking.logits.numpy()
+        blend = model.glance if glances else model.look
+        if not blend.reader:
+            return None
         verdicts: dict[int, float] = {}
         for row in self._kept()[: 1 if glances else self._config.max_kept]:
             # Images turned down no longer count as evidence, and each further try must clear a higher bar.
@@ -107,7 +114,7 @@ class Answering:
                 self._turned_down = set(verdicts)
                 return verdict
             verdicts[row] = verdict
-        return max(verdicts.values(), default=unaided)
+        return max(verdicts.values(), default=None)
 
     def _kept(self) -> list[int]:
         """The best match, and the likely ones close behind it."""
@@ -150,9 +157,7 @@ class Answering:
         elif request.kind is Kind.COUNT:
             text = reading.count(self._reader, pieces, request.max_new_tokens)
         else:
-            text, finished = self._reader.generate(pieces, request.max_new_tokens)
-            if not finished:
-                self._notes.append(f"The reply was cut at max_new_tokens={request.max_new_tokens}.")
+            text = reading.write(self._reader, pieces, request.max_new_tokens, self._notes)
         return self._draft(text, list(shown), found=found, confidence=confidence)
 
     def _draft(self, text: str, rows: Sequence[int], *, found: bool = True, confidence: float | None = None) -> Draft:

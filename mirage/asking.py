@@ -16,6 +16,7 @@ from mirage.judging import IndexJudge
 from mirage.ranking import Ranking
 from mirage.request import Request
 from mirage.results import Answer
+from mirage.scan import language
 from mirage.scan.executor import ChoicesError, execute
 
 if TYPE_CHECKING:
@@ -27,7 +28,8 @@ _BEST_FEW = "The reply rests on the best matches alone, which may not settle a q
 def ask(model: MirageModel, given: Inputs | Index, request: Request, *, cache: bool) -> Answer:
     _refuse_early(model, request)
     index = model._index_to_ask(given, cache=cache)
-    judge, notes = IndexJudge(model, index, request), list(request.question.notes)
+    by_input_position = index is not given
+    judge, notes = IndexJudge(model, index, request, by_input_position), list(request.question.notes)
     if not model.config.calibrated and not model.config.is_paper:
         notes.append("This model's scores are not calibrated: trust their order more than their size.")
     draft = None
@@ -44,26 +46,31 @@ def ask(model: MirageModel, given: Inputs | Index, request: Request, *, cache: b
         notes.append(_BEST_FEW)
     draft = draft or _retrieve(model, judge, request)
     draft.notes[:0] = notes
-    return citing.finish(draft, request.question.text, index, judge.unreadable, by_input_position=index is not given)
+    return citing.finish(draft, request.question.text, index, judge.unreadable, by_input_position=by_input_position)
 
 
 def _refuse_early(model: MirageModel, request: Request) -> None:
     """Whatever can fail does so before the images are encoded, which may take hours."""
     if model.config.is_paper and (request.wants_scan or request.second_look):
         raise InputError("The paper's model can neither scan nor take a second look. Use mirage-small for that.")
-    question = request.question
-    if phrases := [phrase for phrase in (question.subject, question.asked) if phrase]:
-        model._queries(phrases)
+    question, plan = request.question, request.scan_plan
+    phrases = [question.subject, question.asked] if plan is None else language.phrases(plan)
+    if distinct := sorted(set(filter(None, phrases))):
+        model._queries(distinct)
+    if request.reader == "compressed":
+        model._reads_compressed(request)
     if request.second_look:
         model._detail_tower()
-    if request.scan_plan is None:
+    if plan is None:
         _room(model, request)
+    elif isinstance(value := getattr(plan, "value", None), language.Read):
+        _room(model, request, value.question)
 
 
-def _room(model: MirageModel, request: Request) -> int:
+def _room(model: MirageModel, request: Request, prompt: str | None = None) -> int:
     compressed = model._reads_compressed(request)
     image_tokens = model._tokens_per_image if compressed else model._detail_tower().tokens_per_view
-    prompt = request.prompt(compressed=compressed)
+    prompt = prompt or request.prompt(compressed=compressed)
     return reading.room_for_images(model._load_reader(), prompt, request.max_new_tokens, image_tokens)
 
 
@@ -78,7 +85,8 @@ def _scan(model: MirageModel, judge: IndexJudge, request: Request) -> Draft:
         abstain=request.abstain,
     )
     rows, scores = outcome.rows[: request.k], outcome.scores[: request.k]
-    return Draft(outcome.text, rows, scores, outcome.found, outcome.confidence, outcome.plan, outcome.notes)
+    notes = [*outcome.notes, *judge.notes]
+    return Draft(outcome.text, rows, scores, outcome.found, outcome.confidence, outcome.plan, notes)
 
 
 def _retrieve(model: MirageModel, judge: IndexJudge, request: Request) -> Draft:

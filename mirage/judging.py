@@ -23,9 +23,11 @@ if TYPE_CHECKING:
 class IndexJudge(Judge):
     """Serves one question. Llama is loaded only if an opinion needs it."""
 
-    def __init__(self, model: MirageModel, index: Index, request: Request) -> None:
+    def __init__(self, model: MirageModel, index: Index, request: Request, by_input_position: bool = False) -> None:
         self._model, self._index, self._request = model, index, request
+        self._by_input_position = by_input_position
         self.unreadable: dict[int, str] = {}
+        self.notes: list[str] = []
 
     def __len__(self) -> int:
         return len(self._index)
@@ -57,20 +59,25 @@ class IndexJudge(Judge):
         return float(yes - no)
 
     def read(self, row: int, question: str) -> str | None:
-        reader, compressed = self._model._load_reader(), self._model._reads_compressed(self._request)
-        if (image := self.views(compressed=compressed).show(row, self._model.config.detail_tiles)) is None:
+        request, reader = self._request, self._model._load_reader()
+        compressed = self._model._reads_compressed(request)
+        room = reading.room_for_images(reader, question, request.max_new_tokens, 0)
+        shown = reading.fit(self.views(compressed=compressed), [row], 1, room, self._model.config.detail_tiles)
+        if not shown:
             return None
-        pieces = reader.prompt.turn([image], question)
+        pieces = reader.prompt.turn([shown[row]], question)
         with reader.reading(compressed=compressed):
-            if self._request.choices:
-                return reading.choose(reader, pieces, self._request.choices)[0]
-            return reader.generate(pieces, self._request.max_new_tokens)[0]
+            if request.choices:
+                return reading.choose(reader, pieces, request.choices)[0]
+            return reading.write(reader, pieces, request.max_new_tokens, self.notes)
 
     def dates(self) -> list[datetime | None]:
         return [datetime.fromisoformat(entry.taken) if entry.taken else None for entry in self._index._entries]
 
     def name(self, row: int) -> str:
-        return super().name(row) if (path := self._index._path(row)) is None else path.name
+        if (path := self._index._path(row)) is not None:
+            return path.name
+        return super().name(self._index._entries[row].position if self._by_input_position else row)
 
     def views(self, *, compressed: bool) -> reading.Views:
         if compressed:

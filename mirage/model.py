@@ -8,8 +8,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from contextlib import nullcontext
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal
@@ -17,13 +15,12 @@ from typing import Any, Literal
 import torch
 from torch import nn
 
-from mirage import architectures, checkpoint, citing, hub
+from mirage import architectures, checkpoint, citing, hub, pretrained
 from mirage.asking import ask
 from mirage.config import MirageConfig
-from mirage.console import say, say_left_out
-from mirage.devices import choose_device, choose_dtype, wants_speed
+from mirage.console import say_left_out
 from mirage.embedding import Embedder
-from mirage.errors import InputError, LoadError, check_positive
+from mirage.errors import InputError, check_positive
 from mirage.images.decode import ImageInput
 from mirage.images.folders import has_image_suffix
 from mirage.images.inputs import Images, Inputs, absolute, gather
@@ -31,13 +28,12 @@ from mirage.index import build
 from mirage.index.memory import index_in_memory
 from mirage.index.update import update_index
 from mirage.index.view import Index
-from mirage.modules import kernels, lora
+from mirage.modules import lora
 from mirage.modules.detail import DetailTower
 from mirage.modules.encoder import VisionTower
 from mirage.modules.reader import Reader
-from mirage.modules.reader_files import llm_width, load_reader, save_tuned
+from mirage.modules.reader_files import load_reader
 from mirage.planner import Planner
-from mirage.planner.config import MODEL_TYPE as PLANNER_TYPE
 from mirage.question import Question, check_text
 from mirage.ranking import Ranking, score_all
 from mirage.request import Request, unparsed
@@ -88,41 +84,7 @@ class MirageModel(nn.Module):
             llm: a local copy of the language model, or another SmolVLM.
             planner: a local copy of the text encoder that reads questions, or a planner that you have trained.
         """
-        device = choose_device(device)
-        fast, dtype = wants_speed(dtype), choose_dtype(dtype, device)
-        kernels.check_quantize(quantize)
-        name = os.fspath(name)
-        folder = checkpoint.locate(name)
-        config = checkpoint.read_config(folder)
-        if name not in checkpoint.SHIPPED_MODELS:
-            name = checkpoint.pinned(name, Path.cwd())
-        unusable: tuple[str, ...] = ()
-        if llm is not None:
-            llm = checkpoint.pinned(os.fspath(llm), Path.cwd())
-            width = llm_width(hub.fetch(llm, option="llm"))
-            if width != config.llm_width and not config.is_paper:  # another Llama has only the detail reader
-                config, unusable = replace(config, compressed_trained=False, lora=None), ("projector.", "lora.")
-            config = replace(config, llm=llm, llm_width=width)
-        if encoder is not None:
-            config = replace(config, encoder=checkpoint.pinned(os.fspath(encoder), Path.cwd()))
-        tower = architectures.encoder_for(config)
-        tower.fast = fast
-        if config.encoder_fingerprint in (tower.fingerprint, None):  # the paper's checkpoint records none
-            model = cls._restored(config, tower, name, folder, device, dtype, unusable)
-        elif encoder is not None and not config.is_paper:
-            say(f"{config.encoder} is not the encoder that {name} was fitted to. Starting afresh from its own head.")
-            config = replace(config, lora=None)
-            model = cls._untrained(config, tower, f"{name} on {config.encoder}")
-        else:
-            raise LoadError(f"{config.encoder} no longer has the weights that {name} was fitted to. Fetch it again.")
-        model._planner_folder = checkpoint.planner_of(folder)
-        if planner is not None:
-            given = hub.fetch(os.fspath(planner), option="planner")
-            if hub.read_json(given / "config.json").get("model_type") == PLANNER_TYPE:
-                model._planner_folder = given
-            else:
-                model._planner_encoder = str(given)
-        return model._placed(device, dtype, quantize)
+        return pretrained.load(cls, os.fspath(name), device, dtype, quantize, encoder=encoder, llm=llm, planner=planner)
 
     def save_pretrained(self, folder: PathLike) -> None:
         """Write the whole model, encoder and Llama included, to a folder that loads without a network."""
@@ -164,7 +126,10 @@ class MirageModel(nn.Module):
         given = build.as_given(images)
         if not isinstance(given, Index):
             given.check_readable()
-        request = Request(self._read(q, find), k, strategy, abstain, choices, max_new_tokens, reader, second_look, plan)
+        if plan is not None and find is not None:
+            raise InputError("A plan says for itself what to look for. Leave out `find`, or the plan.")
+        question = self._read(q, find) if plan is None else unparsed(q, None)
+        request = Request(question, k, strategy, abstain, choices, max_new_tokens, reader, second_look, plan)
         return ask(self, given, request, cache=cache)
 
     @torch.no_grad()
@@ -216,69 +181,11 @@ class MirageModel(nn.Module):
         quantize: str | None = None,
     ) -> MirageModel:
         """Either architecture afresh, around the pretrained encoder and Llama that ``config`` names."""
-        device = choose_device(device)
-        dtype = choose_dtype(dtype, device)
-        kernels.check_quantize(quantize)
-        encoder, llm = (checkpoint.pinned(name, Path.cwd()) for name in (config.encoder, config.llm))
-        config = replace(config, encoder=encoder, llm=llm, llm_width=llm_width(hub.fetch(llm, option="llm")))
-        tower = architectures.encoder_for(config)
-        with device if config.is_paper else nullcontext():  # a billion weights are drawn far faster there
-            model = cls._untrained(config, tower, f"untrained on {encoder}")
-        return model._placed(device, dtype, quantize)
-
-    @classmethod
-    def _untrained(cls, config: MirageConfig, encoder: VisionTower, name: str) -> MirageModel:
-        config = replace(config, encoder_fingerprint=encoder.fingerprint, calibrated=False, compressed_trained=False)
-        model = cls(config, encoder, name)
-        if not config.is_paper:
-            model.retriever.centre_on(encoder)
-        return model
-
-    @classmethod
-    def _restored(
-        cls,
-        config: MirageConfig,
-        encoder: VisionTower,
-        name: str,
-        folder: Path,
-        device: torch.device,
-        dtype: torch.dtype,
-        unusable: tuple[str, ...],
-    ) -> MirageModel:
-        config = replace(config, encoder_fingerprint=encoder.fingerprint)
-        with torch.device("meta") if config.is_paper else nullcontext():
-            model = cls(config, encoder, name)
-        if config.is_paper:
-            model.retriever.to(dtype)  # the one part of ours too large to stay in float32
-        stored = checkpoint.read_tensors(folder, checkpoint.own_tensors(model, config))
-        tensors = {key: tensor for key, tensor in stored.items() if not key.startswith(unusable)}
-        if config.lora is not None:
-            model._stored_lora = {key: tensors.pop(key).clone() for key in list(tensors) if key.startswith("lora.")}
-        checkpoint.restore(model, config, tensors, device)
-        return model
-
-    def _placed(self, device: torch.device, dtype: torch.dtype, quantize: str | None) -> MirageModel:
-        self._quantize = quantize
-        self.encoder.to(dtype)  # our own parts stay in float32
-        return self.to(device).eval()
+        return pretrained.afresh(cls, config, device, dtype, quantize)
 
     def _save(self, folder: PathLike, *, whole: bool, dtype: torch.dtype | None = None) -> None:
         """Unless ``whole``, frozen models are only named. Our matrices are stored in ``dtype``, if one is given."""
-        bundle: dict[str, Any] = {}
-        if self.reader is not None and self.reader.tuned:
-            bundle["llm"] = partial(save_tuned, self.reader, hub.fetch(self.config.llm, option="llm"))
-        elif whole:
-            bundle["llm"] = hub.fetch(self.config.llm, option="llm")
-        if whole and self.encoder.folder is not None:
-            bundle["encoder"] = self.encoder.folder
-        tensors = checkpoint.own_tensors(self, self.config)
-        if self.config.lora is not None:
-            tensors |= self._stored_lora or lora.parameters(self._load_reader().llama)
-        if dtype is not None:
-            tensors = {name: tensor.to(dtype) if tensor.ndim > 1 else tensor for name, tensor in tensors.items()}
-        checkpoint.save(Path(absolute(folder)), self.config, tensors, bundle)
-        if not self.config.is_paper and (whole or self._planner_folder != checkpoint.planner_of(None)):
-            self._load_planner().save(Path(absolute(folder), checkpoint.PLANNER), with_encoder=True)
+        pretrained.save(self, Path(absolute(folder)), whole=whole, dtype=dtype)
 
     @property
     def _device(self) -> torch.device:

@@ -89,6 +89,14 @@ def choose(reader: Reader, pieces: list[Piece], choices: Sequence[str]) -> tuple
     return choices[int(chances.argmax())], math.exp(chances.max())
 
 
+def write(reader: Reader, pieces: list[Piece], max_new_tokens: int, notes: list[str]) -> str:
+    """The reader's own words. If they were cut short, that is added to ``notes``."""
+    text, finished = reader.generate(pieces, max_new_tokens)
+    if not finished:
+        notes.append(f"The reply was cut at max_new_tokens={max_new_tokens}.")
+    return text
+
+
 def count(reader: Reader, pieces: list[Piece], max_new_tokens: int) -> str:
     """Digits, however the reader words its count."""
     reply, _ = reader.generate(pieces, max_new_tokens)

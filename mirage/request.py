@@ -18,7 +18,7 @@ _INSTRUCTIONS = {
 
 
 def unparsed(text: str, find: str | None) -> Question:
-    """As the paper's model takes a question: the retriever and Llama both get all of it, with nothing added."""
+    """As the paper's model takes a question, whole and with nothing added. So is one that comes with a plan."""
     text = check_text(text, "question")
     return Question(text, Kind.OPEN, text if find is None else check_text(find, "phrase to find"), True)
 

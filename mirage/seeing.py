@@ -20,7 +20,7 @@ def whether_seen(
     """The chance of Yes, and the rows that it mostly rests on.
 
     The best match is often not the image that is meant, so each candidate counts by its chance of being that one.
-    Llama reads the best, or the best ``k``; for the others the retriever's scores stand alone.
+    Llama reads the best, or up to ``k`` that carry weight; for the others the retriever's scores stand alone.
     """
     verdict, subject, asked = config.verdict, request.question.subject or "", request.question.asked or ""
     rows = np.array(ranking.best(request.k or _CANDIDATES))
@@ -38,8 +38,8 @@ def whether_seen(
     if request.second_look and (revised := judge.look(rows[0], asked)) is not None:
         scores[0] = revised
     seen = verdict.at_even_odds(scores, judge.base_logits([asked]))
-    for place, row in enumerate(rows[: request.k or 1]):
-        seen[place] = verdict.glance(seen[place], judge.opinion(row, asked, compressed=True) or 0.0)
     weights = verdict.meant(logits)
-    cited = max(1, min(int((weights >= _WORTH_CITING).sum()), config.max_kept))
-    return float(weights @ chance(seen)), rows[: request.k or cited].tolist()
+    weighty = rows[: max(1, int((weights >= _WORTH_CITING).sum()))].tolist()
+    for place, row in enumerate(weighty[: request.k or 1]):
+        seen[place] = verdict.glance(seen[place], judge.opinion(row, asked, compressed=True) or 0.0)
+    return float(weights @ chance(seen)), weighty[: request.k or config.max_kept]

@@ -9,6 +9,7 @@ from mirage.config import MirageConfig
 from mirage.embedding import Embedder
 from mirage.presence import Presence
 from tests import tiny
+from tests.dictated import ask, opinions, readers  # noqa: F401
 
 SHARED = Path(__file__).parents[2] / "shared"
 

@@ -1,4 +1,4 @@
-"""What is kept, cited and said, for retriever logits that the test dictates."""
+"""What retrieval keeps, cites and says, for retriever logits that the test dictates."""
 
 import json
 from dataclasses import replace
@@ -6,27 +6,13 @@ from dataclasses import replace
 import pytest
 import torch
 
-from mirage import MirageError, reading
+from mirage import MirageError
 from mirage.presence import Presence
+from mirage.verdict import Blend
+from tests.dictated import OPEN, cited
 from tests.tiny import picture
 
-OPEN = "What is the dog doing?"
 ABSENT = [-9, -7, -8, -9, -9, -9]
-
-
-@pytest.fixture
-def ask(model, photos, monkeypatch):
-    model.config = replace(model.config, presence=Presence())
-
-    def ask(logits, question=OPEN, images=photos, **options):
-        monkeypatch.setattr(model, "_logits", lambda index, text: torch.tensor(logits, dtype=torch.float))
-        return model.answer(images, question, **{"max_new_tokens": 4} | options)
-
-    return ask
-
-
-def cited(answer):
-    return [match.position for match in answer.evidence]
 
 
 @pytest.mark.parametrize(
@@ -52,7 +38,7 @@ def test_the_retriever_chooses_how_many_to_keep(ask, logits, k, kept):
     [
         (OPEN, False, 'Nothing was found that matches "dog".'),
         ("Is the dog asleep?", False, 'Nothing was found that matches "dog".'),
-        ("Which photos show a dog?", False, 'Nothing was found that matches "dog".'),
+        ("Which photos show a dog?", False, 'No image was found where "dog" is seen.'),
         ("Is there a dog?", True, "No."),
         ("How many dogs are there?", True, "0"),
         ("How many photos show a dog?", True, "0"),
@@ -89,31 +75,23 @@ def test_in_a_larger_collection_a_match_must_be_better_or_have_company(ask, mode
         (4, -9, "Is there a dog?", 1, False),
     ],
 )
-def test_the_reader_settles_what_the_retriever_cannot(ask, model, monkeypatch, best, look, question, looks, cites):
-    model.config = replace(model.config, presence=Presence(look_reader=1, sure=3))
-    taken = []
-    monkeypatch.setattr(reading, "look_for", lambda reader, image, subject: taken.append(subject) or look)
+def test_the_reader_settles_what_the_retriever_cannot(ask, model, opinions, best, look, question, looks, cites):
+    model.config = replace(model.config, presence=Presence(look=Blend(reader=1), sure=3))
+    asked = opinions(look)
     assert bool(ask([best, *ABSENT[1:]], question).evidence) == cites
-    assert taken == ["dog"] * looks
+    assert asked == [("detail", 0, "dog")] * looks
 
 
 @pytest.mark.parametrize(("looks", "kept"), [([-5, 5], [1, 2]), ([-5, -5, 5], [2]), ([-5, -5, -5], [])])
-def test_a_match_that_the_reader_turns_down_gives_way_to_the_next(ask, model, monkeypatch, looks, kept):
-    model.config = replace(model.config, presence=Presence(look_reader=1))
-    remaining = list(looks)
-    monkeypatch.setattr(reading, "look_for", lambda *_: remaining.pop(0))
-    assert (cited(ask([1.2, 1.1, 1, -9, -9, -9])), remaining) == (kept, [])
+def test_a_match_that_the_reader_turns_down_gives_way_to_the_next(ask, model, opinions, looks, kept):
+    model.config = replace(model.config, presence=Presence(look=Blend(reader=1)))
+    asked = opinions(*looks)
+    assert (cited(ask([1.2, 1.1, 1, -9, -9, -9])), len(asked)) == (kept, len(looks))
 
 
-def test_questions_about_the_images_themselves(ask):
-    logits = [3, -9, 1, 2, 9, -1]
-    assert (ask(logits, "How many photos show a dog?").text, cited(ask(logits, "Which photos show a dog?"))) == (
-        "4 images.",
-        [4, 0, 3, 2],
-    )
-    assert ask(logits, "How many photos are there?").text == "6 images."
-    assert ask(logits, "Is there a dog?").text == "Yes."
-    assert ask(logits, "Is there a dog?", choices=["YES", "NO"]).text == "YES"
+def test_a_yes_is_spelt_as_the_choices_are(ask):
+    assert ask([9, *ABSENT[1:]], "Is there a dog?").text == "Yes."
+    assert ask([9, *ABSENT[1:]], "Is there a dog?", choices=["YES", "NO"]).text == "YES"
 
 
 @pytest.mark.parametrize(
@@ -138,25 +116,9 @@ def test_a_reply_with_no_number_still_gives_one(ask, model, monkeypatch):
     assert ask([5] * 6, "How many dogs are on the sofa?").text.isdigit()
 
 
-@pytest.mark.parametrize(
-    "question",
-    [
-        "Do all photos show a dog?",
-        "Is there a dog in every photo?",
-        "Which photos don't have people in them?",
-        "How many photos have no dog?",
-        "Show me photos without people",
-    ],
-)
-def test_what_the_best_matches_cannot_settle_is_refused_not_answered_backwards(ask, question):
-    with pytest.raises(MirageError, match="strategy='all'"):
-        ask([5, *ABSENT[1:]], question)
-    assert len(ask([5, *ABSENT[1:]], question, strategy="all").evidence) == 6
-
-
 def test_a_year_is_not_looked_for_in_the_pixels(ask):
     with pytest.raises(MirageError, match="--since"):
-        ask(ABSENT, "How many photos were taken in 2023?")
+        ask(ABSENT, "How many photos show a dog?", find="2023")
 
 
 def test_choices_bind_the_reply(ask):
@@ -219,7 +181,7 @@ def test_the_compressed_reader_is_refused_until_trained_and_then_needs_no_origin
     (photos / "1.png").unlink()
     generate = model.reader.generate
     monkeypatch.setattr(model.reader, "generate", lambda pieces, n: prompts.append(pieces) or generate(pieces, n))
-    assert cited(ask([-9, 5, -9, -9, -9, -9], images=index)) == [1]
+    assert cited(ask([-9, 5, -9, -9, -9, -9], images=index, reader="compressed")) == [1]
     (shown,) = [piece for piece in prompts[0] if isinstance(piece, torch.Tensor)]
     torch.testing.assert_close(shown, model.projector(index._tokens(1)[None])[0])
     assert len(shown) == 32

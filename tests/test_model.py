@@ -9,8 +9,10 @@ import pytest
 import torch
 from PIL import Image
 
-from mirage import MirageError, MirageModel, devices
+from mirage import MirageError, MirageModel, checkpoint, devices, hub
 from mirage.embedding import Embedder
+from mirage.training.planner.mmred_plans import VOCABULARY
+from mirage.verdict import Blend, Verdict
 from tests import tiny
 
 QUESTION = "What is the red cat doing?"
@@ -169,17 +171,50 @@ def test_half_precision_answers_and_shares_an_index(model, tiny_folder, photos, 
     assert half.answer(index, "Is the cat red?").text in ("Yes.", "No.")
 
 
-def test_a_saved_model_is_whole_and_can_move(model, photos, tmp_path):
-    model.config = replace(model.config, compressed_trained=True)
+def test_a_saved_model_is_whole_and_can_move(model, photos, tmp_path, monkeypatch):
+    verdict = Verdict(bias=0.5, look=Blend(1, 2, 3))
+    model.config = replace(model.config, compressed_trained=True, vocabulary=VOCABULARY, verdict=verdict)
     tiny.shaken(model.retriever, 1)
     model.qformer.query_offsets.data += 0.3
     for _ in range(2):
         model.save_pretrained(tmp_path / "saved")
+    monkeypatch.delattr(hub, "huggingface_hub")  # so nothing can be fetched, even from its cache
     again = MirageModel.from_pretrained(shutil.move(tmp_path / "saved", tmp_path / "moved"), device="cpu")
     again.save_pretrained(tmp_path / "moved")
     assert again.config.encoder == str(tmp_path / "moved" / "encoder")
+    assert again._load_planner().encoder_folder == tmp_path / "moved" / "planner" / "encoder"
+    assert replace(again.config, encoder="", llm="") == replace(model.config, encoder="", llm="")
     assert again.reader is None
-    assert again.answer(photos, QUESTION, max_new_tokens=6) == model.answer(photos, QUESTION, max_new_tokens=6)
+    for question in (QUESTION, "For the image with a truck, is there a dog?", "In which room was Mary at step 3?"):
+        answer = again.answer(photos, question, max_new_tokens=6)
+        assert answer == model.answer(photos, question, max_new_tokens=6)
+    assert answer.text in VOCABULARY["room"].values
+
+
+def test_the_planners_text_encoder_can_be_a_local_copy(tiny_folder, photos, tmp_path):
+    folder = shutil.copytree(tiny_folder, tmp_path / "model")
+    copy = shutil.move(folder / "planner" / "encoder", tmp_path / "copy")
+    model = MirageModel.from_pretrained(folder, device="cpu")
+    with pytest.raises(MirageError, match="planner"):
+        model.save_pretrained(tmp_path / "saved")
+    assert not (tmp_path / "saved").exists()
+    model = MirageModel.from_pretrained(folder, device="cpu", planner=copy)
+    assert model.answer(photos, "How many photos are there?").text == "6"
+
+
+def test_saving_only_what_was_trained_names_the_planners_text_encoder(model, tmp_path):
+    model._save(tmp_path / "saved", whole=False)
+    assert not list((tmp_path / "saved").rglob("encoder"))
+    assert MirageModel.from_pretrained(tmp_path / "saved", device="cpu")._read(QUESTION, None).subject == "red cat"
+
+
+def test_training_cannot_reach_the_first_token(model, photos):
+    before = model.index(photos)._tokens(0)
+    for name, parameter in model.named_parameters():
+        if name in checkpoint.own_tensors(model, model.config):
+            parameter.data += torch.randn(parameter.shape, generator=torch.Generator().manual_seed(0))
+    after = model.index(photos)._tokens(0)
+    assert (before == after).all(dim=1).tolist() == [True] + [False] * 31
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,7 @@ def run(args: Namespace) -> None:
     if args.json:
         common.print_json(answer.to_dict())
     else:
-        common.print_answer(answer)
+        common.print_answer(answer, args.k)
     if page:
         page.write_text(answer.to_html(), encoding="utf-8")
         say(f"Wrote {page}")

@@ -18,6 +18,8 @@ from mirage.results import Answer, Match
 if TYPE_CHECKING:
     from mirage import Index, MirageModel
 
+_LISTED_MATCHES = 20
+
 
 def load_model(args: Namespace) -> MirageModel:
     from mirage import MirageModel
@@ -62,9 +64,13 @@ def print_matches(matches: Sequence[Match]) -> None:
         print(f"  {match.score:.2f}  {one_line(path)}")
 
 
-def print_answer(answer: Answer) -> None:
+def print_answer(answer: Answer, most: int | None = None) -> None:
+    """A scan may cite thousands of images, which would push the reply off the screen. ``most`` are listed."""
+    most = most or _LISTED_MATCHES
     confidence = "" if answer.confidence is None else f"  (confidence {answer.confidence:.0%})"
     print(printable(answer.text) + confidence)
-    print_matches(answer.evidence)
+    print_matches(answer.evidence[:most])
+    if (cited := len(answer.evidence)) > most:
+        print(f"  and {cited - most:,} more, which -k {cited} or --json lists")
     for line in left_out_lines(answer.skipped, [*filter(None, [answer.plan]), *answer.notes]):
         print(line)

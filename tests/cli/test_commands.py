@@ -46,6 +46,27 @@ def test_ask_prints_the_answer_then_its_files(run, model, photos, tmp_path):
     assert (tmp_path / "a.html").read_text() == expected.to_html()
 
 
+def test_ask_scans_and_prints_its_plan_after_a_short_list(run, tmp_path):
+    for number in range(25):
+        picture(0).save(tmp_path / f"{number}.png")
+    question = "How many photos are there?"
+    count, *files, more, plan = run("ask", tmp_path, question).splitlines()
+    assert (count, len(files), more) == ("25", 20, "  and 5 more, which -k 25 or --json lists")
+    assert "Covered 25 images" in plan
+    assert run("ask", tmp_path, question, "-k", 25).count(".png") == 25
+    answer = run("ask", tmp_path, question, "--json")
+    assert (len(answer["evidence"]), answer["plan"]) == (25, plan)
+
+
+def test_asks_flags_reach_the_model(run, model, photos, planner_folder):
+    question, flags = "Is there a cat?", ["--strategy", "scan", "--second-look", "--choices", "YES", "NO"]
+    answer = run("ask", photos, question, *flags, "--planner", planner_folder, "--json")
+    expected = model.answer(photos, question, strategy="scan", second_look=True, choices=["YES", "NO"])
+    assert (answer["text"], answer["plan"]) == (expected.text, expected.plan)
+    assert "look" in expected.plan
+    assert "planner" in run("ask", photos, question, "--planner", photos / "nowhere", code=1)
+
+
 def test_odd_names_are_exact_in_json_and_harmless_in_a_terminal(run, tmp_path):
     file = tmp_path / "猫\n\x1b[2J\udcff.png"
     picture(0).save(file)

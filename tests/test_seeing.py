@@ -1,0 +1,103 @@
+"""Whether a thing is visible: which reader is asked, and how its opinion and the retriever's are weighed."""
+
+import math
+
+import pytest
+
+from mirage.presence import Presence
+from mirage.verdict import Blend, Verdict
+from tests.dictated import OPEN, cited, configure
+
+SEEN = "In the photo with the truck, is there a dog?"
+REST = [-40] * 4
+# The trucks' odds are 3 to 1. Less the base logit of -3, the retriever has a dog at 1 to 1 and at 9 to 1.
+TWO_TRUCKS = {"truck": [12, 12 + math.log(3), *REST], "dog": [-3 + math.log(9), -3, *REST]}
+
+
+@pytest.fixture(autouse=True)
+def trained(model, ask):
+    configure(model, compressed_trained=True, presence=Presence(glance=Blend(reader=0.1), look=Blend(reader=0.1)))
+
+
+@pytest.mark.parametrize(
+    ("question", "options", "expected"),
+    [
+        (SEEN, {}, "compressed"),
+        (SEEN, {"choices": ["no", "yes"]}, "compressed"),
+        ("Is there a dog?", {}, "compressed"),
+        ("Is there a dog?", {"second_look": True}, "detail"),
+        (SEEN, {"choices": ["one", "several"]}, "detail"),
+        (SEEN, {"reader": "detail"}, "detail"),
+        ("Is the dog asleep?", {}, "detail"),
+        ("How many dogs are there?", {}, "detail"),
+        (OPEN, {}, "detail"),
+        (OPEN, {"reader": "compressed"}, "compressed"),
+    ],
+)
+def test_each_kind_of_question_gets_its_reader(ask, readers, question, options, expected):
+    ask([9, -9, *REST], question, **options)
+    assert set(readers) == {expected}
+
+
+@pytest.mark.parametrize(
+    ("question", "settings", "expected"),
+    [(SEEN, {"compressed_trained": False}, "detail"), (OPEN, {"always_compressed": True}, "compressed")],
+)
+def test_a_checkpoint_says_what_its_tokens_are_good_for(ask, model, readers, question, settings, expected):
+    configure(model, **settings)
+    ask([9, -9, *REST], question)
+    assert readers == [expected]
+
+
+@pytest.mark.parametrize(
+    ("glance", "k", "said", "yes", "evidence"),
+    [
+        (Blend(before=0, reader=1), None, [1 / 4], 3 / 4 * 1 / 5 + 1 / 4 * 9 / 10, [1, 0]),
+        (Blend(before=0, reader=1), None, [2 / 3], 3 / 4 * 2 / 5 + 1 / 4 * 9 / 10, [1, 0]),  # the runner-up tips it
+        (Blend(before=0, reader=1), 1, [2 / 3], 2 / 5, [1]),
+        (Blend(before=1, reader=2), 5, [2, 1 / 3], 3 / 4 * 4 / 5 + 1 / 4 * 1 / 2, [1, 0]),
+    ],
+)
+def test_each_candidate_counts_by_its_chance_of_being_meant(ask, model, opinions, glance, k, said, yes, evidence):
+    """``said`` holds Llama's odds of a dog."""
+    configure(model, verdict=Verdict(glance=glance))
+    asked = opinions(*map(math.log, said))
+    answer = ask(TWO_TRUCKS, SEEN, k=k)
+    assert (answer.text, answer.found, cited(answer)) == ("Yes." if yes > 0.5 else "No.", True, evidence)
+    assert answer.confidence == pytest.approx(max(yes, 1 - yes), abs=1e-4)
+    assert asked == [("compressed", row, "dog") for row in evidence[: len(said)]]
+
+
+def test_with_no_such_image_it_abstains_or_guesses_at_even_odds(ask, opinions):
+    scores, asked = {"truck": [-9, -12, *REST], "dog": [9] * 6}, opinions(9)
+    answer = ask(scores, SEEN)
+    assert (answer.found, answer.evidence, asked) == (False, [], [])
+    guess = ask(scores, SEEN, abstain=False, choices=["yes", "no"])
+    assert (guess.text, guess.found, cited(guess)) == ("yes", False, [0])
+    assert guess.confidence == pytest.approx(0.5, abs=0.01)
+
+
+def test_a_second_look_can_change_which_image_is_meant(ask, model, opinions):
+    configure(model, verdict=Verdict(glance=Blend(before=1, reader=1), look=Blend(reader=1)))
+    asked = opinions(-20, -10, 0)
+    answer = ask(TWO_TRUCKS, SEEN, second_look=True)
+    assert asked == [("detail", 1, "truck"), ("detail", 0, "dog"), ("compressed", 0, "dog")]
+    assert (answer.text, cited(answer)) == ("No.", [0])
+    assert answer.confidence == pytest.approx(1 / (1 + 9 * math.exp(-10)), abs=1e-4)
+
+
+@pytest.mark.parametrize("question", [SEEN, "Is there a dog?"])
+def test_without_originals_a_second_look_changes_nothing(ask, model, photos, question):
+    index, logits = model.index(photos), [2, 1.5, *REST]
+    expected = ask(logits, question, index)
+    for file in photos.iterdir():
+        file.unlink()
+    answer = ask(logits, question, index, second_look=True)
+    assert (answer.text, answer.confidence, answer.evidence) == (expected.text, expected.confidence, expected.evidence)
+    assert "0.png: no such file" in " ".join(answer.notes)
+
+
+def test_llama_can_overrule_the_best_match_for_a_plain_yes(ask, opinions):
+    asked = opinions(-90)
+    answer = ask([6, -9, *REST], "Is there a dog?")
+    assert (answer.text, answer.evidence, asked) == ("No.", [], [("compressed", 0, "dog")])
