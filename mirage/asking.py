@@ -54,11 +54,11 @@ def _refuse_early(model: MirageModel, request: Request) -> None:
     if model.config.is_paper and (request.wants_scan or request.second_look):
         raise InputError("The paper's model can neither scan nor take a second look. Use mirage-small for that.")
     question, plan = request.question, request.scan_plan
-    phrases = [question.subject, question.asked] if plan is None else language.phrases(plan)
-    if distinct := sorted(set(filter(None, phrases))):
-        model._queries(distinct)
     if request.reader == "compressed":
         model._reads_compressed(request)
+    scored = [question.subject, question.asked if request.asks_if_seen else None]
+    if phrases := sorted(set(filter(None, scored if plan is None else language.phrases(plan)))):
+        model._queries(phrases)
     if request.second_look:
         model._detail_tower()
     if plan is None:

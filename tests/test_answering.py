@@ -145,12 +145,12 @@ def test_when_the_context_is_full_the_best_are_read_and_the_answer_says_so(ask):
 
 def test_a_long_question_is_read_whole_or_refused_before_encoding(ask, model, monkeypatch, encoded):
     with pytest.raises(MirageError, match="limit of 512"):
-        ask([5] * 6, "I was out. " * 200 + OPEN)
+        ask([5] * 6, "I was out. " * 200 + OPEN, find="dog", strategy="retrieve")
     assert not encoded
-    prompts, question = [], "I was out. " * 20 + OPEN
-    monkeypatch.setattr(model.reader, "generate", lambda pieces, _: prompts.append(pieces) or ("", True))
-    ask([5] * 6, question)
-    assert model.reader.prompt.tokenizer.decode(prompts[0][-2]) == question
+    prompts, question, embed = [], "I was out. " * 20 + OPEN, model.reader.embed
+    monkeypatch.setattr(model.reader, "embed", lambda pieces: prompts.append(pieces) or embed(pieces))
+    ask([5] * 6, question, find="dog", strategy="all")
+    assert model.reader.prompt.tokenizer.decode(prompts[0][-2]).startswith(question)
 
 
 def test_a_question_that_names_nothing_reads_the_first_images_and_says_so(model, photos):

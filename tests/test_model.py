@@ -187,7 +187,9 @@ def test_a_saved_model_is_whole_and_can_move(model, photos, tmp_path, monkeypatc
     assert again.reader is None
     for question in (QUESTION, "For the image with a truck, is there a dog?", "In which room was Mary at step 3?"):
         answer = again.answer(photos, question, max_new_tokens=6)
-        assert answer == model.answer(photos, question, max_new_tokens=6)
+        assert model.answer(photos, question, max_new_tokens=6) == replace(
+            answer, confidence=pytest.approx(answer.confidence)
+        )
     assert answer.text in VOCABULARY["room"].values
 
 

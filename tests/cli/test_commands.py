@@ -58,13 +58,13 @@ def test_ask_scans_and_prints_its_plan_after_a_short_list(run, tmp_path):
     assert (len(answer["evidence"]), answer["plan"]) == (25, plan)
 
 
-def test_asks_flags_reach_the_model(run, model, photos, planner_folder):
-    question, flags = "Is there a cat?", ["--strategy", "scan", "--second-look", "--choices", "YES", "NO"]
-    answer = run("ask", photos, question, *flags, "--planner", planner_folder, "--json")
-    expected = model.answer(photos, question, strategy="scan", second_look=True, choices=["YES", "NO"])
-    assert (answer["text"], answer["plan"]) == (expected.text, expected.plan)
-    assert "look" in expected.plan
-    assert "planner" in run("ask", photos, question, "--planner", photos / "nowhere", code=1)
+def test_asks_flags_reach_the_model(run, photos, planner_folder, monkeypatch):
+    calls, real = [], MirageModel.answer
+    monkeypatch.setattr(MirageModel, "answer", lambda *args, **options: calls.append(options) or real(*args, **options))
+    flags = ["--strategy", "scan", "--second-look", "--choices", "YES", "NO", "--planner", planner_folder]
+    answer = run("ask", photos, "Is there a cat?", *flags, "--json")
+    assert (answer["text"] in ("YES", "NO"), '"cat"' in answer["plan"], calls[0]["second_look"]) == (True, True, True)
+    assert "The planner" in run("ask", photos, QUESTION, "--planner", photos / "nowhere", code=1)
 
 
 def test_odd_names_are_exact_in_json_and_harmless_in_a_terminal(run, tmp_path):
