@@ -123,5 +123,5 @@ def test_the_retriever_goes_by_the_best_token_once_the_centre_is_removed():
     retriever, axes = Retriever(3), torch.eye(3)
     retriever.text_centre.copy_(9 * axes[2])
     tokens = torch.stack([axes[[0, 1, 1]], normalize(axes[[0, 0, 0]] + axes[1], dim=-1), axes[[2, 2, 2]]])
-    similarity = retriever.similarity(tokens, (axes[0] + 9 * axes[2])[None])[:, 0]
+    similarity = (retriever(tokens, (axes[0] + 9 * axes[2])[None])[:, 0] - retriever.bias) / retriever.scale
     assert similarity.tolist() == pytest.approx([1, 0.5**0.5, 0], abs=0.01)
