@@ -37,11 +37,11 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--work", type=Path, required=True, help="where indexes are kept between runs")
 
 
-def load_photos(model: MirageModel, coco: Path, work: Path, part: str) -> Photos:
+def load_photos(model: MirageModel, coco: Path, work: Path, part: str, limit: int | None = None) -> Photos:
     """``part`` is "dev", the photos of val2017 whose id divides by 3, or "test", the others."""
     labels = json.loads((coco / "annotations" / "instances_val2017.json").read_bytes())
     images = sorted(labels["images"], key=lambda image: image["file_name"])
-    images = [image for image in images if (image["id"] % 3 == 0) == (part == "dev")]
+    images = [image for image in images if (image["id"] % 3 == 0) == (part == "dev")][:limit]
     rows = {image["id"]: row for row, image in enumerate(images)}
     columns = {category["id"]: column for column, category in enumerate(labels["categories"])}
     area = np.zeros((len(images), len(columns)))
@@ -52,5 +52,5 @@ def load_photos(model: MirageModel, coco: Path, work: Path, part: str) -> Photos
     written = json.loads((coco / "annotations" / "captions_val2017.json").read_bytes())["annotations"]
     captions = [(rows[one["image_id"]], one["caption"]) for one in written if one["image_id"] in rows]
     paths = [coco.absolute() / "val2017" / image["file_name"] for image in images]
-    index = model.index(paths, work / f"{part}-{model._embedder().fingerprint[:8]}").subset(paths)
+    index = model.index(paths, work / f"{part}{limit or ''}-{model._embedder().fingerprint[:8]}").subset(paths)
     return Photos(index, [category["name"] for category in labels["categories"]], area, captions)

@@ -55,7 +55,7 @@ def draw_trials(phrase: str, logits: np.ndarray, area: np.ndarray, rng: np.rando
     needles = np.flatnonzero(area >= NEEDLE_AREA)
     for size in SIZES * ROUNDS:
         drawn = {"absent": draw_haystack(area, size, False, rng), "single": draw_haystack(area, size, True, rng)}
-        if len(needles):
+        if len(needles) and size <= len(area):
             drawn["common"] = np.append(rng.choice(needles), rng.choice(len(area), size - 1, replace=False))
         for kind, rows in drawn.items():
             # A lone needle that is outranked is lost whatever is decided, so it teaches nothing.
