@@ -1,111 +1,38 @@
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from mirage import MirageError
-from mirage.question import Kind, read_question
+from mirage.plans import All, Any, Count, Date, First, Shows
+from mirage.question import Kind, Question, check_text
 
-READINGS = {
-    Kind.OPEN: {
-        "What is the dog in the park doing?": "dog in the park",
-        "What color is the trash can?": "trash can",
-        "what\u2019s the man riding a horse wearing": "man riding a horse",
-        "What is the color of the fire hydrant?": "fire hydrant",
-        "Who is holding the umbrella?": "umbrella",
-        "What animal is in the water?": "animal in the water",
-        "What kind of food is on the plate?": "food on the plate",
-        "Where did I park the red car?": "red car",
-        "What does the street sign say?": "street sign",
-        "What is the big, brown dog eating?": "big brown dog",
-        "Is the bus red or blue?": "bus",
-        "Can you tell me what the dog is doing?": "dog",
-        "Look at the dog. What is it doing?": "dog",
-        "What is the weather like in the photo of the lighthouse?": "lighthouse",
-        "Describe the tall building": "tall building",
-        "¿Qué hace el perro?": "qué hace el perro",
-        "Is this a cat or a dog?": "cat or a dog",
-        "What are the people doing on the beach?": "people on the beach",
-        "In which room is the cat?": "cat",
-        "Show me what the dog is doing": "dog",
-        "Find the receipt and tell me the total": "receipt",
-        "My dog is a beagle. What is he doing?": "dog",
-        "There is a red bus. What number is it?": "red bus",
-        "What did I have for dinner?": "dinner",
-        "Describe this photo in detail": None,
-        "Write a caption for this photo": None,
-        "What is this?": None,
-        "Describe this photo.": None,
-        "What is happening in this picture?": None,
-    },
-    Kind.YES_NO: {
-        "Is the cat sleeping?": "cat",
-        "Is the woman playing table tennis?": "woman",
-        "Is the red parking meter broken?": "red parking meter",
-        "Is there anything on the table?": "table",
-        "Is the cat on the sofa?": "cat",
-        "Is the dog in the park asleep?": "dog in the park",
-        "Does the man have a beard?": "man",
-        "Could you tell me whether the dog is asleep?": "dog",
-        "Answer briefly: for the image with a truck, is there a dog?": "truck",
-        "in the pic with the truck is there a dog": "truck",
-        "Is there a dog in the photo with the truck?": "truck",
-        "Does the photo with the truck also have a dog?": "truck",
-        "Find the photo with the truck. Is there a dog in it?": "truck",
-        "Where there's a truck, is there a dog?": "truck",
-    },
-    Kind.EXISTS: {
-        "Is there a dog in any of these photos?": "dog",
-        "Do I have any photos of a red kite?": "red kite",
-        "any pics with a cat in them?": "cat",
-        "Can you see a zebra?": "zebra",
-        "Does the image contain a dog?": "dog",
-        "Is this a cat?": "cat",
-        "Isn't there a cat?": "cat",
-        "Have I been to the beach?": "beach",
-        "Is there a photo of St. Paul's cathedral?": "st paul's cathedral",
-        "Is anyone wearing a hat?": "person wearing a hat",
-    },
-    Kind.COUNT: {
-        "How many people are in this photo?": "people",
-        "How many legs does the dog have?": "dog",
-        "How many zebras are in the field?": "zebras in the field",
-    },
-    Kind.COUNT_IMAGES: {
-        "How many of my photos have a cat in them?": "cat",
-        "How many dog photos do I have?": "dog",
-        "How many of these have a dog?": "dog",
-        "How many selfies do I have?": "selfies",
-        "How many photos are there?": None,
-    },
-    Kind.WHICH_IMAGES: {
-        "Which picture has the cat?": "cat",
-        "Show me photos of the beach": "beach",
-        "photos of dogs": "dogs",
-        "I lost my keys. Can you find them?": "keys",
-    },
-}
-
-
-@pytest.mark.parametrize(
-    ("text", "kind", "subject"), [(text, kind, said) for kind, rows in READINGS.items() for text, said in rows.items()]
-)
-def test_kind_and_subject(text, kind, subject):
-    question = read_question(text)
-    assert (question.kind, question.subject, question.text) == (kind, subject, text)
-
-
-def test_what_is_taken_for_granted():
-    assert read_question("How many legs does the dog have?").takes_for_granted
-    assert not read_question("How many dogs are there?").takes_for_granted
-    assert not read_question("Is there a dog?").takes_for_granted
+DOG, CAT, TRUCK = Shows("dog"), Shows("cat"), Shows("truck")
 
 
 def test_find_names_the_thing_itself_or_the_image_to_look_in():
-    same, other = read_question("Is there a dog?", "brown dog"), read_question("Is there a dog?", "truck")
-    assert (same.kind, same.subject, same.takes_for_granted) == (Kind.EXISTS, "brown dog", False)
-    assert (other.kind, other.subject, other.takes_for_granted) == (Kind.YES_NO, "truck", True)
-    for text in ("Is there a leash on the dog?", "For the image with the dog, is there a dog?"):
-        assert read_question(text, "dog").kind is Kind.YES_NO
+    question = Question("Is there a dog?", Kind.EXISTS, "dog", False, plan=Any(DOG))
+    same, other = question.finding("Brown dog"), question.finding("truck")
+    assert same == Question(question.text, Kind.EXISTS, "Brown dog", False, plan=Any(Shows("Brown dog")))
+    assert other == Question(question.text, Kind.YES_NO, "truck", True, asked="dog", plan=Any(DOG, TRUCK))
+    assert question.finding(None) == question
+
+
+def test_a_count_in_another_things_image_takes_that_image_for_granted():
+    question = Question("How many dogs are there?", Kind.COUNT, "dogs", False)
+    assert question.finding("truck").takes_for_granted
+    assert not question.finding("small dogs").takes_for_granted
+
+
+@pytest.mark.parametrize(
+    ("plan", "with_truck"),
+    [
+        (Count(), Count(TRUCK)),
+        (Count(~DOG), Count(~TRUCK)),
+        (Count(DOG & ~CAT), Count(TRUCK & ~CAT)),
+        (All(CAT, DOG), All(CAT, TRUCK)),
+        (First(DOG, Date()), First(TRUCK, Date())),
+    ],
+)
+def test_find_takes_the_subjects_place_in_a_plan(plan, with_truck):
+    assert Question("?", Kind.OPEN, "dog", True, True, plan=plan).finding("truck").plan == with_truck
 
 
 @pytest.mark.parametrize(
@@ -113,15 +40,4 @@ def test_find_names_the_thing_itself_or_the_image_to_look_in():
 )
 def test_unusable_questions(text, message):
     with pytest.raises(MirageError, match=message):
-        read_question(text)
-
-
-WORDS = sorted({word for rows in READINGS.values() for text in rows for word in text.split()})
-
-
-@settings(max_examples=600, derandomize=True, deadline=None)
-@given(st.one_of(st.lists(st.sampled_from(WORDS), min_size=1).map(" ".join), st.text().filter(str.strip)))
-def test_any_text_gives_a_usable_reading(text):
-    question = read_question(text)
-    assert question.subject is None or question.subject.strip()
-    assert question.subject or question.kind not in (Kind.EXISTS, Kind.WHICH_IMAGES)
+        check_text(text, "question")

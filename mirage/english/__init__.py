@@ -1,1 +1,1 @@
-"""Rules of general English, for reading questions. They know function words, and no objects."""
+"""English number words and function words."""

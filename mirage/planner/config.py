@@ -70,7 +70,8 @@ class PlannerConfig:
             raise LoadError(f"{file} does not describe a planner. Give a folder that training a planner exported.")
         if (version := values.pop("format_version", None)) != FORMAT_VERSION:
             raise LoadError(f"{file} has format {version!r}; this release reads {FORMAT_VERSION}. Upgrade mirage-rag.")
+        values |= {name: tuple(value) for name, value in values.items() if isinstance(value, list)}
         try:
-            return cls(**{name: tuple(value) if isinstance(value, list) else value for name, value in values.items()})
+            return cls(**values)
         except (TypeError, InputError) as error:
             raise LoadError(f"Cannot use {file}: {error} Copy the planner's folder again.") from error

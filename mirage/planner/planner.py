@@ -48,9 +48,7 @@ class Planner:
         planner = cls(replace(config, encoder=encoder or (str(beside) if beside.is_dir() else config.encoder)))
         with hub.loading(folder):
             tensors = safetensors.torch.load((folder / _WEIGHTS).read_bytes())
-            planner.spelling = Spelling(
-                **{name: words.split() for name, words in hub.read_json(folder / _SPELLING).items()}
-            )
+            planner.spelling = Spelling.from_dict(hub.read_json(folder / _SPELLING))
         if _shapes(tensors) != _shapes(planner.network.own_tensors()):
             raise LoadError(
                 f"The planner in {folder} does not fit its config or {planner.config.encoder}. "
@@ -71,7 +69,7 @@ class Planner:
                 os.replace(shutil.copyfile(file, folder / "draft"), folder / _ENCODER / file.name)
         tensors = {name: tensor.to("cpu", torch.float16) for name, tensor in self.network.own_tensors().items()}
         settings = (json.dumps(config.to_dict(), indent=2) + "\n").encode()
-        words = {"nouns": " ".join(self.spelling.nouns), "others": " ".join(sorted(self.spelling.others))}
+        words = self.spelling.to_dict()
         files = {_WEIGHTS: safetensors.torch.save(tensors), _SPELLING: json.dumps(words).encode(), _CONFIG: settings}
         for name, content in files.items():
             (folder / "draft").write_bytes(content)

@@ -7,10 +7,18 @@ from collections.abc import Iterable, Iterator
 
 
 class Spelling:
-    def __init__(self, nouns: Iterable[str] = (), others: Iterable[str] = ()) -> None:
+    def __init__(self, nouns: Iterable[str] = (), others: Iterable[str] = (), notice: str = "") -> None:
         """``nouns`` are what a word may be mended to, likeliest first. ``others`` are right as they are."""
         self.nouns = {noun: rank for rank, noun in enumerate(nouns)}
         self.others = frozenset(others)
+        self.notice = notice  # of the words' source, whose licence asks that it go with every copy
+
+    @classmethod
+    def from_dict(cls, values: dict[str, str]) -> Spelling:
+        return cls(values["nouns"].split(), values["others"].split(), values.get("notice", ""))
+
+    def to_dict(self) -> dict[str, str]:
+        return {"notice": self.notice, "nouns": " ".join(self.nouns), "others": " ".join(sorted(self.others))}
 
     def mend(self, word: str) -> str:
         if word in self.nouns or word in self.others or not 3 <= len(word) <= 20:

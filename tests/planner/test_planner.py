@@ -19,6 +19,11 @@ from mirage.training.planner.mmred_plans import VOCABULARY, gold_plan
 from tests.tiny_planner import PROMPT, ROWS
 
 
+@pytest.fixture
+def planner(planner_folder):
+    return Planner.load(planner_folder)
+
+
 @pytest.mark.parametrize(
     ("text", "kind", "subject", "asked", "scans", "plan"),
     [

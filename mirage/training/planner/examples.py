@@ -123,7 +123,7 @@ def _slip(word: str, random: Random) -> str:
     if len(word) < 2 or not word.isalpha():
         return word
     at = random.randrange(len(word) - 1)
-    before, (first, second), after = word[:at], word[at : at + 2], word[at + 2 :]
+    before, first, second, after = word[:at], word[at], word[at + 1], word[at + 2 :]
     stray = random.choice("abcdefghijklmnopqrstuvwxyz")
     middles = [second + first] * 2 + [first + first + second] + [first, second, first + stray] * (len(word) > 3)
     return before + random.choice(middles) + after

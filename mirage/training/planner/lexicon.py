@@ -89,7 +89,8 @@ class Lexicon:
                 stems = {stem for word in lemmas for stem in (word, word.removesuffix("e"))}
                 right |= {stem + ending for stem in stems for ending in ("ing", "ed")}
         at_risk = right.intersection(slip for noun in nouns for slip in slips(noun))
-        return Spelling(nouns, at_risk - nouns.keys())
+        heading = re.findall(r"(?m)^  \d+ (.*)", (self._wordnet / "data.adj").read_text())
+        return Spelling(nouns, at_risk - nouns.keys(), notice=" ".join(" ".join(heading).split()))
 
     def _noun(self, random: Random) -> str:
         return random.choice(random.choices(self._pools, self._weights)[0])
