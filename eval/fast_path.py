@@ -2,16 +2,13 @@
 
 import json
 from argparse import ArgumentParser
-from functools import partial
-from pathlib import Path
 
 import numpy as np
 import torch
 from sklearn.metrics import average_precision_score
 
-from eval.coco import load_photos
+from eval.coco import add_arguments, load_photos
 from mirage import MirageModel
-from mirage.ranking import score_all
 
 _RESAMPLES = 1000
 
@@ -19,22 +16,19 @@ _RESAMPLES = 1000
 @torch.no_grad()
 def main() -> None:
     parser = ArgumentParser(description=__doc__)
-    parser.add_argument("--coco", type=Path, required=True, help="holds val2017 and annotations")
-    parser.add_argument("--work", type=Path, required=True, help="where indexes are kept between runs")
-    parser.add_argument("--photos", type=int, help="how many of the test photos to use (default: all)")
+    add_arguments(parser)
     args = parser.parse_args()
     model = MirageModel.from_pretrained(device="cpu")
     precisions, tokens = {}, {}
     for path, model.encoder.fast in (("int8", True), ("float32", False)):
-        photos = load_photos(model, args.coco, args.work / path, "test", args.photos)
-        queries, present = model._queries(photos.classes), photos.area > 0
-        logits = score_all(photos.index, partial(model._score, queries=queries), model._device)
+        photos = load_photos(model, args.coco, args.work / path, "test")
+        logits, present = photos.logits(model, photos.classes), photos.area > 0
         seen = present.any(axis=0)
-        precisions[path] = 100 * average_precision_score(present[:, seen], logits.numpy()[:, seen], average=None)
+        precisions[path] = 100 * average_precision_score(present[:, seen], logits[:, seen], average=None)
         tokens[path] = torch.stack([photos.index._tokens(row) for row in range(len(photos.index))]).float()
     changes = precisions["int8"] - precisions["float32"]
     resampled = np.random.default_rng(0).choice(changes, (_RESAMPLES, len(changes))).mean(axis=1)
-    cosines = torch.cosine_similarity(*tokens.values(), dim=-1)
+    cosines = torch.cosine_similarity(tokens["int8"], tokens["float32"], dim=-1)
     result = {
         "photos": len(cosines),
         "classes": len(changes),

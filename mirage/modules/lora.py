@@ -16,7 +16,10 @@ def attach(llama: nn.Module, settings: Lora) -> None:
     import peft
 
     config = peft.LoraConfig(
-        r=settings.rank, lora_alpha=settings.alpha, lora_dropout=settings.dropout, target_modules=list(settings.targets)
+        r=settings.rank,
+        lora_alpha=settings.alpha,  # type: ignore[arg-type]  # only ever divided by the rank
+        lora_dropout=settings.dropout,
+        target_modules=list(settings.targets),
     )
     layers = {name.rpartition(".")[2] for name, module in llama.named_modules() if isinstance(module, nn.Linear)}
     if unknown := sorted(set(settings.targets) - layers):
