@@ -17,6 +17,7 @@ from torch import nn
 
 _GROUP = 32  # channels turned together. More are a little more exact, and slower
 _MIN_WIDTH = 256  # narrower models spend more on rounding than they save
+_MLP_TOKENS = 256  # at a time: its wide values then stay in the cache, and their memory is reused
 _PEAK, _ZERO = 127, 128
 
 
@@ -60,7 +61,10 @@ class _Block:
         qkv = self._qkv(self._norms[0](hidden)).unflatten(-1, (3, self._heads, -1))
         attended = nn.functional.scaled_dot_product_attention(*qkv.permute(2, 0, 3, 1, 4))  # [images, heads, tokens, -]
         hidden = self._out(attended.transpose(1, 2).flatten(2)).add_(hidden)
-        return self._down(self._activation(self._up(self._norms[1](hidden)))).add_(hidden)
+        tokens = hidden.view(-1, hidden.shape[-1])
+        for some in tokens.tensor_split(-(-len(tokens) // _MLP_TOKENS)):
+            some += self._down(self._activation(self._up(self._norms[1](some))))
+        return hidden
 
 
 class Int8Blocks:
