@@ -34,7 +34,7 @@ def whether_seen(
                 logits[place] = revised
         order = np.argsort(-logits, kind="stable")
         rows, logits = rows[order], logits[order]
-    scores = judge.shows([asked], rows)[:, 0].astype(np.float64)
+    scores = judge.shows([asked], rows.tolist())[:, 0].astype(np.float64)
     if request.second_look and (revised := judge.look(rows[0], asked)) is not None:
         scores[0] = revised
     seen = verdict.at_even_odds(scores, judge.base_logits([asked]))
