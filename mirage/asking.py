@@ -14,7 +14,7 @@ from mirage.images.inputs import Inputs
 from mirage.index.view import Index
 from mirage.judging import IndexJudge
 from mirage.ranking import Ranking
-from mirage.request import Request
+from mirage.request import NO_DATES, Request
 from mirage.results import Answer
 from mirage.scan import language
 from mirage.scan.executor import ChoicesError, execute
@@ -32,6 +32,8 @@ def ask(model: MirageModel, given: Inputs | Index, request: Request, *, cache: b
     judge, notes = IndexJudge(model, index, request, by_input_position), list(request.question.notes)
     if not model.config.calibrated and not model.config.is_paper:
         notes.append("This model's scores are not calibrated: trust their order more than their size.")
+    if request.names_a_year and request.plan is None:
+        notes.append(NO_DATES)
     draft = None
     if request.scan_plan is not None:
         try:

@@ -9,6 +9,9 @@ from mirage.question import Kind, Question, check_text
 from mirage.scan.checking import check
 from mirage.scan.language import Plan
 
+NO_DATES = "Dates are not read from a question. Use --since and --until, or `Index.filter`."
+_YEAR = r"(19|20)\d\d"
+_IN_A_YEAR = re.compile(rf"\b(in|from|since|before|after|during|until) ([a-z]+ )?{_YEAR}\b", re.IGNORECASE)
 _ABOUT_IMAGES = {Kind.WHICH_IMAGES: Kind.OPEN, Kind.COUNT_IMAGES: Kind.COUNT}  # and what Llama makes of them
 _INSTRUCTIONS = {
     Kind.YES_NO: "Answer yes or no.",
@@ -52,8 +55,14 @@ class Request:
             check(self.plan)
             if self.strategy not in ("auto", "scan"):
                 raise InputError(f"A plan is run by a scan, not by strategy={self.strategy!r}. Leave one of them out.")
-        elif self.question.kind in (Kind.EXISTS, *_ABOUT_IMAGES) and _is_year(self.question.subject):
-            raise InputError("Dates are not read from a question. Use --since and --until, or `Index.filter`.")
+        elif self.question.needs_every_image or self.question.kind in (Kind.EXISTS, *_ABOUT_IMAGES):
+            subject = self.question.subject
+            if re.fullmatch(_YEAR, subject) if subject else self.names_a_year:  # and nothing else to look for
+                raise InputError(NO_DATES)
+
+    @property
+    def names_a_year(self) -> bool:
+        return bool(_IN_A_YEAR.search(self.question.text))
 
     @property
     def wants_scan(self) -> bool:
@@ -95,7 +104,3 @@ class Request:
     @property
     def _is_yes_no(self) -> bool:
         return not self.choices or sorted(choice.lower() for choice in self.choices) == ["no", "yes"]
-
-
-def _is_year(subject: str | None) -> bool:
-    return bool(re.fullmatch(r"(19|20)\d\d", subject or ""))

@@ -7,7 +7,9 @@ import pytest
 import torch
 
 from mirage import MirageError
+from mirage.plans import Count, Shows
 from mirage.presence import Presence
+from mirage.question import Kind, Question
 from mirage.verdict import Blend
 from tests.dictated import OPEN, cited
 from tests.tiny import picture
@@ -116,9 +118,16 @@ def test_a_reply_with_no_number_still_gives_one(ask, model, monkeypatch):
     assert ask([5] * 6, "How many dogs are on the sofa?").text.isdigit()
 
 
-def test_a_year_is_not_looked_for_in_the_pixels(ask):
-    with pytest.raises(MirageError, match="--since"):
-        ask(ABSENT, "How many photos show a dog?", find="2023")
+@pytest.mark.parametrize("subject", ["2023", None, "dog"])
+def test_a_year_is_neither_looked_for_in_the_pixels_nor_dropped_in_silence(ask, model, monkeypatch, subject):
+    """A planner may take the year for the subject, or pass over it."""
+    text, plan = "How many photos were taken in June 2023?", Count(subject and Shows(subject))
+    monkeypatch.setattr(model, "_read", lambda *_: Question(text, Kind.COUNT_IMAGES, subject, False, True, plan=plan))
+    if subject == "dog":
+        assert "--since" in ask(ABSENT, text).notes[0]
+    else:
+        with pytest.raises(MirageError, match="--since"):
+            ask(ABSENT, text)
 
 
 def test_choices_bind_the_reply(ask):
