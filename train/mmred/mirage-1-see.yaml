@@ -26,7 +26,7 @@ data:
 trainer:
   default_root_dir: runs/mmred/logs/1-see
   devices: 1
-  max_steps: 720
-  check_val_every_n_epoch: 10
+  max_steps: 600
+  check_val_every_n_epoch: 25
   precision: bf16-mixed
   gradient_clip_val: 1.0

@@ -21,6 +21,6 @@ data:
 trainer:
   default_root_dir: runs/mmred/logs/2-sft
   devices: 1
-  max_epochs: 2
+  max_steps: 250
   precision: bf16-mixed
   gradient_clip_val: 1.0

@@ -17,5 +17,5 @@ data:
 trainer:
   default_root_dir: runs/small/logs/2-words
   devices: 1
-  max_steps: 600
+  max_steps: 400
   precision: bf16-mixed

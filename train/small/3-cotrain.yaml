@@ -31,7 +31,7 @@ data:
 trainer:
   default_root_dir: runs/small/logs/3-cotrain
   devices: 1
-  max_steps: 800
-  val_check_interval: 200
+  max_steps: 600
+  val_check_interval: 300
   precision: bf16-mixed
   gradient_clip_val: 1.0
