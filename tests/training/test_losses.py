@@ -90,7 +90,9 @@ def test_distractors_reach_llama_only_late_and_images_are_shuffled(world, tmp_pa
 
 def test_the_rate_rises_and_then_falls_along_a_cosine(world, tmp_path):
     rates = []
-    watch = LambdaCallback(on_before_optimizer_step=lambda _, __, optimizer: rates.append(optimizer.param_groups[0]["lr"]))
+    watch = LambdaCallback(
+        on_before_optimizer_step=lambda _, __, optimizer: rates.append(optimizer.param_groups[0]["lr"])
+    )
     stage = RetrieverWarmUp(export=tmp_path, start=str(world / "small"), learning_rate=1.0, warm_up=0.4)
     toy.fit(stage, toy.conversations(world), max_steps=5, callbacks=[watch])
     assert rates == pytest.approx([0.5, 1, 1, 0.75, 0.25])

@@ -73,7 +73,7 @@ def test_it_learns_to_find_and_name_colours_in_new_pictures(world, planner_folde
         replies = [
             model.answer([one], toy.QUESTION, reader="compressed", abstain=False, max_new_tokens=6) for one in pictures
         ]
-        found = [model.search(pictures, colour, k=2) for colour in toy.COLOURS]
+        found = [model.search(pictures, toy.phrase(colour), k=2) for colour in toy.COLOURS]
         return (
             sum(reply.text == toy.colour(number) for number, reply in enumerate(replies)),
             sum(match.position % 3 == number for number, matches in enumerate(found) for match in matches),
@@ -82,11 +82,10 @@ def test_it_learns_to_find_and_name_colours_in_new_pictures(world, planner_folde
     named, found = right(toy.load(world / architecture, planner_folder))
     assert named == 0
     assert found <= 4
-    stage = CoTraining(
-        llama="full", noise=Noise(chance=0), retrieval_learning_rate=0.2 if architecture == "small" else None, export=tmp_path, start=str(world / architecture), learning_rate=1e-2
-    )
+    rates = {"learning_rate": 1e-2, "retrieval_learning_rate": 1e-2 if architecture == "small" else 3e-3}
+    stage = CoTraining(llama="full", noise=Noise(chance=0), export=tmp_path, start=str(world / architecture), **rates)
     data = toy.conversations(world, validate=True, batch_size=6, cache=tmp_path / "features")
-    trainer = toy.fit(stage, data, max_epochs=20, check_val_every_n_epoch=20)
+    trainer = toy.fit(stage, data, max_epochs=20, check_val_every_n_epoch=20, gradient_clip_val=1)
     assert right(toy.load(tmp_path, planner_folder)) == (6, 6)
     assert trainer.callback_metrics["val/accuracy"] == trainer.callback_metrics["val/needle_recall"] == 1
 

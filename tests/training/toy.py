@@ -33,6 +33,11 @@ def colour(number):
     return list(COLOURS)[number % 3]
 
 
+def phrase(name):
+    """A random text tower hardly tells one short word from another."""
+    return " ".join([name] * 5)
+
+
 def config(world, architecture, dropout=0.0, **settings):
     if architecture == "small":
         return MirageConfig(str(world / "siglip"), str(world / "smolvlm"), grids=(1, 2), **settings)
@@ -45,7 +50,9 @@ def save_models(world):
         torch.manual_seed(0)
         model = MirageModel._from_config(config(world, architecture), device="cpu")
         if architecture == "small":  # a random encoder's cosines are far wider apart than a real one's
-            model.retriever.load_state_dict({"scale": torch.tensor(5.0), "sharpness": torch.tensor(5.0), "bias": torch.tensor(0.0)}, strict=False)
+            model.retriever.load_state_dict(
+                {"scale": torch.tensor(5.0), "sharpness": torch.tensor(5.0), "bias": torch.tensor(0.0)}, strict=False
+            )
         model.config = replace(model.config, compressed_trained=True)  # keeps the random projector
         model._save(world / architecture, whole=False)
 
@@ -56,7 +63,10 @@ def save_data(world):
         picture(number).save(file)
     colours = [
         Example(
-            tuple(files[(n + k) % PHOTOS] for k in range(3)), (True, False, False), ((QUESTION, colour(n)),), colour(n)
+            tuple(files[(n + k) % PHOTOS] for k in range(3)),
+            (True, False, False),
+            ((QUESTION, colour(n)),),
+            phrase(colour(n)),
         )
         for n in range(PHOTOS)
     ]
