@@ -19,8 +19,8 @@ from mirage.errors import InputError
 class ShardedLlama(DDPStrategy):
     """Shards Llama's layers with ``fully_shard``, and keeps a copy of everything else in each process.
 
-    Lightning's own FSDP shards the whole module. That would hang, since the retriever and the word embeddings are called
-    as often as a process has questions. Checkpoints hold whole tensors, so any strategy can resume them.
+    Lightning's own FSDP shards the whole module. That would hang, since the retriever and the word embeddings are
+    called as often as a process has questions. Checkpoints hold whole tensors, so any strategy can resume them.
     """
 
     def configure_ddp(self) -> None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from contextlib import nullcontext
@@ -19,6 +18,7 @@ from mirage.config import MODEL_TYPE, MirageConfig
 from mirage.errors import InputError
 from mirage.model import MirageModel
 from mirage.modules.reader import Reader
+from mirage.training import optimising
 from mirage.training.data.samples import Batch
 from mirage.training.sharding import ShardedLlama
 
@@ -164,27 +164,11 @@ class Stage(lightning.LightningModule, ABC):
         return [(self.parameters(), self._learning_rate)]
 
     def configure_optimizers(self) -> Any:
-        groups = []
-        for parameters, rate in self.learning_rates():
-            trained = [parameter for parameter in parameters if parameter.requires_grad]
-            groups.append(
-                {"params": [p for p in trained if p.ndim > 1], "lr": rate, "weight_decay": self._weight_decay}
-            )
-            groups.append({"params": [p for p in trained if p.ndim <= 1], "lr": rate, "weight_decay": 0.0})
         if not self._trained:
             raise InputError("This stage has nothing to train in this model. Check its settings.")
-        # torch cannot update sharded and whole tensors in one call.
-        together = False if isinstance(self.trainer.strategy, ShardedLlama) else None
-        optimizer = torch.optim.AdamW([group for group in groups if group["params"]], foreach=together)
-        steps = self._steps
-        rising = max(1, round(self._warm_up * steps if self._warm_up < 1 else self._warm_up))
-
-        def share(step: int) -> float:
-            if step < rising:
-                return (step + 1) / rising
-            return 0.5 + 0.5 * math.cos(math.pi * (step - rising) / max(1, steps - rising))
-
-        schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, share)
+        sharded = isinstance(self.trainer.strategy, ShardedLlama)
+        optimizer = optimising.adamw(self.learning_rates(), self._weight_decay, sharded=sharded)
+        schedule = optimising.warm_cosine(optimizer, self._steps, self._warm_up)
         return {"optimizer": optimizer, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
 
     def configure_gradient_clipping(

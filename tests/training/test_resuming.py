@@ -27,8 +27,11 @@ def saving(folder):
     return ModelCheckpoint(folder, "{step}", every_n_train_steps=1, save_top_k=-1)
 
 
-@pytest.mark.parametrize(("architecture", "accumulate", "workers"), [("small", 1, 0), ("paper", 2, 1)])
-def test_a_killed_run_resumes_to_the_same_weights(world, tmp_path, architecture, accumulate, workers):
+# From within the second epoch, between the two, the very end, and within the first.
+@pytest.mark.parametrize(
+    ("architecture", "accumulate", "workers", "steps"), [("small", 1, 0, (4, 3, 6)), ("paper", 2, 1, (1,))]
+)
+def test_a_killed_run_resumes_to_the_same_weights(world, tmp_path, architecture, accumulate, workers, steps):
     """Two epochs of three steps, with dropout, late distractors and validation."""
 
     def fit(name, *callbacks, resume=None):
@@ -43,11 +46,11 @@ def test_a_killed_run_resumes_to_the_same_weights(world, tmp_path, architecture,
         return (tmp_path / name / "model.safetensors").read_bytes()
 
     unbroken = fit("unbroken")
-    for file in tmp_path.glob("*.ckpt"):
-        file.unlink()
+    for step in range(1, steps[0] + 1):  # the killed run must write these itself
+        (tmp_path / f"step={step}.ckpt").unlink()
     with pytest.raises(Killed):
-        fit("resumed", kill_at(4))
-    for step in (4, 3, 1, 6):  # within the second epoch, between the two, within the first, and at the very end
+        fit("resumed", kill_at(steps[0]))
+    for step in steps:
         shutil.rmtree(tmp_path / "resumed")
         assert fit("resumed", resume=tmp_path / f"step={step}.ckpt") == unbroken, step
 

@@ -82,7 +82,7 @@ def test_it_learns_to_find_and_name_colours_in_new_pictures(world, planner_folde
     named, found = right(toy.load(world / architecture, planner_folder))
     assert named == 0
     assert found <= 4
-    rates = {"learning_rate": 1e-2, "retrieval_learning_rate": 1e-2 if architecture == "small" else 3e-3}
+    rates = {"learning_rate": 1e-2, "retrieval_learning_rate": 3e-3}
     stage = CoTraining(llama="full", noise=Noise(chance=0), export=tmp_path, start=str(world / architecture), **rates)
     data = toy.conversations(world, validate=True, batch_size=6, cache=tmp_path / "features")
     trainer = toy.fit(stage, data, max_epochs=20, check_val_every_n_epoch=20, gradient_clip_val=1)

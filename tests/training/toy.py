@@ -49,10 +49,10 @@ def save_models(world):
     for architecture in ("small", "paper"):
         torch.manual_seed(0)
         model = MirageModel._from_config(config(world, architecture), device="cpu")
-        if architecture == "small":  # a random encoder's cosines are far wider apart than a real one's
-            model.retriever.load_state_dict(
-                {"scale": torch.tensor(5.0), "sharpness": torch.tensor(5.0), "bias": torch.tensor(0.0)}, strict=False
-            )
+        if architecture == "small":  # suits the retriever to a random encoder, whose cosines are unlike a real one's
+            fitted = {"scale": torch.tensor(20.0), "sharpness": torch.tensor(20.0), "bias": torch.tensor(-6.0)}
+            fitted["text_centre"] = model.encoder.embed_text(list(map(phrase, COLOURS))).mean(dim=0)
+            model.retriever.load_state_dict(fitted, strict=False)
         model.config = replace(model.config, compressed_trained=True)  # keeps the random projector
         model._save(world / architecture, whole=False)
 
