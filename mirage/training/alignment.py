@@ -31,7 +31,7 @@ class Alignment(Stage):
         super().__init__(**stage)
         self._max_tokens, self._checkpointing = max_tokens, gradient_checkpointing
 
-    def unfreeze(self) -> None:
+    def choose_trained(self) -> None:
         self.frozen_reader(checkpointing=self._checkpointing)
         self.thaw(self.model.qformer, self.model.projector)
 
@@ -64,7 +64,7 @@ class WordAlignment(Stage):
         super().__init__(**stage)
         self._words, self._sharpness = words, sharpness
 
-    def unfreeze(self) -> None:
+    def choose_trained(self) -> None:
         if self.model.config.is_paper:
             raise InputError("The paper's tokens are not in a text space, so they match no words. Use Alignment.")
         self.frozen_reader()

@@ -70,7 +70,7 @@ class CoTraining(RetrieverWarmUp):
         self._llama_rate, self._retrieval_rate = llama_learning_rate, retrieval_learning_rate
         self._max_tokens, self._checkpointing = max_tokens, gradient_checkpointing
 
-    def unfreeze(self) -> None:
+    def choose_trained(self) -> None:
         model = self.model
         if self._llama == "full" and model.config.lora is not None:
             raise InputError("The model has a LoRA, so its Llama cannot be tuned in full. Set llama to 'lora'.")

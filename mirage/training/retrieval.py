@@ -34,7 +34,7 @@ class RetrieverWarmUp(Stage):
         super().__init__(**stage)
         self._train_qformer, self._positive_weight, self._grounding = train_qformer, positive_weight, grounding
 
-    def unfreeze(self) -> None:
+    def choose_trained(self) -> None:
         self.thaw(self.model.retriever, *[self.model.qformer] * self._train_qformer)
         self.prepare_retrieval()
 

@@ -65,7 +65,7 @@ class Stage(lightning.LightningModule, ABC):
         self.strict_loading = False  # checkpoints hold only what is trained
 
     @abstractmethod
-    def unfreeze(self) -> None:
+    def choose_trained(self) -> None:
         """Make trainable what this stage trains, through ``thaw``."""
 
     @abstractmethod
@@ -89,7 +89,7 @@ class Stage(lightning.LightningModule, ABC):
         if self.model.config.is_paper:  # its retriever reads Llama's word embeddings
             self.model._load_reader()
         self.model.requires_grad_(False)
-        self.unfreeze()
+        self.choose_trained()
         self._exported_config()  # a wrong setting must not wait for the end of the run to be refused
         self._trained = {name for name, parameter in self.named_parameters() if parameter.requires_grad}
 
