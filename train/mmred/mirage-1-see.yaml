@@ -4,6 +4,7 @@ model:
   init_args:
     start: mirage-small
     export: runs/mmred/1-see
+    export_dtype: float16
     train_qformer: true
     positive_weight: 1  # so that the scores are probabilities as they stand
     learning_rate: 1.5e-3
