@@ -8,6 +8,7 @@
 from __future__ import annotations
 
 import argparse
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -34,12 +35,17 @@ def measure(model: MirageModel, photos: Photos) -> str:
         rows, texts = zip(*photos.captions[start : start + 512], strict=True)
         ours += list(photos.logits(model, texts).argmax(axis=0) == rows)
         text = model._queries(texts)
-        whole = score_all(photos.index, lambda tokens, text=text: tokens[:, 0].to(text) @ text.T, text.device)  # type: ignore[misc]
+        whole = score_all(photos.index, partial(single_vector, text), text.device)
         plain += list(whole.numpy().argmax(axis=0) == rows)
+    everything, kept_out = (100 * precision[there & some].mean() for some in (there, held_out))
     return (
-        f"mAP {100 * precision[there].mean():.1f}, of the {held_out.sum()} classes {100 * precision[there & held_out].mean():.1f}; "
-        f"{len(ours):,} captions find their photo first {np.mean(ours):.1%}, with the single vector {np.mean(plain):.1%}"
+        f"mAP {everything:.1f}, of the {held_out.sum()} classes {kept_out:.1f}; {len(ours):,} captions find their "
+        f"photo first {np.mean(ours):.1%}, and with the single vector {np.mean(plain):.1%}"
     )
+
+
+def single_vector(text: torch.Tensor, tokens: torch.Tensor) -> torch.Tensor:
+    return tokens[:, 0].to(text) @ text.T  # the first token is the encoder's own
 
 
 @torch.no_grad()

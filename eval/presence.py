@@ -1,6 +1,6 @@
 """Measure how well the model knows whether a thing is in a collection at all, on val2017.
 
-    python -m eval.presence --coco DIR --work DIR
+python -m eval.presence --coco DIR --work DIR
 """
 
 from __future__ import annotations

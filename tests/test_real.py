@@ -63,7 +63,12 @@ def test_the_wheel_answers_outside_the_checkout_without_a_warning(real, tmp_path
     site = tmp_path / "site"
     install = ["install", "--no-deps", "--no-index", "--target", site, *tmp_path.glob("*.whl")]
     subprocess.run([sys.executable, "-m", "pip", *install], check=True)
-    assert {child.name for child in site.iterdir() if child.suffix != ".dist-info"} == {"mirage", "bin"}
+    assert {child.name for child in site.iterdir() if child.suffix != ".dist-info"} == {
+        "mirage",
+        "haystacks",
+        "mmred_env",
+        "bin",
+    }
     assert (site / "mirage" / "checkpoints" / "mirage-small" / "model.safetensors").is_file()
 
     (tmp_path / "photos").mkdir()

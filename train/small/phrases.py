@@ -4,7 +4,27 @@ import re
 
 _ARTICLES = frozenset(("a", "an", "the", "some", "this", "there", "his", "her", "its", "their"))
 _BREAKS = frozenset(
-    "in on at with near by under over behind beside next down through from and that while is are".split()
+    [
+        "in",
+        "on",
+        "at",
+        "with",
+        "near",
+        "by",
+        "under",
+        "over",
+        "behind",
+        "beside",
+        "next",
+        "down",
+        "through",
+        "from",
+        "and",
+        "that",
+        "while",
+        "is",
+        "are",
+    ]
 )
 
 
