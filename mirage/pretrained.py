@@ -63,6 +63,7 @@ def load(
         model = _untrained(cls, replace(config, lora=None), tower, f"{name} on {config.encoder}")
     else:
         raise LoadError(f"{config.encoder} no longer has the weights that {name} was fitted to. Fetch it again.")
+    model.retriever.fast = fast
     model._planner_folder = checkpoint.planner_of(folder)
     if planner is not None:
         given = hub.fetch(os.fspath(planner), option="planner")

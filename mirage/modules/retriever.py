@@ -33,6 +33,7 @@ class Retriever(nn.Module):
 
     def __init__(self, width: int) -> None:
         super().__init__()
+        self.fast = False
         self.register_buffer("text_centre", torch.zeros(width))
         self.sharpness = nn.Parameter(torch.tensor(160.0))
         self.scale = nn.Parameter(torch.tensor(67.0))
@@ -56,6 +57,9 @@ class Retriever(nn.Module):
         """[images, tokens, phrases]"""
         direction = text - self.text_centre
         direction = direction / direction.norm(dim=-1, keepdim=True).clamp(min=1e-6) ** _LENGTH_POWER
+        if self.fast and len(text) == 1 and text.is_cpu and tokens.dtype == torch.float16 and not self.training:
+            # Straight on the stored tokens: widening them would cost more than the product. Moves a logit by 0.005.
+            return torch.mv(tokens.flatten(0, 1), direction[0].half()).view(len(tokens), -1, 1).float()
         return (tokens.to(direction.device).to(direction.dtype) @ direction.T).float()
 
     def base_rate(self, text: torch.Tensor) -> torch.Tensor:

@@ -3,29 +3,8 @@
 import re
 
 _ARTICLES = frozenset(("a", "an", "the", "some", "this", "there", "his", "her", "its", "their"))
-_BREAKS = frozenset(
-    [
-        "in",
-        "on",
-        "at",
-        "with",
-        "near",
-        "by",
-        "under",
-        "over",
-        "behind",
-        "beside",
-        "next",
-        "down",
-        "through",
-        "from",
-        "and",
-        "that",
-        "while",
-        "is",
-        "are",
-    ]
-)
+_PLACES = ("in", "on", "at", "near", "by", "under", "over", "behind", "beside", "next", "down", "through", "from")
+_BREAKS = frozenset((*_PLACES, "with", "and", "that", "while", "is", "are"))
 
 
 def opening(caption: str) -> str:
