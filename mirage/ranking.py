@@ -10,8 +10,8 @@ import torch
 from mirage.devices import Batcher
 from mirage.index.view import Index
 
-# Small enough to stay in a CPU's cache once widened to float32. A GPU holds no more than this at a time.
-_CHUNK_IMAGES = {"cpu": 64}
+# Enough to hide the cost of a call, and few enough for a CPU's cache. A GPU holds no more than this at a time.
+_CHUNK_IMAGES = {"cpu": 256}
 _GPU_CHUNK_IMAGES = 512
 
 
