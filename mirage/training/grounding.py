@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import copy
+import math
 import random
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -13,10 +13,9 @@ from torch import nn
 
 from mirage.model import MirageModel
 from mirage.training.data.names import read_words
-from mirage.training.data.samples import Sample
 from mirage.training.relevance import Texts
 
-_WORDS_PER_STEP = 512
+_TEXTS_PER_STEP = 512
 
 
 @dataclass
@@ -25,10 +24,12 @@ class Grounding:
     """Files of a wide vocabulary, with a word or phrase on each line."""
     keep_weight: float = 0.01
     """Of the drift of those words' scores from where they were when the stage began."""
+    keep_share: float = 1.0
+    """Of each batch's images, on which that drift is measured. It costs them a second pass."""
+    captions: list[Path] = field(default_factory=list)
+    """Files of captions, of any photos, with one on each line."""
     caption_weight: float = 0.03
-    """Of the drift of captions' scores from those of the encoder's own single vector."""
-    contrast_weight: float = 0.0
-    """Of finding each caption's own image among those of its batch, or of its process's share of the batch."""
+    """Of the drift of those captions' scores from those of the encoder's own single vector."""
 
 
 class Anchor:
@@ -38,27 +39,26 @@ class Anchor:
         self._model, self._texts, self._settings = model, texts, settings
         self._qformer, self._retriever = (copy.deepcopy(part).eval() for part in (model.qformer, model.retriever))
         self._words = [word for file in settings.words for word in read_words(file)]
+        self._captions = [caption for file in settings.captions for caption in read_words(file)]
 
-    def losses(
-        self, features: torch.Tensor, tokens: torch.Tensor, samples: Sequence[Sample], step: int
-    ) -> dict[str, torch.Tensor]:
+    def losses(self, features: torch.Tensor, tokens: torch.Tensor, step: int) -> dict[str, torch.Tensor]:
         """Weighted means. Every name is there at every step."""
-        settings, retriever = self._settings, self._model.retriever
-        losses = dict.fromkeys(("words", "word_rates", "captions", "contrast"), tokens.new_zeros(()))
+        settings, retriever, draw = self._settings, self._model.retriever, random.Random(step)
+        losses = dict.fromkeys(("words", "word_rates", "captions"), tokens.new_zeros(()))
         if self._words:
-            words = self._texts(random.Random(step).choices(self._words, k=_WORDS_PER_STEP))
+            words = self._texts(draw.choices(self._words, k=_TEXTS_PER_STEP))
+            some = math.ceil(settings.keep_share * len(tokens))
             with torch.no_grad():
-                before = self._retriever(self._qformer(features), words)  # [images, words]
-            losses["words"] = settings.keep_weight * nn.functional.smooth_l1_loss(retriever(tokens, words), before)
+                before = self._retriever(self._qformer(features[:some]), words)  # [images, words]
+            drift = nn.functional.smooth_l1_loss(retriever(tokens[:some], words), before)
+            losses["words"] = settings.keep_weight * drift
             rates = retriever.base_rate(words).expand_as(before)
             losses["word_rates"] = nn.functional.binary_cross_entropy_with_logits(rates, before.sigmoid())
-        if captioned := [(sample.pictures[0], sample.caption) for sample in samples if sample.caption]:
-            captions = self._texts([text for _, text in captioned])
-            logits = retriever(tokens, captions)  # [images, captions]
+        if self._captions:
+            captions = self._texts(draw.choices(self._captions, k=_TEXTS_PER_STEP))
             # Only how the images compare counts, since the two scores have different zeros.
-            gap = logits - self._retriever.scale.detach() * (tokens[:, 0].detach() @ captions.T).float()
+            plain = self._retriever.scale.detach() * (tokens[:, 0].detach() @ captions.T).float()
+            gap = retriever(tokens, captions) - plain  # [images, captions]
             drift = nn.functional.smooth_l1_loss(gap, gap.mean(dim=0).expand_as(gap))
             losses["captions"] = settings.caption_weight * drift
-            own = torch.tensor([row for row, _ in captioned], device=logits.device)
-            losses["contrast"] = settings.contrast_weight * nn.functional.cross_entropy(logits.T, own)
         return losses

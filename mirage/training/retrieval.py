@@ -65,7 +65,7 @@ class RetrieverWarmUp(Stage):
         rates = [(self.model.retriever.base_rate(one.queries).expand_as(one.logits), one.labels) for one in searches]
         losses["rates"] = self._cross_entropy(rates)
         if self._grounding is not None:
-            terms = self._anchor.losses(features, tokens, batch.samples, self.global_step)
+            terms = self._anchor.losses(features, tokens, self.global_step)
             losses |= {name: self.mean(loss * len(tokens), len(tokens)) for name, loss in terms.items()}
         return losses
 

@@ -14,7 +14,7 @@ model:
       words: [runs/small/nouns.txt, runs/small/others.txt]
       keep_weight: 0.01
       caption_weight: 0.03
-      contrast_weight: 0.01
+      captions: [runs/small/captions.txt]
 data:
   class_path: mirage.training.data.objects.ObjectData
   init_args:
@@ -22,7 +22,6 @@ data:
     validation: {annotations: coco/annotations/instances_val2017.json, images: coco/val2017, id_multiple: 3}
     views: 8
     names: train/small/names.yaml
-    captions: [coco/annotations/captions_train2017.json, runs/small/captions.json]
     batch_size: 256
     workers: 4
     cache: runs/features

@@ -14,7 +14,7 @@ model:
       words: [runs/small/nouns.txt, runs/small/others.txt]
       keep_weight: 0.01
       caption_weight: 0.03
-      contrast_weight: 0.01
+      captions: [runs/small/captions.txt]
 data:
   class_path: mirage.training.data.objects.ObjectData
   init_args:

@@ -1,4 +1,4 @@
-"""Write the wide vocabulary that keeps the default model open: nouns.txt, and others.txt for further words and phrases.
+"""Write the wide vocabulary that keeps the default model open: nouns.txt, others.txt and captions.txt.
 
     python -m train.small.words --coco COCO --wordnet /usr/share/wordnet --out runs/small
 
@@ -50,6 +50,7 @@ def main() -> None:
     captions = json.loads((args.coco / "annotations" / "captions_train2017.json").read_bytes())["annotations"]
     phrases = sorted({opening(caption["caption"]) for caption in captions} - {""})
     args.out.mkdir(parents=True, exist_ok=True)
+    (args.out / "captions.txt").write_text("".join(" ".join(one["caption"].split()) + "\n" for one in captions))
     (args.out / "nouns.txt").write_text("\n".join(common) + "\n")
     (args.out / "others.txt").write_text(
         "\n".join(rare + draw.sample(sorted(whole - nouns.keys()), SAMPLED) + phrases) + "\n"

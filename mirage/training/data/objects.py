@@ -28,6 +28,8 @@ class PhotoSet:
     images: Path
     id_multiple: int = 1
     """Use only the photos whose id divides by this."""
+    limit: int | None = None
+    """Use only the first so many, by file name."""
 
 
 class ObjectData(StageData):
@@ -77,7 +79,8 @@ class ObjectData(StageData):
 
 
 def _read(photos: PhotoSet) -> tuple[list[Photo], list[str]]:
-    return read_photos(photos.annotations, photos.images, id_multiple=photos.id_multiple)
+    found, classes = read_photos(photos.annotations, photos.images, id_multiple=photos.id_multiple)
+    return found[: photos.limit], classes
 
 
 class Objects(Corpus):
