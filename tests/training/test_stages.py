@@ -54,7 +54,7 @@ def test_a_stage_changes_exactly_its_weights(world, tmp_path, architecture, kind
 
 def test_the_default_models_own_stages(world, tmp_path):
     usual = {"export": tmp_path, "start": str(world / "small"), "learning_rate": 1e-2}
-    grounding = Grounding([world / "words.txt"], contrast_weight=0.1)
+    grounding = Grounding([world / "words.txt"], captions=[world / "words.txt"])
     stages = [
         ({"projector"}, WordAlignment(world / "words.txt", **usual)),
         ({"qformer", "retriever"}, RetrieverWarmUp(train_qformer=True, grounding=grounding, **usual)),

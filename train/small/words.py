@@ -2,13 +2,13 @@
 
     python -m train.small.words --coco COCO --wordnet /usr/share/wordnet --out runs/small
 
-The nouns are WordNet's physical things. The others are Llama's own whole words, and how training captions begin.
+The nouns are the labels' classes and the commonest of WordNet's physical things. The others are rare nouns, Llama's
+other whole words, and how training captions begin.
 """
 
 from __future__ import annotations
 
 import argparse
-import json
 import random
 import re
 from pathlib import Path
@@ -18,7 +18,6 @@ from train.small.phrases import opening
 
 # Lexicographer files: animal, artifact, body, food, object, person, plant and substance.
 PHYSICAL = {"05", "06", "08", "13", "17", "18", "20", "27"}
-SAMPLED = 2000  # of the rare nouns, and of the words that are no such noun
 
 
 def physical_nouns(wordnet: Path) -> dict[str, bool]:
@@ -40,21 +39,29 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     for name in ("--coco", "--wordnet", "--out"):
         parser.add_argument(name, type=Path, required=True)
+    parser.add_argument("--nouns", type=int, default=6000, help="the other two files get a fifth as many lines")
     args = parser.parse_args()
 
     llm = hub.fetch(checkpoint.read_config(checkpoint.locate(checkpoint.DEFAULT_MODEL)).llm, option="llm")
-    whole = {token[1:] for token in hub.read_json(llm / "vocab.json") if re.fullmatch("Ġ[a-z]{3,}", token)}
-    nouns, draw = physical_nouns(args.wordnet), random.Random(0)
-    common = sorted(noun for noun, is_used in nouns.items() if is_used or noun in whole)
-    rare = draw.sample(sorted(nouns.keys() - common), SAMPLED)
-    captions = json.loads((args.coco / "annotations" / "captions_train2017.json").read_bytes())["annotations"]
-    phrases = sorted({opening(caption["caption"]) for caption in captions} - {""})
-    args.out.mkdir(parents=True, exist_ok=True)
-    (args.out / "captions.txt").write_text("".join(" ".join(one["caption"].split()) + "\n" for one in captions))
-    (args.out / "nouns.txt").write_text("\n".join(common) + "\n")
-    (args.out / "others.txt").write_text(
-        "\n".join(rare + draw.sample(sorted(whole - nouns.keys()), SAMPLED) + phrases) + "\n"
+    tokens = hub.read_json(llm / "vocab.json")
+    whole = {token[1:]: rank for token, rank in tokens.items() if re.fullmatch("Ġ[a-z]{3,}", token)}  # commonest first
+    labels, written = (
+        hub.read_json(args.coco / "annotations" / f"{kind}_train2017.json") for kind in ("instances", "captions")
     )
+    captions = sorted({" ".join(one["caption"].split()) for one in written["annotations"]})
+    classes = [category["name"] for category in labels["categories"]]
+    seen = set(re.findall("[a-z]+", " ".join(captions).lower()))
+    things = physical_nouns(args.wordnet)
+    ranked = sorted(things, key=lambda noun: (noun not in seen, whole.get(noun, len(tokens)), not things[noun], noun))
+    nouns = list(dict.fromkeys([*classes, *ranked]))[: args.nouns]
+
+    draw, count = random.Random(0), args.nouns // 5
+    pools = (things.keys() - nouns, whole.keys() - things.keys(), {opening(caption) for caption in captions} - {""})
+    others = [word for pool in pools for word in draw.sample(sorted(pool), min(len(pool), count // len(pools)))]
+    files = {"nouns": nouns, "others": others, "captions": draw.sample(captions, min(len(captions), count))}
+    args.out.mkdir(parents=True, exist_ok=True)
+    for name, lines in files.items():
+        (args.out / f"{name}.txt").write_text("\n".join(lines) + "\n", encoding="utf-8")
 
 
 if __name__ == "__main__":

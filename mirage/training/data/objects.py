@@ -39,6 +39,7 @@ class ObjectData(StageData):
         validation: PhotoSet | None = None,
         views: int = 1,
         questions: int = 0,
+        scenes: float = 0.2,
         names: Path | None = None,
         captions: list[Path] | None = None,
         words: Path | None = None,
@@ -51,6 +52,7 @@ class ObjectData(StageData):
             validation: others, which are not varied.
             views: of each photo: itself, its mirror image, then crops and mosaics in turn.
             questions: how many to pack behind each photo.
+            scenes: the share of batches whose questions name their photo, and so allow distractors beside it.
             names: a YAML file of other names for the classes.
             captions: files of COCO captions for the training photos.
             words: a file of nouns, one a line. Those that a caption holds are asked about as well.
@@ -58,6 +60,7 @@ class ObjectData(StageData):
         """
         super().__init__(**loading)
         check_positive("views", views)
+        self._scenes = scenes
         self._train, self._held_out, self._views, self._questions = train, validation, views, questions
         self._names, self._captions, self._words, self._leave_out = names, captions or [], words, leave_out or []
 
@@ -71,7 +74,7 @@ class ObjectData(StageData):
                 captions[caption.image].append(caption.text)
         photos = [replace(photo, captions=tuple(captions[photo.path])) for photo in photos]
         nouns = frozenset(read_words(self._words) if self._words else ())
-        training = Objects(photos, names, self._views, Questions(photos, names, self._questions, nouns))
+        training = Objects(photos, names, self._views, Questions(photos, names, self._questions, nouns, self._scenes))
         if self._held_out is None:
             return training, None
         photos, _ = _read(self._held_out)

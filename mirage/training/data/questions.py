@@ -33,7 +33,7 @@ _DESCRIBE = ("Describe this image briefly.", "What is in this photo?", "What is 
 _NOT_A_QUALITY = re.compile(
     r"an?|the|of|in|on|at|to|and|or|with|is|are|its|his|her|their|some|for|by|this|that|\w+ing|\w+s"
 )
-_SCENE_SHARE, _CAPTION_SHARE, _OPEN_SHARE = 0.2, 0.25, 0.06
+_CAPTION_SHARE, _OPEN_SHARE = 0.5, 0.06
 _MAX_DISTRACTORS = 2
 _TRIES = 20
 
@@ -41,8 +41,11 @@ _TRIES = 20
 class Questions:
     """A question answered No is one that a similar photo answers Yes, so each thing is asked about both ways."""
 
-    def __init__(self, photos: Sequence[Photo], names: Names, count: int, nouns: Collection[str] = ()) -> None:
+    def __init__(
+        self, photos: Sequence[Photo], names: Names, count: int, nouns: Collection[str] = (), scenes: float = 0.0
+    ) -> None:
         self._photos, self._names, self._count, self._nouns = photos, names, count, nouns
+        self._scenes = scenes
         self._classes = [sorted({name for name, _ in photo.boxes} & names.members.keys()) for photo in photos]
         self._holding = defaultdict(list)
         for number, classes in enumerate(self._classes):
@@ -55,7 +58,7 @@ class Questions:
             return (), []
         shown = sorted(view.shown & self._names.members.keys())
         # These are three times as long as the others, so they come by the batch, which then needs little padding.
-        if shown and random.Random(batch_seed).random() < _SCENE_SHARE:
+        if shown and random.Random(batch_seed).random() < self._scenes:
             anchor = self._pick(shown, draw)
             others = draw.choices(range(len(self._photos)), k=draw.randint(1, _MAX_DISTRACTORS))
             turns = [self._seen(view, shown, draw, anchor) for _ in range(self._count)]
@@ -81,7 +84,7 @@ class Questions:
 
     def _thing(self, view: View, shown: list[str], draw: random.Random, anchor: str | None) -> tuple[str, bool]:
         """Something to ask about, and whether it is there."""
-        own = self._mentioned(view.photo) if view.is_whole and draw.random() < 2 * _CAPTION_SHARE else []
+        own = self._mentioned(view.photo) if view.is_whole and draw.random() < _CAPTION_SHARE else []
         targets = [name for name in shown if name != anchor]
         if draw.random() < 0.5 and (own or targets):
             return draw.choice(own) if own else self._names.word(self._pick(targets, draw), draw), True
