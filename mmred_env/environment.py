@@ -52,6 +52,8 @@ class MMReDEnv(gymnasium.Env[Observation, Any]):
             raise MMReDError(f"render_mode must be 'rgb_array' or None, not {render_mode!r}.")
         if samples is not None and not samples:
             raise MMReDError("samples is empty. Leave it out to have questions generated.")
+        if samples is not None and tasks is not None:
+            raise MMReDError("tasks chooses what is generated. With samples, give only those of the tasks wanted.")
         self._length = max(sample.seq_len for sample in samples) if samples else length
         self._qtypes = [task.qtype for task in select_tasks(tasks)]
         self._split, self._samples, self._as_text = split, samples, observation == "text"
@@ -69,7 +71,10 @@ class MMReDEnv(gymnasium.Env[Observation, Any]):
     ) -> tuple[Observation, dict[str, Any]]:
         super().reset(seed=seed)
         pool = self._samples or self._pool(self._qtypes[self.np_random.integers(len(self._qtypes))])
-        self._sample = pool[(options or {}).get("index", self.np_random.integers(len(pool)))]
+        index = (options or {}).get("index")
+        if index is not None and index not in range(len(self._samples or ())):
+            raise MMReDError(f"index picks one of the {len(self._samples or ())} samples given, from 0, not {index!r}.")
+        self._sample = pool[self.np_random.integers(len(pool)) if index is None else int(index)]
         self._step, self._answered = 1, False
         return self._observe(self._sample), {"step": 1}
 

@@ -98,7 +98,7 @@ def _sample(row: Any, number: int, file: Path | None) -> Sample:
     # The authors record no wording. Only their second generator writes "metadata".
     stated = row.get("wording", 2 if "metadata" in row else 1)
     fitting = [wording for wording in WORDINGS if question.startswith(task.word(params, wording)[:-1])]
-    wording = int(stated) if stated in fitting else fitting[0]
+    wording = int(stated) if stated in fitting else min(fitting, default=1)  # none fits "step 04"
     qid = row.get("qid", number - 1)
     qid = f"{qid:07}" if isinstance(qid, int) else str(qid)
     return Sample(qid, task.qtype, question, _answer(row["answer"], task), states, wording)

@@ -8,19 +8,27 @@ from mmred_env.world import NOBODY
 
 _NUMBERS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve")
 _NO_ONE = r"nobody|no[ -]one"
-_NUMBER = rf"{_NO_ONE}|-?[0-9]+(?:[.,][0-9]+)?|(?<!the )(?<!in )(?:{'|'.join(_NUMBERS)})"
+# Not "the one" or "in one room", nor a piece of "twenty-one" or "two hundred".
+_SPELT = rf"(?<!the )(?<!in )(?<![nrfx]ty[ -])(?:{'|'.join(_NUMBERS)})(?![ -](?:hundred|thousand))"
+_NUMBER = rf"{_NO_ONE}|-?[0-9]+(?:[.,][0-9]+)?|{_SPELT}"
 _VALUES = {"room": "|".join(NAMES["room"]), "person": "|".join((*NAMES["person"], _NO_ONE)), "number": _NUMBER}
 
 _FIELD = re.compile(
     r"""["']?\banswer["']?\s{0,9}:\s{0,9}(\[[^\]]{0,200}\]|"[^"]{0,200}"|'[^']{0,200}'|[^,}\n]{0,200})""", re.I
 )
 _OBJECT = re.compile(r"\{[^{}]*(?:\}|$)")
-_TAGGED = re.compile(r"<answer>([^<{]*)</answer>|\\boxed\{(?:\\text\{)?([^{}]*)\}+", re.I)
+_TAGGED = re.compile(r"<answer>([^<{]*)</answer>|\\boxed\{(?:\\(?:text|math)[a-z]*\{)?([^{}]*)\}+", re.I)
 _SAID = re.compile(r"\banswer\b\**(?: is\b|:)[\s:*]*+((?:[^.\n{<\\]|\.(?=[0-9])){1,200})", re.I)
 _SECOND_THOUGHT = re.compile(r"\b(?:wait|actually|sorry|i meant?|correction|on second thoughts?)\b", re.I)
 _SENTENCE_END = re.compile(r"[!?\n]|\.(?![0-9])")
-# Numbers that place a step or define a crowd are not counts.
-_ASIDES = re.compile(r"\bsteps? [0-9]+(?:(?:,? and |, | to |-)[0-9]+)*|\b(?:3|three) or more\b", re.I)
+_REASON = re.compile(r"\b(?:because|since|(?<!well )as(?! well)|who|which|where)\b", re.I)
+# What a reply repeats of its question is no answer: a step, the length, the size of a crowd, or the event.
+_ASIDES = re.compile(
+    r"\b(?:step|frame)(?:s [0-9]+(?:(?:,? and |, | to |-)[0-9]+)*| [0-9]+(?:(?: and | to |-)[0-9]+)?)"
+    r"|(?<=[0-9] )(?:out )?of (?:the )?[0-9]+|\b(?:3|three) or more\b"
+    r"|\bwhen \w+ (?:first appeared|made \w+ final appearance|was) in the \w+",
+    re.I,
+)
 
 
 def parse_answer(reply: str, atype: str, *, prose: bool = True) -> Answer | None:
@@ -46,7 +54,8 @@ def parse_answer(reply: str, atype: str, *, prose: bool = True) -> Answer | None
 
 def _marked_answers(text: str, atype: str) -> list[tuple[int, Answer | None]]:
     """Where each marked answer ends, and its value."""
-    marks = [(found.end(), _value(found[1] or found[2] or "", atype)) for found in _TAGGED.finditer(text)]
+    tagged = (found for found in _TAGGED.finditer(text) if not _SAID.search(found[1] or ""))  # those are read below
+    marks = [(found.end(), _value(found[1] or found[2] or "", atype)) for found in tagged]
     for braces in _OBJECT.finditer(text):
         for found in _FIELD.finditer(braces[0]):
             marks.append((braces.start() + found.end(), _value(found[1], atype)))
@@ -54,7 +63,7 @@ def _marked_answers(text: str, atype: str) -> list[tuple[int, Answer | None]]:
     for found in _SAID.finditer(outside_json):
         # "The answer is correct" gives no answer, and withdraws none.
         if re.match(rf"\W*(?:(?:in|the) )*(?:{_VALUES[atype]})\b", found[1], re.I):
-            marks.append((found.end(), _from_prose(found[1], atype)))
+            marks.append((found.end(), _from_prose(_REASON.split(found[1])[0], atype)))
     return marks
 
 

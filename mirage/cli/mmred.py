@@ -32,6 +32,8 @@ def _generate(args: Namespace) -> None:
 
 
 def _render(args: Namespace) -> None:
+    if args.out and args.out.lower().endswith((".png", ".jpg", ".jpeg", ".mp4")):
+        raise InputError(f"--out takes a folder for the frames or a .gif, not {args.out!r}.")
     samples = select(args.data, args.lengths, args.tasks)
     sample = next((sample for sample in samples if args.qid is None or _is_named(sample, args.qid)), None)
     if sample is None:

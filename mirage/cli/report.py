@@ -1,4 +1,5 @@
 import json
+import os
 from argparse import Namespace
 from collections.abc import Sequence
 from dataclasses import replace
@@ -18,7 +19,8 @@ def run(args: Namespace) -> None:
         say(f"Left out {empty.folder}, which has no replies yet.")
     if not any(one.records for one in runs):
         raise InputError("There are no replies to report. Run `mirage eval` again to get them.")
-    scored = [replace(one, settings=one.settings | {"scoring": args.scoring}) for one in runs if one.records]
+    choices = {"scoring": args.scoring, "coco_now": args.coco and os.path.expanduser(args.coco)}
+    scored = [replace(one, settings=one.settings | choices) for one in runs if one.records]
     sections = report.build_sections(scored)
     print_sections(sections, as_json=args.json)
     if args.out:
@@ -31,4 +33,6 @@ def print_sections(sections: Sequence[Section], *, as_json: bool) -> None:
 
 
 def _run_folders(folder: Path) -> list[Path]:
-    return sorted(header.parent for header in folder.glob("*/run.json")) or [folder]
+    return [header.parent for pattern in ("run.json", "*/run.json") for header in sorted(folder.glob(pattern))] or [
+        folder
+    ]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, Literal
@@ -18,6 +18,7 @@ FORMAT_VERSION = 1
 CACHE = "cache"  # where solvers keep their work by default
 _HEADER = "run.json"
 _HEADER_LOCK = "run.lock"
+_RECORDS = "records-*.jsonl"
 
 Status = Literal["ok", "error", "context_overflow", "out_of_memory"]
 
@@ -65,7 +66,7 @@ def read_run(folder: str | os.PathLike[str]) -> Run:
     folder = Path(folder).expanduser()
     header = _read_header(folder)
     records: dict[str, Record] = {}
-    for path in sorted(folder.glob("records-*.jsonl")):
+    for path in sorted(folder.glob(_RECORDS)):
         for record in _read_records(path):
             if record.id not in records or records[record.id].status == "error":  # errors are tried again
                 records[record.id] = record
@@ -77,7 +78,11 @@ def begin_run(folder: Path, header: Header) -> Run:
     folder.mkdir(parents=True, exist_ok=True)
     with filelock.FileLock(folder / _HEADER_LOCK):
         if (folder / _HEADER).exists():
-            _check_same(folder, _read_header(folder), header)
+            try:
+                check_same(folder, header)
+            except InputError:
+                if not _clear_false_start(folder):
+                    raise
         elif any(path.name not in (_HEADER_LOCK, CACHE) and not path.name.startswith(".") for path in folder.iterdir()):
             raise InputError(f"{folder} holds other files. Give --out a new or empty folder.")
         draft = folder / f".{_HEADER}"
@@ -106,6 +111,11 @@ def appending(folder: Path, shard: tuple[int, int]) -> Iterator[Callable[[Record
             file.write(json.dumps(vars(record), default=_plain).encode() + b"\n")
 
         yield append
+
+
+def last_written(folder: Path) -> float | None:
+    """When the oldest of a run's logs got its last record."""
+    return min((status.st_mtime for status in map(Path.stat, folder.glob(_RECORDS)) if status.st_size), default=None)
 
 
 def as_logged(value: Any) -> Any:
@@ -149,10 +159,26 @@ def _read_records(path: Path) -> Iterator[Record]:
                 raise StorageError(f"Line {number} of {path} is damaged. Delete it, and run again.") from error
 
 
-def _check_same(folder: Path, old: Header, new: Header) -> None:
+def _clear_false_start(folder: Path) -> bool:
+    """A run that has ended with nothing but errors, as after a mistyped --model, has no claim on its folder."""
+    logs = list(folder.glob(_RECORDS))
+    with ExitStack() as locks:
+        try:
+            for path in logs:
+                locks.enter_context(filelock.FileLock(path.with_suffix(".lock"), timeout=0))
+        except filelock.Timeout:
+            return False
+        if any(record.status != "error" for record in read_run(folder).records):
+            return False
+        for path in logs:
+            path.unlink()
+    return True
+
+
+def check_same(folder: Path, header: Header) -> None:
     before, now = (
         as_logged({"benchmark": one.benchmark, **one.settings, **{f"solver's {k}": v for k, v in one.solver.items()}})
-        for one in (old, new)
+        for one in (_read_header(folder), header)
     )
     for key in {**before, **now}:
         if before.get(key) != now.get(key):

@@ -20,14 +20,15 @@ Rows = list[list[Cell]]
 def sections(runs: Sequence[Run]) -> list[Section]:
     """An analysis that these runs are too few for is left out."""
     entrants = scores.entrants(runs)
-    analyses = (_by_length, _needle_and_dense, _by_task, _correlation, _by_depth, _by_size, _noise)
-    return [section for analysis in analyses if (section := analysis(entrants))]
+    replying = [entrant for entrant in entrants if entrant.marks]
+    analyses = (_needle_and_dense, _by_task, _correlation, _by_depth, _by_size, _noise)
+    return [_by_length(entrants, replying), *(section for analysis in analyses if (section := analysis(replying)))]
 
 
-def _by_length(entrants: list[Entrant]) -> Section:
+def _by_length(entrants: list[Entrant], replying: list[Entrant]) -> Section:
     rows: Rows = []
     for entrant in _models(entrants):
-        for length, marks in entrant.marks.items():
+        for length, marks in sorted((entrant.marks | entrant.failed).items()):
             statuses = Counter[str](mark.record.status for mark in marks)
             unanswered = sum(mark.record.status == "ok" and not mark.answered for mark in marks)
             guess = scores.accuracy([scores.guess(mark.record) for mark in marks])
@@ -37,9 +38,10 @@ def _by_length(entrants: list[Entrant]) -> Section:
     return Section(
         "MMReD: accuracy by length",
         "Exact match in percent, averaged over tasks, with a 95% bootstrap interval. Failures and replies without an "
-        "answer count as wrong. The constant guess gives the commonest answer of each task and length in the set.",
+        "answer count as wrong. The constant guess gives the commonest answer of each task and length in the set. "
+        "A length at which a run gave no reply at all is in this table, and in no plot or other analysis.",
         [Table("mmred_accuracy", columns, rows)],
-        [Plot("mmred_accuracy", partial(plots.by_length, entrants), (8, 3.6))],
+        [Plot("mmred_accuracy", partial(plots.by_length, replying), (8, 3.6))],
     )
 
 

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from statistics import StatisticsError, correlation, fmean
 
 from mirage.evaluation.log import Record, Run
@@ -37,6 +37,8 @@ class Entrant:
 
     name: str
     marks: dict[int, list[Mark]]  # by length
+    failed: dict[int, list[Mark]] = field(default_factory=dict)
+    """The lengths at which no question got a reply. Their zeros tell nothing of skill, so no analysis has them."""
     is_guess: bool = False
     noise: float = 0.0
     setup: str = ""  # all but the noise, so equal for a noisy run and its clean twin
@@ -64,8 +66,10 @@ def entrants(runs: Sequence[Run]) -> list[Entrant]:
     for name in dict.fromkeys(named(run.name, run) for run in runs):
         first = by_name[name][0]
         setup = json.dumps([first.solver, first.settings | {"noise": 0}], sort_keys=True)
-        marks = [_mark(record) for run in by_name[name] for record in run.records]
-        found.append(Entrant(name, _by_length(marks), noise=first.settings["noise"], setup=setup))
+        replied = _by_length([_mark(record) for run in by_name[name] for record in run.records])
+        lengths = [length for length, marks in replied.items() if all(mark.record.status != "ok" for mark in marks)]
+        failed = {length: replied.pop(length) for length in lengths}
+        found.append(Entrant(name, replied, failed, noise=first.settings["noise"], setup=setup))
     for group in sets.values():
         asked = {(record.id, record.facts["sequence"]): record for run in group for record in run.records}
         marks = [guess(record) for record in asked.values()]

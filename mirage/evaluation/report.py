@@ -37,7 +37,7 @@ _PLOT_STYLE = {
 def build_sections(runs: Sequence[Run]) -> list[Section]:
     known = {module.name for module in pkgutil.iter_modules([str(Path(__file__).parent)])}
     sections = []
-    for benchmark, group in grouped(_told_apart(runs), lambda run: run.benchmark).items():
+    for benchmark, group in grouped(_told_apart(list(map(_labelled, runs))), lambda run: run.benchmark).items():
         if f"{benchmark}_report" not in known:
             raise InputError(f"{group[0].folder} is a run of {benchmark!r}, which this mirage-rag lacks. Upgrade it.")
         sections += importlib.import_module(f"mirage.evaluation.{benchmark}_report").sections(group)
@@ -69,13 +69,21 @@ def write_report(sections: Sequence[Section], folder: Path) -> None:
     (folder / PAGE).write_text(printable(template.render(sections=sections, plots=plots)), encoding="utf-8")
 
 
+def _labelled(run: Run) -> Run:
+    """An oracle is called one, whatever its run was named. A plot's files cannot hold a control code."""
+    unmarked = "oracle" not in run.name.lower() and any(record.details.get("oracle") for record in run.records)
+    return replace(run, name=one_line(run.name) + " (oracle)" * unmarked)
+
+
 def _told_apart(runs: Sequence[Run]) -> list[Run]:
     """Runs that share a benchmark, a name and a question are named by their folders too."""
-    uses = Counter((run.benchmark, run.name, record.id) for run in runs for record in run.records)
-    clashes = {(benchmark, name) for (benchmark, name, _), count in uses.items() if count > 1}
-    return [
-        replace(run, name=f"{run.name} ({run.folder})") if (run.benchmark, run.name) in clashes else run for run in runs
-    ]
+
+    def line(run: Run) -> tuple[Any, ...]:
+        return run.benchmark, run.settings.get("dataset"), run.name
+
+    uses = Counter((line(run), record.id) for run in runs for record in run.records)
+    clashes = {shared for (shared, _), count in uses.items() if count > 1}
+    return [replace(run, name=f"{run.name} ({one_line(run.folder)})") if line(run) in clashes else run for run in runs]
 
 
 def _shown(cell: Cell, decimals: int) -> str:
@@ -112,8 +120,9 @@ def _write_plot(plot: Plot, folder: Path) -> str:
     with matplotlib.rc_context(_PLOT_STYLE):  # type: ignore[arg-type]
         figure = Figure(figsize=plot.inches, layout="constrained")
         plot.draw(figure)
-        figure.savefig(folder / f"{plot.name}.svg", metadata={"Date": None, "Creator": None})
         figure.savefig(folder / f"{plot.name}.png", dpi=120)
+        figure.set_layout_engine(None)  # laid out once for both files
+        figure.savefig(folder / f"{plot.name}.svg", metadata={"Date": None, "Creator": None})
     return _data_address("png", (folder / f"{plot.name}.png").read_bytes())
 
 

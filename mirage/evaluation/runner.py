@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 import sys
 import time
 import zlib
@@ -13,7 +14,7 @@ from typing import Any
 
 from mirage.console import progress, say
 from mirage.errors import InputError, MirageError
-from mirage.evaluation.log import Header, Record, Run, Status, appending, as_logged, begin_run
+from mirage.evaluation.log import Header, Record, Run, Status, appending, as_logged, begin_run, check_same
 from mirage.evaluation.solver import ContextOverflow, Query, Reply, Solver, attempt
 
 _MAX_ERRORS_IN_A_ROW = 20  # past this the fault is in the set-up, such as a wrong key, and not in the questions
@@ -53,16 +54,19 @@ def run_samples(
     if not waiting:
         return
     with appending(folder, shard) as append:
+        check_same(folder, header)  # until now, another run could have taken the folder for a false start
         solver = load_solver()
         solver.prepare(sorted(set(files)))
-        errors = 0
+        # Retried errors come in a row by their nature. Were they counted, a run might never get past them.
+        errors, retried = 0, {record.id for record in begun.records}
         with progress(header.name, len(waiting)) as bar:
             bar.unit = "question"
             for batch in _batches(waiting, solver.batch_size):
                 for record in _answer(solver, batch):
                     append(record)
-                    errors = errors + 1 if record.status == "error" else 0
-                    if errors == 1:
+                    if record.status != "error":
+                        errors = 0
+                    elif record.id not in retried and (errors := errors + 1) == 1:
                         say(f"Question {record.id} failed: {record.error}")
                 bar.update(len(batch))
                 if errors >= _MAX_ERRORS_IN_A_ROW:
@@ -101,6 +105,8 @@ def _answer(solver: Solver, batch: list[Sample]) -> Iterator[Record]:
     cost = {"seconds": round((time.perf_counter() - start) / len(batch), 5), **_peak_memory()}
     for sample, query, result in zip(batch, queries, results, strict=True):
         outcome = _outcome(query, result)
+        if solver.oracle:
+            outcome["details"] = outcome.get("details", {}) | {"oracle": True}
         yield Record(id=sample.id, size=sample.size, truth=sample.truth, facts=sample.facts, **outcome, **cost)
 
 
@@ -112,7 +118,10 @@ def _shown_to(solver: Solver, sample: Sample) -> Query:
 def _solve(solver: Solver, queries: list[Query]) -> Sequence[Reply | str | Exception]:
     if len(queries) > 1:
         try:
-            return solver.solve_batch(queries)
+            results = list(solver.solve_batch(queries))
+            if len(results) != len(queries):
+                raise ValueError(f"solve_batch must give {len(queries)} results, one per query, not {len(results)}.")
+            return results
         except Exception as error:  # one query must not spoil its neighbours
             if _status(error) == "error":
                 say(f"A batch failed, so its questions are asked one by one: {error}")
@@ -125,7 +134,12 @@ def _outcome(query: Query, result: Reply | str | Exception) -> dict[str, Any]:
     reply = Reply(result) if isinstance(result, str) else result
     if not isinstance(reply, Reply) or not isinstance(reply.text, str):
         return _outcome(query, TypeError(f"solve must return text or a Reply that holds text, not {result!r}."))
-    retrieved = None if reply.retrieved is None else [int(position) for position in reply.retrieved]
+    try:
+        # Each image once, or a solver that names one twice would lose precision for it.
+        retrieved = None if reply.retrieved is None else list(dict.fromkeys(map(operator.index, reply.retrieved)))
+        details = as_logged(dict(reply.details))
+    except (TypeError, ValueError) as error:
+        return _outcome(query, TypeError(f"A Reply's retrieved must be positions, and its details JSON: {error}"))
     if not all(0 <= position < len(query.images) for position in retrieved or ()):
         return _outcome(query, IndexError(f"Reply.retrieved must hold positions among {len(query.images)} images."))
     shown = [query.images[position] for position in (retrieved or [])[:_LOGGED_FILES]]
@@ -135,7 +149,7 @@ def _outcome(query: Query, result: Reply | str | Exception) -> dict[str, Any]:
         "confidence": reply.confidence,
         "retrieved": retrieved,
         "retrieved_files": [image if isinstance(image, str) else None for image in shown],
-        "details": dict(reply.details),
+        "details": details,
     }
 
 

@@ -69,13 +69,21 @@ def failures(items: list[Scored]) -> Iterator[Section]:
     for wrong in grouped((one for one in items if not one.correct), lambda one: one.run.name).values():
         for one in wrong[:: max(1, len(wrong) // _FAILURES_PER_RUN)][:_FAILURES_PER_RUN]:
             record = one.record
-            needles = [os.path.join(one.run.settings["coco"], path) for path in record.facts["needles"]]
-            pictures = [(f"Needle{', retrieved' * (path in record.retrieved_files)}", path) for path in needles]
-            pictures += [
-                ("Distractor, retrieved", path) for path in record.retrieved_files if path and path not in needles
-            ]
             outcome = record.error or f"The reply: {record.reply[:300]}"
             heading = f"{one.run.name}, N = {record.size:,}: {record.facts['question']}"
-            examples.append(Example(heading, f"The answer is {record.truth}. {outcome}", pictures))
+            examples.append(Example(heading, f"The answer is {record.truth}. {outcome}", _pictures(one)))
     if examples:
         yield Section("Failures", "A few from each run, evenly spaced through its wrong answers.", examples=examples)
+
+
+def _pictures(one: Scored) -> list[tuple[str, str]]:
+    record, then = one.record, one.run.settings["coco"]
+    now, kept = one.run.settings.get("coco_now") or then, record.retrieved or []
+    needles = dict(zip(record.facts["positions"], record.facts["needles"], strict=True))
+    pictures = [(f"Needle{', retrieved' * (position in kept)}", path) for position, path in needles.items()]
+    pictures += [
+        ("Distractor, retrieved", os.path.relpath(path, then))
+        for position, path in zip(kept, record.retrieved_files, strict=False)
+        if path and position not in needles
+    ]
+    return [(caption, os.path.join(now, path)) for caption, path in pictures]

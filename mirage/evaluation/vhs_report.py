@@ -19,6 +19,7 @@ _EXPERIMENTS = {
     "needles-only": "Needles only",
     "text-needle": "A written word as the needle",
 }
+_UNANSWERED = ("unparsable", "failed")
 
 
 def sections(runs: Sequence[Run]) -> list[Section]:
@@ -40,6 +41,11 @@ def sections(runs: Sequence[Run]) -> list[Section]:
     return parts
 
 
+def _unanswered(items: list[Scored]) -> tuple[int, int]:
+    unparsable, *failed = faults(items)
+    return unparsable, sum(failed)
+
+
 def _accuracy(experiment: str, needle_set: str, items: list[Scored], colours: dict[str, str]) -> Section:
     name = f"vhs_{needle_set}" + ("" if experiment == "standard" else f"_{experiment.replace('-', '_')}")
     runs, sizes = by_run_and_size(items), sorted({one.record.size for one in items})
@@ -53,12 +59,12 @@ def _accuracy(experiment: str, needle_set: str, items: list[Scored], colours: di
         for size, group in groups.items():
             details.append([run, size, len(group), *curves[run][size], percent(group, lambda one: one.said == "yes")])
             details[-1] += faults(group)
-            if (statuses := {one.record.status for one in group}) != {"ok"} and len(statuses) == 1:
-                cells[size] = statuses.pop().replace("_", " ")
+            if "ok" not in (statuses := {one.record.status for one in group}):
+                cells[size] = ", ".join(sorted(statuses)).replace("_", " ")
                 del curves[run][size]  # the model gave no answer here, which a point at 0% would hide
         counts = " to ".join(f"{count:,}" for count in sorted({pick(map(len, groups.values())) for pick in (min, max)}))
-        unparsable, *failed = faults([one for group in groups.values() for one in group])
-        summary.append([run, *map(cells.get, sizes), counts, unparsable, sum(failed)])
+        asked = [one for group in groups.values() for one in group]
+        summary.append([run, *map(cells.get, sizes), counts, *_unanswered(asked)])
     rule = items[0].run.settings.get("scoring", "strict")
     text = "Percent correct, with 95% bootstrap intervals. Unparsable replies and failed questions count as wrong."
     if experiment == "standard":
@@ -74,7 +80,7 @@ def _accuracy(experiment: str, needle_set: str, items: list[Scored], colours: di
         f"Visual Haystacks, {_NEEDLE_SETS[needle_set]}. {_EXPERIMENTS[experiment]} (%, {rule} scoring)",
         text,
         tables=[
-            Table(name, ["run", *(f"N={size}" for size in sizes), "questions", "unparsable", "failed"], summary),
+            Table(name, ["run", *(f"N={size}" for size in sizes), "questions", *_UNANSWERED], summary),
             Table(f"{name}_details", columns, details, in_terminal=False),
         ],
         plots=[] if experiment == "needles-only" or not curves else [Plot(name, draw)],
@@ -84,20 +90,25 @@ def _accuracy(experiment: str, needle_set: str, items: list[Scored], colours: di
 def _sweep(items: list[Scored]) -> Iterator[Section]:
     cells = grouped(items, lambda one: (one.run.name, one.record.size, one.record.facts["positions"][0]))
     accuracy = {key: percent(group) for key, group in cells.items()}
-    rows = [[*key, len(group), accuracy[key]] for key, group in cells.items()]
-    summary = [
-        [*key, fmean(values := [accuracy[cell] for cell in group]), min(values), max(values)]
-        for key, group in grouped(cells, lambda cell: cell[:2]).items()
-    ]
-    height = sum(0.9 + 0.3 * len(sizes) for sizes in by_run_and_size(items).values())
+    rows = [[*key, len(group), accuracy[key], *_unanswered(group)] for key, group in cells.items()]
+    summary: list[list[Cell]] = []
+    drawn = {}
+    for key, places in grouped(cells, lambda cell: cell[:2]).items():
+        asked, values = [one for cell in places for one in cells[cell]], [accuracy[cell] for cell in places]
+        summary.append([*key, fmean(values), min(values), max(values), *_unanswered(asked)])
+        if any(one.record.status == "ok" for one in asked):
+            drawn |= dict(zip(places, values, strict=True))
+    height = 0.4 + 0.9 * len({cell[0] for cell in drawn}) + 0.3 * len({cell[:2] for cell in drawn})
+    columns = ["run", "N", "accuracy", "worst position", "best position", *_UNANSWERED]
+    details = ["run", "N", "position", "questions", "accuracy", *_UNANSWERED]
     yield Section(
         "Accuracy by the needle's position (%)",
         "The same questions, with the distractors in one order and the needle moved through them.",
         tables=[
-            Table("vhs_positions", ["run", "N", "accuracy", "worst position", "best position"], summary),
-            Table("vhs_positions_details", ["run", "N", "position", "questions", "accuracy"], rows, in_terminal=False),
+            Table("vhs_positions", columns, summary),
+            Table("vhs_positions_details", details, rows, in_terminal=False),
         ],
-        plots=[Plot("vhs_positions", partial(vhs_plots.positions, accuracy=accuracy), (8, height + 0.4))],
+        plots=[Plot("vhs_positions", partial(vhs_plots.positions, accuracy=drawn), (8, height))] if drawn else [],
     )
 
 
@@ -113,11 +124,11 @@ def _wordings(items: list[Scored]) -> Iterator[Section]:
             return one.run.name, one.record.facts["kind"], one.record.size, wording(used) if used else "(benchmark's)"
 
         return [
-            [*label, len(group), percent(group), percent(group, agrees), faults(group)[0], sum(faults(group)[1:])]
+            [*label, len(group), percent(group), percent(group, agrees), *_unanswered(group)]
             for label, group in grouped(items, key).items()
         ]
 
-    columns = ["run", "kind", "N", "wording", "questions", "accuracy", "same answer", "unparsable", "failed"]
+    columns = ["run", "kind", "N", "wording", "questions", "accuracy", "same answer", *_UNANSWERED]
     yield Section(
         "The same questions in other words (%)",
         '"Same answer" is how often the reply agrees with the reply to the benchmark\'s own prompt.',

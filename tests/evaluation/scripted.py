@@ -1,7 +1,9 @@
 """Solvers that a user might write, whose scores are known in advance."""
 
 import json
+import os
 import re
+import time
 from pathlib import Path
 
 from mirage.evaluation import ContextOverflow, Reply, Solver
@@ -30,3 +32,26 @@ class Constant(Solver):
 
     def solve(self, query):
         return self.reply
+
+
+class Oracle(Constant):
+    oracle = True
+
+
+class Configured(Solver):
+    """Replies with its settings."""
+
+    def __init__(self, model, device):
+        self.settings = f"{model} {device}"
+
+    def solve(self, query):
+        return f"{self.settings} {self.batch_size}"
+
+
+class Stuck(Solver):
+    def __init__(self, signs):
+        self.signs = signs
+
+    def solve(self, query):
+        Path(self.signs, str(os.getpid())).touch()
+        time.sleep(60)

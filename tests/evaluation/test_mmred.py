@@ -9,7 +9,7 @@ import pytest
 import mmred_env
 from mirage import MirageModel
 from mirage.cli import main
-from mirage.evaluation import Reply, Solver
+from mirage.evaluation import ContextOverflow, Reply, Solver
 from mirage.evaluation.log import read_run
 from mirage.evaluation.mmred_scores import family_and_size
 from mirage.results import Answer
@@ -21,12 +21,14 @@ class Skimmer(Solver):
 
     queries: ClassVar[list] = []
 
-    def __init__(self, reads=1000, cut=False):
-        self.reads, self.cut = reads, cut
+    def __init__(self, reads=1000, cut=False, holds=1000):
+        self.reads, self.cut, self.holds = reads, cut, holds
 
     def solve(self, query):
         self.queries.append(query)
         steps = [ast.literal_eval(line) for line in query.prompt.splitlines() if line.startswith("{'step")]
+        if len(steps) > self.holds:
+            raise ContextOverflow
         try:
             answer = mmred_env.solve(steps[: self.reads], query.question)
         except mmred_env.MMReDError:
@@ -72,7 +74,8 @@ def test_the_report_holds_the_papers_analyses(run, tmp_path, capsys):
     for reads in (1, 4, 8):
         run(f"{reads}", f"--lengths 8 --per-task 8 --option reads={reads} --name Skim-{reads}B")
     run("noisy", "--lengths 8 --per-task 8 --option reads=8 --noise 0.5")
-    assert main(["report", str(tmp_path / "runs"), "--json"]) == 0
+    run("overflowing", "--lengths 8 --per-task 1 --option holds=4 --name Short-2B")  # in no analysis but the first
+    assert main(["report", str(tmp_path / "runs"), "--json", "--out", str(tmp_path / "report")]) == 0
     report = json.loads(capsys.readouterr().out)
 
     def column(table, name, **where):
@@ -88,7 +91,7 @@ def test_the_report_holds_the_papers_analyses(run, tmp_path, capsys):
     assert all(-60 < change < 0 for change in column("noise", "change"))
     for table in ("needle_dense", "tasks", "depth", "size"):
         assert "constant guess" in column(table, "run")
-    assert main(["report", str(tmp_path / "runs"), "--out", str(tmp_path / "report")]) == 0
+    assert column("accuracy", "context_overflow", run="Short-2B") == [24]
     assert len(list((tmp_path / "report").glob("mmred_*.svg"))) == len(report) == 7
 
 

@@ -72,7 +72,38 @@ def test_a_solver_that_always_fails_is_stopped(tmp_path):
         run(tmp_path, Solver())
 
 
-@pytest.mark.parametrize("result", [None, Reply(None), Reply("yes", retrieved=[0])])
+def test_errors_that_recur_do_not_keep_a_run_from_its_other_questions(tmp_path):
+    faults = {str(n): ValueError("refused") for n in range(30) if n % 3 < 2}  # the 20 smallest
+    with pytest.raises(MirageError, match="20 errors in a row"):
+        run(tmp_path, Echo(faults))
+    assert sum(record.status == "ok" for record in run(tmp_path, Echo(faults))) == 10
+
+
+def test_a_start_that_gave_no_reply_gives_way_to_mended_settings(tmp_path):
+    mended = replace(HEADER, solver={"solver": "mended"})
+    run(tmp_path, Solver(), SAMPLES[:5])
+    with appending(tmp_path, (2, 2)), pytest.raises(MirageError, match="holds another run"):
+        run(tmp_path, Echo(), header=mended)  # not while it is under way
+    assert [record.status for record in run(tmp_path, Echo(), SAMPLES[:2], mended)] == ["ok"] * 2
+
+
+def test_a_batch_with_too_few_results_is_asked_again_one_by_one(tmp_path):
+    solver = Echo(batch_size=4)
+    solver.solve_batch = lambda queries: ["Yes"]
+    assert run(tmp_path / "short", solver) == run(tmp_path / "whole", Echo())
+
+
+def test_an_image_that_is_named_twice_is_retrieved_once(tmp_path):
+    solver = Solver()
+    solver.solve = lambda query: Reply("Yes", retrieved=[1, 0, 1])
+    [record] = run(tmp_path, solver, [replace(SAMPLES[0], query=partial(Query, "?", ["a", "b"]))])
+    assert (record.retrieved, record.retrieved_files) == ([1, 0], ["b", "a"])
+
+
+@pytest.mark.parametrize(
+    "result",
+    [None, Reply(None), Reply("", retrieved=[0]), Reply("", retrieved=["a.jpg"]), Reply("", details={(1, 2): 3})],
+)
 def test_a_malformed_reply_is_an_error(tmp_path, result):
     solver = Solver()
     solver.solve = lambda query: result

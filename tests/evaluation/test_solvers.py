@@ -9,6 +9,8 @@ from PIL import Image
 
 from haystacks.question import INSTRUCTION
 from mirage import MirageError
+from mirage.cli.eval import solvers
+from mirage.cli.parser import build_parser
 from mirage.evaluation import ContextOverflow, Query, Solver
 from mirage.evaluation.solvers.clip import ClipRetrieval
 from mirage.evaluation.solvers.detector import DetectorOracle, decide
@@ -68,6 +70,8 @@ def test_a_text_model_refuses_what_it_cannot_take(llama, files):
         llama.solve(Query("z " * 600))
     with pytest.raises(MirageError, match="reads text alone"):
         llama.solve(Query("What?", files))
+    with pytest.raises(MirageError, match="--option goes to an image processor"):
+        TransformersSolver(llama._name, options={"do_sample": True})
 
 
 def test_an_image_text_model_replies_as_in_plain_transformers(tmp_path, files):
@@ -169,6 +173,20 @@ def test_text_baselines_show_the_reader_no_image(tmp_path, files):
     LanguageOnly(reader).solve(query)
     assert reader.seen[-1].prompt == query.prompt
     assert not any(asked.images for asked in reader.seen)
+
+
+def test_a_ready_caption_that_is_not_text_is_named(tmp_path, files):
+    (tmp_path / "0.txt").write_bytes(b"caf\xe9 table")
+    with pytest.raises(MirageError, match=r"0\.txt is not Unicode"):
+        CaptionTree(tmp_path)(files[:1])
+
+
+def test_the_image_processors_options_go_to_the_captioner(monkeypatch):
+    made = {}
+    monkeypatch.setattr(solvers, "_transformers", lambda _, name, **given: made.update({name: given}) or Recorder())
+    flags = "eval vhs q --coco . --out . --solver transformers --model text --baseline captions --captioner eyes"
+    solvers.load(build_parser().parse_args([*flags.split(), "--option", "size=9"]))
+    assert (made["text"]["options"], made["eyes"]["options"]) == ({}, {"size": 9})
 
 
 def test_cached_work_is_redone_only_for_a_changed_photo_or_model(tmp_path, files):

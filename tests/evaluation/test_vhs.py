@@ -1,8 +1,15 @@
+import argparse
 import csv
 import json
+import os
+import shutil
+import subprocess
+import sys
+import time
 from dataclasses import replace
 from pathlib import Path
 
+import filelock
 import numpy as np
 import pytest
 from PIL import Image
@@ -10,7 +17,11 @@ from scipy import stats
 
 from haystacks import read_questions
 from mirage.cli import main
+from mirage.cli.arguments.eval.common import add_run
+from mirage.cli.eval import solvers
+from mirage.cli.parser import build_parser
 from mirage.evaluation.log import read_run
+from mirage.evaluation.report import build_sections
 from mirage.evaluation.statistics import bootstrap
 from tests.haystacks.toy import write_coco
 
@@ -22,19 +33,8 @@ def toy(tmp_path_factory):
     folder = tmp_path_factory.mktemp("toy")
     (folder / "labels.json").write_text(json.dumps(write_coco(folder, pictures=True), default=list))
     for name, flags in {"single": "--sizes 1 4 20", "multi": "--sizes 5 --needles 2 3"}.items():
-        main(
-            [
-                "haystacks",
-                "build",
-                "--coco",
-                str(folder),
-                "--questions",
-                "8",
-                "--out",
-                f"{folder}/{name}",
-                *flags.split(),
-            ]
-        )
+        paths = ["--coco", str(folder), "--out", f"{folder}/{name}"]
+        main(["haystacks", "build", "--questions", "8", *paths, *flags.split()])
     return folder
 
 
@@ -84,13 +84,96 @@ def test_an_overflow_is_reported_for_its_size(vhs):
 def test_processes_and_later_sizes_give_the_same_records(vhs, tmp_path):
     vhs(out="whole")
     vhs("--sizes", "4", "--limit", "3", out="split")
-    vhs("--jobs", "2", out="split")
+    vhs("--jobs", "2", "--export", tmp_path / "results", out="split")
+    assert len(list((tmp_path / "results").glob("*/*.json"))) == 3 * 8
     whole, split = (
         [replace(record, seconds=0, peak_mb=None) for record in read_run(tmp_path / "runs" / name).records]
         for name in ("whole", "split")
     )
     assert whole == split
     assert len({record.facts["positions"][0] for record in whole if record.size == 20}) > 3
+
+
+def test_the_processes_of_a_killed_run_end_with_it(toy, tmp_path):
+    (signs := tmp_path / "signs").mkdir()
+    flags = ["--coco", toy, "--out", tmp_path / "run", "--solver", f"{SCRIPTED}:Stuck", "--option", f"signs={signs}"]
+    command = [sys.executable, "-m", "mirage", "eval", "vhs", toy / "single", "--jobs", "2", *flags]
+    with subprocess.Popen(command, cwd=Path(__file__).parents[2]) as parent:
+        while len(list(signs.iterdir())) < 2:
+            assert parent.poll() is None
+            time.sleep(0.05)
+        parent.kill()
+    for job in (1, 2):
+        filelock.FileLock(tmp_path / "run" / f"records-{job}-of-2.lock").acquire(timeout=30)
+
+
+def test_every_flag_of_a_solver_is_classed_as_changing_replies_or_not():
+    add_run(parser := argparse.ArgumentParser())
+    where = {"out", "name", "cache", "index", "device", "key_variable"}
+    how_fast = {"jobs", "shard", "batch_size", "timeout", "retries"}
+    assert set(vars(parser.parse_args(["--out", "."]))) - where - how_fast == {*solvers.IDENTITY, "option"}
+
+
+@pytest.mark.parametrize(
+    ("flags", "name"),
+    [
+        ("-k 3 --quantize 4bit --option strategy=all", "mirage-small k=3 quantize=4bit strategy=all"),
+        ("--solver transformers --model a/b --adapter runs/c --baseline clip --retriever d/e", "e + b + c"),
+        ("--solver detector --model hub/models--a--detr/snapshots/0f --option threshold=0.3", "detr threshold=0.3"),
+    ],
+)
+def test_a_runs_default_name_tells_its_settings(flags, name):
+    args = build_parser().parse_args(["eval", "vhs", "q", "--coco", ".", "--out", ".", *flags.split()])
+    assert solvers.default_name(args) == name
+
+
+def test_an_oracle_is_marked_whatever_its_name(vhs):
+    assert column(vhs("--name", "mine", solver="Oracle")["vhs_single"], "run") == ["mine (oracle)"]
+
+
+def test_a_users_solver_gets_the_model_device_and_batch_size(vhs, tmp_path):
+    vhs("--model", "big", "--device", "cuda:1", "--batch-size", "2", solver="Configured")
+    assert {record.reply for record in read_run(tmp_path / "runs" / "run").records} == {"big cuda:1 2"}
+    assert "unexpected keyword argument 'model'" in vhs("--model", "big", solver="Constant", out="other")
+    assert "unexpected keyword argument 'rply'" in vhs("--option", "rply=No", solver="Constant", out="other")
+
+
+def test_a_solver_that_changed_since_its_replies_is_pointed_out(toy, tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    shutil.copy(SCRIPTED, tmp_path / "neighbour.py")
+    (mine := tmp_path / "mine.py").write_text("from neighbour import Constant")
+    command = ["eval", "vhs", toy / "single", "--coco", toy, "--out", tmp_path / "run", "--solver", f"{mine}:Constant"]
+    for later in (False, False, True):
+        os.utime(mine, (0, 2**32 * later))
+        assert main(list(map(str, command))) == 0
+        assert ("mine.py is newer than the replies" in capsys.readouterr().err) == later
+
+
+def test_a_sweep_tells_failures_from_wrong_answers(vhs):
+    rows = vhs("--sweep", "--sizes", "4", "20", "--limit", "2", "--option", "holds=10")["vhs_positions"]
+    assert [(row["N"], row["failed"]) for row in rows] == [(4, 0), (20, 20)]
+
+
+def test_failures_are_shown_from_where_the_photos_are_now(vhs, toy, tmp_path):
+    vhs("--option", "sees=2", "--sizes", "4")
+    run = read_run(tmp_path / "runs" / "run")
+    wrong = next(one for one in run.records if one.reply.lower() != one.truth)
+    other = (wrong.facts["positions"][0] + 1) % 4
+    record = replace(wrong, retrieved=[other], retrieved_files=[f"{toy}/val2017/7.jpg"])
+    [example] = build_sections([replace(run, settings=run.settings | {"coco_now": "here"}, records=[record])])[
+        -1
+    ].examples
+    assert example.pictures == [
+        ("Needle", f"here/{wrong.facts['needles'][0]}"),
+        ("Distractor, retrieved", "here/val2017/7.jpg"),
+    ]
+
+
+def test_a_run_that_holds_another_is_reported_with_it(vhs, tmp_path, capsys):
+    vhs("--name", "outer")
+    vhs("--name", "inner", out="run/inner")
+    assert main(["report", str(tmp_path / "runs" / "run"), "--json"]) == 0
+    assert column(json.loads(capsys.readouterr().out)["vhs_single"], "run") == ["inner", "outer"]
 
 
 def test_the_sweep_finds_where_a_solver_stops_looking(vhs, tmp_path):
@@ -140,30 +223,21 @@ def test_exported_results_hold_what_was_shown(vhs, toy, tmp_path):
 def test_the_report_keeps_users_text_as_text(vhs, tmp_path):
     name = "=1+1 <script>$x^$"
     vhs("--name", name, "--option", "sees=2")
-    vhs("--sweep", "--sizes", "4", out="sweep")
+    vhs("--sweep", "--sizes", "4", "--name", "bell\a", out="sweep")
     assert main(["report", str(tmp_path / "runs"), "--out", str(tmp_path / "report")]) == 0
     page = (tmp_path / "report" / "report.html").read_text()
     assert "<script>" not in page
     assert page.count("data:image/png") == 4
     assert "data:image/jpeg" in page
+    assert "bell\\x07" in (tmp_path / "report" / "vhs_positions.svg").read_text()
     assert "on its own questions" in (tmp_path / "report" / "vhs_single.svg").read_text()
     with (tmp_path / "report" / "vhs_single_details.csv").open() as file:
         assert {row["run"] for row in csv.DictReader(file)} == {f"'{name}"}
 
 
 def test_mirage_encodes_each_photo_once_across_runs(vhs, toy, tiny_folder, tmp_path, encoded):
-    flags = [
-        "--model",
-        tiny_folder,
-        "--device",
-        "cpu",
-        "--cache",
-        tmp_path / "cache",
-        "--limit",
-        "2",
-        "--max-new-tokens",
-        "2",
-    ]
+    flags = ["--model", tiny_folder, "--device", "cpu", "--cache", tmp_path / "cache", "--limit", 2]
+    flags += ["--max-new-tokens", 2]
     for out, size in [("a", "20"), ("b", "1"), ("c", "20")]:
         assert column(vhs(*flags, "--sizes", size, "-k", "1", solver=None, out=out)["vhs_single"], "failed") == [0]
     questions = read_questions(toy / "single" / "visual_haystack_20.json")[:2]
@@ -179,6 +253,11 @@ def test_mirage_encodes_each_photo_once_across_runs(vhs, toy, tiny_folder, tmp_p
         ("--solver nope:Nope", "Cannot import"),
         ("--solver transformers", "needs --model"),
         ("--solver endpoint --model m", "needs --url"),
+        ("--solver endpoint --model m --url http://localhost:port/v1", "needs --url"),
+        ("--solver endpoint --model m --url http://[localhost/v1", "needs --url"),
+        ("--solver mine:Mine --option api_key=abc", "environment variable"),
+        ("--solver mine:Mine --baseline captions --captions a --captioner b", "one of the two"),
+        ("--solver detector --planner a", "only for"),
         ("--baseline language", "reads text alone"),
         ("--retriever x", "only for"),
         ("--sizes 7", "No question file is named for N = 7"),

@@ -12,6 +12,8 @@ from mirage.cli.arguments.eval.vqa import DATASETS
 from mirage.cli.eval import vqa
 from mirage.cli.parser import build_parser
 from mirage.errors import InputError, NotFoundError
+from mirage.evaluation.log import read_run
+from mirage.evaluation.report import build_sections
 from mirage.evaluation.vqa.benchmarks import BENCHMARKS
 
 # Says what the prompt holds in angle brackets, and fails if there are none.
@@ -81,6 +83,13 @@ def test_gqa(run, tmp_path):
     ]
     line = {"question_id": 0, "prompt": "<Red.>", "text": "Red.", "model_id": "x", "metadata": {}}
     assert read(tmp_path / "run/answers.jsonl")[0] == line | {"answer_id": "0000000"}
+
+
+def test_one_model_keeps_its_name_across_benchmarks(run, tmp_path):
+    for dataset in ("vizwiz", "mm-vet"):
+        run(dataset, llava(tmp_path, "<a>"), "--out", tmp_path / dataset)
+    sections = build_sections([read_run(tmp_path / dataset) for dataset in ("vizwiz", "mm-vet")])
+    assert [section.tables[0].columns for section in sections] == [["measure", "x"]] * 2
 
 
 def test_textvqa_tells_apart_questions_about_one_image(run, tmp_path):

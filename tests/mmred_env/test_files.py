@@ -82,6 +82,12 @@ def test_a_bad_file_names_the_fault(samples, tmp_path, damage, message):
         load(path)
 
 
+def test_a_step_may_be_written_with_a_leading_zero(samples):
+    sample = next(sample for sample in samples if sample.qtype == "n_empty")
+    [read] = load([fields(sample) | {"question": sample.as_text().replace("step 1?", "step 01?")}])
+    assert read.params == sample.params
+
+
 def test_a_failed_write_keeps_the_old_file(samples, tmp_path):
     save(samples, path := tmp_path / "set.jsonl")
     with pytest.raises(AttributeError):
@@ -122,6 +128,7 @@ def test_the_commands_generate_and_render(tmp_path, capsys):
     assert Image.open(tmp_path / "steps.gif").n_frames == 3
     for words, message in [
         (["render", "--lengths", "1", "--out", str(tmp_path / "frames")], "another sequence"),
+        (["render", data, "--out", str(tmp_path / "frame.png")], "a folder for the frames"),
         (["render", data, "--qid", "9"], "No question has the qid"),
         (["generate", "--out", str(tmp_path / "set.csv")], ".jsonl or .parquet"),
         (["generate", "--published", "--seed", "0", "--out", data], "Leave out --seed"),

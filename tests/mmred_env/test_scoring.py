@@ -17,6 +17,11 @@ REPLIES = {
         ("It was Mary, not John.", "Mary"),
         ('An error on my part. {"answer": "Mary"}', "Mary"),
         ('{"answer": "Mary"} The answer is final, as John left.', "Mary"),
+        ("The answer is Mary because John left.", "Mary"),
+        ("The answer is Mary as well as John.", None),
+        ("<answer>The answer is Mary</answer>", "Mary"),
+        ("$\\boxed{\\textbf{Mary}}$", "Mary"),
+        ("Mary was in the Kitchen when John first appeared in the Garden.", "Mary"),
         # A change of mind.
         ('{"answer": "Mary"} No: {"answer": "John"}', "John"),
         ('{"answer": "Mary"} Wait, it was John.', "John"),
@@ -46,6 +51,13 @@ REPLIES = {
         ("At step 4 there were two.", 2),
         ("Answer: 5", 5),
         ("A crowd (3 or more people in one room) was there for 7 steps.", 7),
+        ("Mary spent 3 of the 16 steps there.", 3),
+        ("In frame 4, 2 rooms were empty.", 2),
+        ("At step 4, 2 rooms were empty.", 2),
+        ("Steps 1, 2 and 5 make 3.", 3),
+        ("twenty-one", None),
+        ("One hundred", None),
+        ("Empty: two", 2),
         ('{"answer": -3}', -3),
         ('{"answer": 2.5}', None),
         ("The answer is 2.5", None),
@@ -53,7 +65,12 @@ REPLIES = {
         ("2 or 3", None),
         ("9" * 5000, None),
     ],
-    "room": [("She was in the garden.", "Garden"), ('{"answer": "the Office"}', "Office"), ("Nobody", None)],
+    "room": [
+        ("She was in the garden.", "Garden"),
+        ('{"answer": "the Office"}', "Office"),
+        ("Nobody", None),
+        ("When John made his final appearance in the Garden, Mary was in the Office.", "Office"),
+    ],
 }
 
 

@@ -58,12 +58,13 @@ def test_training_never_meets_a_test_sequence_whatever_the_seed(new_set):
 
 
 def test_another_process_makes_the_same_set_without_torch():
-    make = "[(s, s.states) for s in mmred_env.generate([4], 3, tasks=['DC'], seed=7)]"
+    make = "[(s, s.states) for s in mmred_env.generate([9], 3, tasks=['DC'], seed=7)]"
     code = f"import sys, mmred_env; print({make}); assert not {{'torch', 'mirage'}} & set(sys.modules)"
     env = os.environ | {"PYTHONHASHSEED": "1"}
     printed = subprocess.check_output([sys.executable, "-c", code], env=env, cwd=Path(__file__).parents[2], text=True)
-    assert printed.strip() == str([(s, s.states) for s in generate([4], 3, tasks=["DC"], seed=7)])
-    assert generate([4], 3, tasks=["DC"], seed=7) != generate([4], 3, tasks=["DC"], seed=8)
+    here = generate([9], 3, tasks=["DC"], seed=7)
+    assert printed.strip() == str([(s, s.states) for s in here])
+    assert here != generate([9], 3, tasks=["DC"], seed=8)
 
 
 @pytest.mark.parametrize(
@@ -77,7 +78,8 @@ def test_another_process_makes_the_same_set_without_torch():
         ({"wording": 4}, "wording"),
     ],
 )
-def test_an_impossible_set_is_refused(options, message):
+def test_an_impossible_set_is_refused(options, message, monkeypatch):
+    monkeypatch.setattr("mmred_env.generation._PATIENCE", 200)
     with pytest.raises(MMReDError, match=message):
         generate(**options)
 

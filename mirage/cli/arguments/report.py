@@ -10,4 +10,5 @@ def add(commands: Commands) -> None:
         default="strict",
         help="for Visual Haystacks; lenient is the authors'",
     )
+    report.add_argument("--coco", metavar="DIR", help="where Visual Haystacks' photos are now, if a run was elsewhere")
     report.add_argument("--out", metavar="FOLDER", help="also write report.html, CSV tables, and PNG and SVG plots")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import multiprocessing
 import os
 import sys
+import threading
 from argparse import Namespace
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -15,7 +16,7 @@ from mirage.cli.eval import solvers
 from mirage.cli.report import print_sections
 from mirage.console import printable, say
 from mirage.errors import InputError, MirageError
-from mirage.evaluation.log import Header, Run, begin_run, read_run
+from mirage.evaluation.log import Header, Run, begin_run, last_written, read_run
 from mirage.evaluation.report import build_sections
 from mirage.evaluation.runner import Sample, run_samples, unanswered
 
@@ -45,6 +46,11 @@ def evaluate(
     folder = Path(args.out).expanduser()
     name = args.name or solvers.default_name(args)
     header = Header(benchmark=args.benchmark, name=name, settings=settings, solver=solvers.identity(args))
+    written = last_written(folder)
+    if written and (newer := [path for path in solvers.local_files(args) if path.stat().st_mtime > written]):
+        say(
+            f"{newer[0]} is newer than the replies in {folder}, which are kept. If it changed, give --out a new folder."
+        )
     if args.jobs == 1:
         run_samples(folder, header, samples, lambda: solvers.load(args, classes), files=files, shard=args.shard)
     elif unanswered(begin_run(folder, header), samples):
@@ -66,6 +72,7 @@ def _in_processes(args: Namespace) -> None:
     workers = []
     for job in range(args.jobs):
         share = vars(args) | {"jobs": 1, "shard": (job + 1, args.jobs), "device": devices[job % len(devices)]}
+        share["export"] = None  # this process does that, once all are done
         workers.append(multiprocessing.get_context("spawn").Process(target=_work, args=[Namespace(**share)]))
     try:
         for worker in workers:
@@ -85,9 +92,17 @@ def _work(args: Namespace) -> None:
     os.environ.setdefault("OMP_NUM_THREADS", str(max(1, (os.cpu_count() or 1) // args.shard[1])))
     if args.shard[0] > 1:
         os.environ["MIRAGE_QUIET"] = "1"  # one bar stands for all
+    threading.Thread(target=_end_with_parent, daemon=True).start()
     try:
         command.run(args)
     except KeyboardInterrupt:
         sys.exit(130)
     except (MirageError, OSError) as error:
         sys.exit(f"mirage: {printable(error)}")
+
+
+def _end_with_parent() -> None:
+    """A killed run's processes would otherwise keep their GPUs, and the logs that its next start needs."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)

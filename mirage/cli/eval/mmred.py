@@ -45,7 +45,6 @@ def _asking(args: Namespace) -> Asking:
 
 def _default_name(args: Namespace, asking: Asking) -> str:
     marks = {
-        f"+ {Path(args.adapter or '').name}": args.adapter,
         "pictures": asking.pictures and not asking.bare and not args.baseline,
         "reasoning": asking.reasoning,
         "unconstrained": args.unconstrained,

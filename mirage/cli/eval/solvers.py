@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-import importlib
 import os
 import re
-import runpy
-import sys
 from argparse import Namespace
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
+from mirage.cli.eval import users_solver
 from mirage.errors import InputError
 from mirage.evaluation.log import CACHE
 from mirage.evaluation.solver import Solver
@@ -22,7 +20,7 @@ _DEFAULT_DETECTOR = "google/owlv2-base-patch16-ensemble"
 _SHIPPED = ("mirage", "transformers", "endpoint", "detector")
 # The flags that can change a reply. The rest say only where, or how fast.
 IDENTITY = (
-    *("solver", "baseline", "model", "encoder", "llm", "dtype", "quantize", "adapter", "k", "url"),
+    *("solver", "baseline", "model", "encoder", "llm", "planner", "dtype", "quantize", "adapter", "k", "url"),
     *("retriever", "captioner", "captions"),
 )
 # Flags that would be ignored in silence without the solver or baseline that reads them.
@@ -31,6 +29,7 @@ _READ_BY = {
     "url": ["endpoint"],
     "index": ["mirage"],
     "llm": ["mirage"],
+    "planner": ["mirage"],
     "quantize": ["mirage"],
     "encoder": ["mirage", "clip"],
     "k": ["mirage", "clip"],
@@ -38,6 +37,8 @@ _READ_BY = {
     "captioner": ["captions"],
     "captions": ["captions"],
 }
+_MODEL_FLAGS = ("model", "adapter", "encoder", "llm", "planner", "retriever", "captioner")
+_SECRET = re.compile(r"(api|access|auth|hf)[-_]?(key|token)$|secret|password|^(key|token|authorization)$", re.I)
 
 
 def check(args: Namespace) -> None:
@@ -50,15 +51,27 @@ def check(args: Namespace) -> None:
     if args.solver in ("transformers", "endpoint") and args.model == _DEFAULT_MODEL:
         raise InputError(f"--solver {args.solver} needs --model, to say which model answers.")
     if args.solver == "endpoint":
-        url = urlsplit(args.url or "")
-        if url.scheme not in ("http", "https") or not url.hostname:
-            raise InputError("--solver endpoint needs --url, such as http://localhost:8000/v1.")
-        if url.username or url.password or url.query:
-            raise InputError(f"--url is logged, so it may hold no password or query. Put a key in {args.key_variable}.")
+        _check_url(args)
+    if secrets := [key for key, _ in args.option if _SECRET.search(key)]:
+        raise InputError(f"Options are logged and reported, so give {secrets[0]} in an environment variable instead.")
+    if args.captions and args.captioner:
+        raise InputError("--captions are ready, so --captioner has none to write. Leave out one of the two.")
     if args.solver == "mirage" and args.baseline in ("language", "captions"):
         raise InputError(f"--baseline {args.baseline} needs a model that reads text alone: add --solver transformers.")
     if args.solver == "detector" and (args.baseline or not all(map(_is_threshold, args.option))):
         raise InputError("The detector takes no --baseline, and no --option but a threshold such as threshold=0.3.")
+
+
+def _check_url(args: Namespace) -> None:
+    try:
+        url = urlsplit(args.url or "")
+        usable = url.scheme in ("http", "https") and url.hostname and url.port != 0
+    except ValueError:  # a port that is no number, or a stray bracket
+        usable = False
+    if not usable:
+        raise InputError("--solver endpoint needs --url, such as http://localhost:8000/v1.")
+    if url.username or url.password or url.query:
+        raise InputError(f"--url is logged, so it may hold no password or query. Put a key in {args.key_variable}.")
 
 
 def identity(args: Namespace) -> dict[str, Any]:
@@ -67,12 +80,24 @@ def identity(args: Namespace) -> dict[str, Any]:
 
 
 def default_name(args: Namespace) -> str:
+    """Reports join runs of one name, so it tells of the settings that are commonly varied."""
+    retriever = _short(args.retriever or "CLIP")
+    leads = {"language": "language only, ", "captions": "captions + ", "clip": f"{retriever} + ", None: ""}
+    name = " + ".join(_short(part) for part in (_model(args) or args.solver, args.adapter) if part)
+    settings = [*((flag, value) for flag in ("k", "quantize") if (value := getattr(args, flag))), *args.option]
+    return " ".join([leads[args.baseline] + name, *(f"{key}={value}" for key, value in settings)])
+
+
+def _short(model: str) -> str:
     # A folder in the Hugging Face cache is named for its commit, and lies under the model's name.
-    name = Path(re.sub(r".*--(.+)[/\\]snapshots[/\\].*", r"\1", _model(args) or args.solver)).name
-    if args.solver == "detector":
-        return f"{name} (oracle)"
-    lead = {"language": "language only, ", "captions": "captions + ", "clip": "CLIP + ", None: ""}[args.baseline]
-    return " ".join([lead + name, *(f"{key}={value}" for key, value in args.option)])
+    return Path(re.sub(r".*--(.+)[/\\]snapshots[/\\].*", r"\1", model)).name
+
+
+def local_files(args: Namespace) -> list[Path]:
+    """The weights and code that the flags name by a path. A run's identity holds only that path."""
+    folders = [Path(name).expanduser() for flag in _MODEL_FLAGS if (name := getattr(args, flag))]
+    weights = [path for folder in folders for kind in ("*.safetensors", "*.bin") for path in folder.glob(kind)]
+    return [path for path in (*weights, Path(args.solver.rpartition(":")[0]).expanduser()) if path.is_file()]
 
 
 def cache_folder(args: Namespace) -> Path:
@@ -86,7 +111,9 @@ def load(args: Namespace, classes: Sequence[str] = ()) -> Solver:
 
         settings = {"device": args.device, "dtype": args.dtype, **dict(args.option)}
         return DetectorOracle(str(_model(args)), classes, cache, **settings)
-    solver = _load_answerer(args, cache)
+    # A reader of captions sees no image, so the image processor's options are the captioner's.
+    for_captioner = dict(args.option) if args.captioner and args.solver == "transformers" else {}
+    solver = _load_answerer(args, cache, {} if for_captioner else dict(args.option))
     if args.baseline == "language":
         from mirage.evaluation.solvers.text_baselines import LanguageOnly
 
@@ -96,8 +123,8 @@ def load(args: Namespace, classes: Sequence[str] = ()) -> Solver:
 
         if args.captions:
             return text_baselines.Captioned(solver, text_baselines.CaptionTree(Path(args.captions).expanduser()))
-        writer = [args.captioner, args.dtype] if args.captioner else identity(args)
-        captioner = _transformers(args, args.captioner) if args.captioner else solver
+        writer = [args.captioner, args.dtype, for_captioner] if args.captioner else identity(args)
+        captioner = _transformers(args, args.captioner, options=for_captioner) if args.captioner else solver
         return text_baselines.Captioned(solver, text_baselines.Captioner(captioner, writer, cache))
     if args.baseline == "clip":
         from mirage import checkpoint
@@ -118,8 +145,7 @@ def _model(args: Namespace) -> str | None:
     return {"mirage": _DEFAULT_MODEL, "detector": _DEFAULT_DETECTOR}.get(args.solver)
 
 
-def _load_answerer(args: Namespace, cache: Path) -> Solver:
-    options = dict(args.option)
+def _load_answerer(args: Namespace, cache: Path, options: dict[str, Any]) -> Solver:
     if args.solver == "mirage":
         from mirage.cli.common import load_model
         from mirage.evaluation.solvers.mirage_model import MirageSolver
@@ -136,23 +162,12 @@ def _load_answerer(args: Namespace, cache: Path) -> Solver:
 
         limits = {name: getattr(args, name) for name in ("key_variable", "timeout", "retries", "batch_size")}
         return EndpointSolver(args.url, args.model, options=options, **limits)
-    return _users_own(args.solver, options)
+    if model := _model(args):
+        options = {"model": model, **options}
+    return users_solver.load(args.solver, options, device=args.device, batch_size=args.batch_size)
 
 
 def _transformers(args: Namespace, name: str, **settings: Any) -> Solver:
     from mirage.evaluation.solvers.local import TransformersSolver
 
     return TransformersSolver(name, device=args.device, dtype=args.dtype, batch_size=args.batch_size, **settings)
-
-
-def _users_own(name: str, options: dict[str, Any]) -> Solver:
-    source, _, attribute = name.rpartition(":")
-    sys.path.append(os.getcwd())  # as `python -m` would have it
-    try:
-        names = runpy.run_path(source) if source.endswith(".py") else vars(importlib.import_module(source))
-    except (ImportError, OSError, ValueError) as error:
-        raise InputError(f"Cannot import the solver {name}: {error}. Give MODULE:CLASS or FILE.py:CLASS.") from error
-    found = names.get(attribute)
-    if not (isinstance(found, type) and issubclass(found, Solver)):
-        raise InputError(f"{source} has no class {attribute} that subclasses mirage.evaluation.Solver.")
-    return found(**options)

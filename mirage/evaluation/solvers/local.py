@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -38,6 +39,8 @@ class TransformersSolver(Solver):
         with hub.loading(folder):
             config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
             self._sees = type(config) in transformers.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING
+            if self._options and not self._sees:
+                raise InputError(f"--option goes to an image processor, and {name} reads text alone. Leave it out.")
             model_class = transformers.AutoModelForImageTextToText if self._sees else transformers.AutoModelForCausalLM
             processor_class = transformers.AutoProcessor if self._sees else transformers.AutoTokenizer
             self._processor = processor_class.from_pretrained(folder, trust_remote_code=False)
@@ -46,7 +49,8 @@ class TransformersSolver(Solver):
             import peft
 
             with hub.loading(adapter):
-                model = peft.PeftModel.from_pretrained(model, adapter, torch_device="cpu").merge_and_unload()
+                tuned = peft.PeftModel.from_pretrained(model, os.path.expanduser(adapter), torch_device="cpu")
+            model = tuned.merge_and_unload()
         self._model = model.to(place).eval()
         self._context = getattr(config.get_text_config(), "max_position_embeddings", None)  # Mamba has no limit
         self._tokenizer = tokenizer = self._processor.tokenizer if self._sees else self._processor
@@ -86,6 +90,7 @@ class TransformersSolver(Solver):
         output = self._model.generate(
             **inputs,
             **settings,
+            num_beams=1,
             max_new_tokens=min(first.max_new_tokens, self._context - length) if self._context else first.max_new_tokens,
             eos_token_id=self._stops,
             pad_token_id=self._tokenizer.pad_token_id,

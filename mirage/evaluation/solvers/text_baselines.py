@@ -7,9 +7,10 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
+from haystacks import HaystackError
 from haystacks.files import read_text
 from haystacks.question import INSTRUCTION
-from mirage.errors import MirageError, NotFoundError
+from mirage.errors import InputError, MirageError, NotFoundError
 from mirage.evaluation.solver import Query, Reply, Solver, attempt
 from mirage.evaluation.solvers.photo_cache import PhotoCache
 from mirage.evaluation.solvers.pictures import files_of
@@ -91,5 +92,8 @@ class CaptionTree:
         parts = Path(file).with_suffix(".txt").parts
         for start in range(1, len(parts)):  # the longest end of the image's path that the tree has
             if (path := self._folder.joinpath(*parts[start:])).is_file():
-                return read_text(path).replace("\r\n", "\n").strip()
+                try:
+                    return read_text(path).replace("\r\n", "\n").strip()
+                except HaystackError as error:
+                    raise InputError(str(error)) from error
         raise NotFoundError(f"{self._folder} has no caption for {file}. It should be in {Path(*parts[-2:])} there.")
