@@ -74,7 +74,7 @@ class MMReDEnv(gymnasium.Env[Observation, Any]):
         index = (options or {}).get("index")
         if index is not None and index not in range(len(self._samples or ())):
             raise MMReDError(f"index picks one of the {len(self._samples or ())} samples given, from 0, not {index!r}.")
-        self._sample = pool[self.np_random.integers(len(pool)) if index is None else int(index)]
+        self._sample = pool[int(self.np_random.integers(len(pool)) if index is None else index)]
         self._step, self._answered = 1, False
         return self._observe(self._sample), {"step": 1}
 

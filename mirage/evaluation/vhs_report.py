@@ -92,7 +92,7 @@ def _sweep(items: list[Scored]) -> Iterator[Section]:
     accuracy = {key: percent(group) for key, group in cells.items()}
     rows = [[*key, len(group), accuracy[key], *_unanswered(group)] for key, group in cells.items()]
     summary: list[list[Cell]] = []
-    drawn = {}
+    drawn: dict[tuple[str, int, int], float] = {}
     for key, places in grouped(cells, lambda cell: cell[:2]).items():
         asked, values = [one for cell in places for one in cells[cell]], [accuracy[cell] for cell in places]
         summary.append([*key, fmean(values), min(values), max(values), *_unanswered(asked)])

@@ -2,6 +2,7 @@ import json
 from dataclasses import replace
 
 import numpy as np
+import peft
 import pytest
 import torch
 import transformers
@@ -63,6 +64,16 @@ def test_a_sampled_reply_depends_on_its_seed_alone(llama):
     query = Query("What?", max_new_tokens=6, temperature=1.0, seed=1)
     first, other, again = llama.solve_batch([query, replace(query, seed=2), query])
     assert first == again != other
+
+
+def test_an_adapter_changes_the_model_as_in_peft(llama, tmp_path):
+    torch.manual_seed(0)
+    config = peft.LoraConfig(target_modules="all-linear", init_lora_weights=False)
+    tuned = peft.get_peft_model(transformers.AutoModelForCausalLM.from_pretrained(llama._name), config)
+    tuned.save_pretrained(tmp_path, save_embedding_layers=False)
+    ids, solver = torch.arange(8)[None], TransformersSolver(llama._name, device="cpu", adapter=str(tmp_path))
+    torch.testing.assert_close(solver._model(ids).logits, tuned(ids).logits, atol=1e-3, rtol=1e-3)
+    assert not torch.allclose(solver._model(ids).logits, llama._model(ids).logits, atol=1e-2)
 
 
 def test_a_text_model_refuses_what_it_cannot_take(llama, files):
