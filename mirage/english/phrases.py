@@ -8,3 +8,4 @@ def _words(text: str) -> frozenset[str]:
 WH_WORDS = _words("what which who whom whose where when why how")
 AUXILIARIES = _words("is are was were am do does did can could will would should might may has have had")
 DEFINITE = _words("the this that these those my our your his her their its")
+LINKS = _words("a an the in on at of with by near under behind")

@@ -6,12 +6,14 @@ import json
 import os
 import shutil
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 
 import safetensors.torch
 import torch
 
 from mirage import hub
+from mirage.english.phrases import LINKS
 from mirage.errors import InputError, LoadError
 from mirage.planner.config import FORMS, MODEL_TYPE, PlannerConfig, Tag
 from mirage.planner.decoding import Decoding, phrase
@@ -24,6 +26,7 @@ from mirage.scan.language import Any, Plan, Shows
 from mirage.scan.vocabulary import Vocabulary
 
 _CONFIG, _WEIGHTS, _SPELLING, _ENCODER = "config.json", "model.safetensors", "spelling.json", "encoder"
+_MAX_GAP = 4
 _WITHOUT_SUBJECT = {Kind.EXISTS: Kind.YES_NO, Kind.WHICH_IMAGES: Kind.OPEN}
 
 
@@ -107,7 +110,14 @@ class Planner:
 
 
 def _tagged(words: list[Word], tags: list[int], *wanted: Tag) -> str | None:
-    return phrase([word for word, tag in zip(words, tags, strict=True) if tag in wanted]) if wanted[0] in tags else None
+    """The words with these tags. Two that are near keep what links them: "animal [is] in the water"."""
+    if wanted[0] not in tags:
+        return None
+    kept = [position for position, tag in enumerate(tags) if tag in wanted]
+    for before, after in list(pairwise(kept)):
+        if after - before <= _MAX_GAP:
+            kept += [position for position in range(before + 1, after) if words[position].text in LINKS]
+    return phrase([words[position] for position in sorted(kept)])
 
 
 def _plan_of_best_match(kind: Kind, subject: str | None, asked: str | None) -> Plan | None:
