@@ -3,7 +3,7 @@ model:
   class_path: mirage.training.cotraining.CoTraining
   init_args:
     start: runs/mmred/1-see
-    export: checkpoints/mirage-small-mmred
+    export: runs/mmred/2-sft
     export_dtype: float16
     llama: lora
     lora: {rank: 8, alpha: 16, dropout: 0.0, targets: [q_proj, k_proj, v_proj, o_proj]}

@@ -1,4 +1,4 @@
-# The Q-Former and the retriever learn COCO's classes, held to a wide vocabulary. Longer runs learn the photos by heart.
+# The Q-Former and the retriever learn COCO's classes, held to a wide vocabulary.
 model:
   class_path: mirage.training.retrieval.RetrieverWarmUp
   init_args:
@@ -7,27 +7,24 @@ model:
       llm: HuggingFaceTB/SmolVLM-500M-Instruct
     export: runs/small/1-retrieve
     train_qformer: true
-    learning_rate: 6e-4
+    learning_rate: 1e-3
     warm_up: 20
     weight_decay: 0.05
     grounding:
       words: [runs/small/nouns.txt, runs/small/others.txt]
       keep_weight: 0.01
+      keep_share: 0.25
       caption_weight: 0.03
       captions: [runs/small/captions.txt]
 data:
   class_path: mirage.training.data.objects.ObjectData
   init_args:
-    train: {annotations: coco/annotations/instances_train2017.json, images: coco/train2017}
-    validation: {annotations: coco/annotations/instances_val2017.json, images: coco/val2017, id_multiple: 3}
-    views: 8
+    train: {annotations: coco/annotations/instances_train2017.json, images: coco/train2017, limit: 4128}
     names: train/small/names.yaml
-    batch_size: 256
-    workers: 4
+    batch_size: 32
     cache: runs/features
 trainer:
   default_root_dir: runs/small/logs/1-retrieve
   devices: 1
-  max_steps: 500
-  precision: bf16-mixed
+  max_steps: 400
   gradient_clip_val: 1.0

@@ -9,13 +9,10 @@ model:
 data:
   class_path: mirage.training.data.objects.ObjectData
   init_args:
-    train: {annotations: coco/annotations/instances_train2017.json, images: coco/train2017}
-    views: 8
-    batch_size: 64
-    workers: 4
+    train: {annotations: coco/annotations/instances_train2017.json, images: coco/train2017, limit: 4128}
+    batch_size: 8
     cache: runs/features
 trainer:
   default_root_dir: runs/small/logs/2-words
   devices: 1
-  max_steps: 400
-  precision: bf16-mixed
+  max_steps: 300

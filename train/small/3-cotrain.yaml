@@ -6,8 +6,8 @@ model:
     export: runs/small/3-cotrain
     export_dtype: float16
     llama: frozen
-    learning_rate: 1e-3
-    retrieval_learning_rate: 3e-5  # they have learned nearly all that these photos can teach
+    learning_rate: 3e-4
+    retrieval_learning_rate: 1e-5  # batches of three photos can teach them little
     retriever_weight: 5
     weight_decay: 0.05
     grounding:
@@ -18,20 +18,16 @@ model:
 data:
   class_path: mirage.training.data.objects.ObjectData
   init_args:
-    train: {annotations: coco/annotations/instances_train2017.json, images: coco/train2017}
-    validation: {annotations: coco/annotations/instances_val2017.json, images: coco/val2017, id_multiple: 3}
-    views: 8
-    questions: 6
+    train: {annotations: coco/annotations/instances_train2017.json, images: coco/train2017, limit: 4128}
+    questions: 8
+    scenes: 0.04
     names: train/small/names.yaml
-    captions: [coco/annotations/captions_train2017.json, runs/small/captions.json]
+    captions: [coco/annotations/captions_train2017.json]
     words: runs/small/nouns.txt
-    batch_size: 64
-    workers: 3
+    batch_size: 3
     cache: runs/features
 trainer:
   default_root_dir: runs/small/logs/3-cotrain
   devices: 1
-  max_steps: 600
-  val_check_interval: 300
-  precision: bf16-mixed
+  max_steps: 120
   gradient_clip_val: 1.0

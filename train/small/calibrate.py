@@ -73,8 +73,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     add_arguments(parser)
     parser.add_argument("--start", required=True, help="the trained model")
-    parser.add_argument("--glances", type=int, default=800, help="questions on which to weigh Llama's opinion")
-    parser.add_argument("--looks", type=int, default=300, help="cases for each of the other opinions")
+    parser.add_argument("--glances", type=int, default=240, help="questions on which to weigh Llama's opinion")
+    parser.add_argument("--looks", type=int, default=60, help="cases for each of the other opinions")
     parser.add_argument("--out", type=Path, required=True)
     args = parser.parse_args()
 

@@ -18,8 +18,8 @@ from mirage.request import Request, unparsed
 
 
 def logistic(features: ArrayLike, truth: ArrayLike, *, balanced: bool = False) -> list[float]:
-    """The bias, then a weight per feature."""
-    fit = LogisticRegression(C=1e4, max_iter=1000, class_weight="balanced" if balanced else None).fit(features, truth)
+    """The bias, then a weight per feature. The penalty matters only to the fits on a few dozen opinions."""
+    fit = LogisticRegression(C=1.0, max_iter=1000, class_weight="balanced" if balanced else None).fit(features, truth)
     return [round(float(value), 4) for value in (*fit.intercept_, *fit.coef_[0])]
 
 

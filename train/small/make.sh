@@ -1,12 +1,14 @@
 #!/usr/bin/env bash
-# Remakes checkpoints/mirage-small. Run it from the repository's root, with ./coco a link to the COCO folder and with
-# WordNet 3 installed. Features take 17 GB in runs/. A stopped run keeps its captions and features.
+# Remakes checkpoints/mirage-small, planner apart. Run it from the repository's root, with ./coco a link to the COCO
+# folder and with WordNet 3 installed. A stopped run keeps its features.
+#   train/small/make.sh        as shipped: about an hour on two cores
+#   train/small/make.sh gpu    a larger run
 set -euo pipefail
 
-python -m train.small.words --coco coco --wordnet "${WORDNET:-/usr/share/wordnet}" --out runs/small
-python -m train.small.captions --coco coco --out runs/small/captions.json
+larger=${1:+yes}
+python -m train.small.words --coco coco --wordnet "${WORDNET:-/usr/share/wordnet}" --out runs/small --nouns "$([ "$larger" ] && echo 6000 || echo 1000)"
+[ -z "$larger" ] || python -m train.small.captions --coco coco --out runs/small/captions.json
 for stage in 1-retrieve 2-words 3-cotrain; do
-    mirage train --config "train/small/$stage.yaml" "$@"
+    mirage train --config "train/small/$stage.yaml" ${larger:+--config "train/small/gpu/$stage.yaml"}
 done
 python -m train.small.calibrate --coco coco --work runs/small/work --start runs/small/3-cotrain --out checkpoints/mirage-small
-mirage train --config train/small/planner.yaml --model.export checkpoints/mirage-small/planner "$@"
