@@ -63,7 +63,7 @@ class ShardedLlama(DDPStrategy):
             parameters = [parameter for group in optimizer.param_groups for parameter in group["params"]]
             for number, moments in saved["state"].items():
                 if isinstance(like := parameters[number], DTensor):
-                    for key in moments.keys() - {"step"}:
+                    for key in sorted(moments.keys() - {"step"}):  # a set has another order in each process
                         moments[key] = distribute_tensor(moments[key], like.device_mesh, like.placements)
             groups = [group | {"foreach": False} for group in saved["param_groups"]]  # whichever strategy saved them
             optimizer.load_state_dict(saved | {"param_groups": groups})
