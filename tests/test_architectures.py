@@ -72,7 +72,7 @@ def test_gradients_reach_every_trained_part_and_no_other(build, quantize):
 def test_each_compressor_answers_and_is_saved(build, photos, tmp_path, compressor, count):
     model = build(compressor=compressor)
     model.save_pretrained(tmp_path / "saved")
-    again = MirageModel.from_pretrained(tmp_path / "saved", device="cpu")
+    again = MirageModel.from_pretrained(tmp_path / "saved", device="cpu", dtype="float32")
     index = model.index(photos, tmp_path / "index")
     assert len(index._tokens(0)) == model._tokens_per_image == count
     first, second = (one.answer(index, QUESTION, k=1, abstain=False, max_new_tokens=2) for one in (model, again))
