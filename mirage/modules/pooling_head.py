@@ -43,8 +43,25 @@ class PoolingHead(nn.Module):
         -> [images, queries, text width]
         """
         keys = self.norm(features)
-        query = keys[:, :1] if self.probe is None else self.probe.expand(len(features), -1, -1)
-        pooled, _ = self.attention(query + offsets, keys, keys, attn_mask=bias, need_weights=False)
+        query = keys[:, :1] if self.probe is None else self.probe
+        pooled = self._attend(query + offsets, keys, bias)
         if self.probe is None:
             pooled = pooled + features[:, :1]
         return self.output(pooled + self.mlp(pooled))
+
+    def _attend(self, queries: torch.Tensor, patches: torch.Tensor, bias: torch.Tensor) -> torch.Tensor:
+        """What ``self.attention`` computes, in another order. queries [images or 1, queries, width]
+
+        Queries are few and patches many. So the key weights are applied to the queries, and the value weights to the
+        pooled patches. The key bias drops out: it adds the same to all of a query's scores.
+        """
+        heads, count = self.attention.num_heads, queries.shape[1]
+        to_query, to_key, to_value = self.attention.in_proj_weight.chunk(3)
+        query_bias, _, value_bias = self.attention.in_proj_bias.chunk(3)
+        queries = nn.functional.linear(queries, to_query, query_bias).unflatten(-1, (heads, -1))
+        queries = queries * queries.shape[-1] ** -0.5
+        probes = torch.einsum("iqhd,hdw->ihqw", queries, to_key.unflatten(0, (heads, -1))).flatten(1, 2)
+        scores = (probes @ patches.mT).unflatten(1, (heads, count)) + bias  # [images, heads, queries, positions]
+        pooled = (scores.softmax(dim=-1).flatten(1, 2) @ patches).unflatten(1, (heads, count))
+        values = torch.einsum("ihqw,hdw->iqhd", pooled, to_value.unflatten(0, (heads, -1))).flatten(2)
+        return self.attention.out_proj(values + value_bias)
