@@ -24,20 +24,26 @@ class Verdict:
     bias: float = 0.0
     score: float = 1.0
     base_rate: float = -1.0
-    sharpness: float = 1.0
-    """Multiplies the subject's logits before they say which image is meant."""
     glance: Blend = field(default_factory=lambda: Blend(before=0.0, reader=1.0))
     """Llama's opinion from the 32 tokens, and how far the retriever's informs it."""
     look: Blend = field(default_factory=lambda: Blend(reader=0.5))
     """The detail reader's opinion, as a revision of one image's score."""
 
-    def at_even_odds(self, logits: np.ndarray, base_rates: np.ndarray) -> np.ndarray:
+    def at_even_odds(self, logits: np.ndarray, base_rates: np.ndarray | float) -> np.ndarray:
         return self.bias + self.score * logits + self.base_rate * base_rates
 
-    def meant(self, subject_logits: np.ndarray) -> np.ndarray:
-        """Each image's chance of being the one that is meant, along the last axis."""
-        odds = np.exp(self.sharpness * (subject_logits - subject_logits.max(axis=-1, keepdims=True)))
-        return odds / odds.sum(axis=-1, keepdims=True)
+
+def outcomes(subject: np.ndarray, seen: np.ndarray, base_rate: float) -> np.ndarray:
+    """[2, images]: the chance that each image is the one meant and that the answer is No (row 0) or Yes (row 1).
+
+    All three are logits: of the subject in each image, of the thing asked about there at even odds, and of that thing
+    in any photo. The image that is meant shows the thing half the time, and the others only at its base rate. So
+    showing a rare thing makes an image likelier to be the one.
+    """
+    meant = subject - np.logaddexp(0, seen + base_rate)
+    logits = np.stack([meant, meant + seen])
+    odds = np.exp(logits - logits.max())
+    return odds / odds.sum()
 
 
 def chance(logit: np.ndarray | float) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Whether a thing is visible: which reader is asked, and how its opinion and the retriever's are weighed."""
 
+import itertools
 import math
 
 import pytest
@@ -49,23 +50,32 @@ def test_a_checkpoint_says_what_its_tokens_are_good_for(ask, model, readers, que
     assert readers == [expected]
 
 
+def by_enumeration(trucks, dogs):
+    """The chance of Yes, from each image's odds of a truck and its likelihood ratio for a dog."""
+    rate, worlds = 1 / (1 + math.exp(3)), {True: 0.0, False: 0.0}
+    for meant, has_dog in itertools.product(range(len(trucks)), itertools.product([True, False], repeat=len(trucks))):
+        priors = [0.5 if row == meant else rate if dog else 1 - rate for row, dog in enumerate(has_dog)]
+        worlds[has_dog[meant]] += trucks[meant] * math.prod([*priors, *itertools.compress(dogs, has_dog)])
+    return worlds[True] / sum(worlds.values())
+
+
 @pytest.mark.parametrize(
-    ("glance", "k", "said", "yes", "evidence"),
+    ("glance", "k", "said", "read", "yes", "evidence"),
     [
-        (Blend(before=0, reader=1), None, [1 / 4], 3 / 4 * 1 / 5 + 1 / 4 * 9 / 10, [1, 0]),
-        (Blend(before=0, reader=1), None, [2 / 3], 3 / 4 * 2 / 5 + 1 / 4 * 9 / 10, [1, 0]),  # the runner-up tips it
-        (Blend(before=0, reader=1), 1, [2 / 3], 2 / 5, [1]),
-        (Blend(before=1, reader=2), 5, [2, 1 / 3], 3 / 4 * 4 / 5 + 1 / 4 * 1 / 2, [1, 0]),
+        (Blend(before=0, reader=1), None, [1 / 4], [0], by_enumeration([1, 3], [1 / 4, 1]), [1, 0]),
+        (Blend(before=0, reader=1), None, [900], [0], by_enumeration([1, 3], [900, 1]), [0, 1]),
+        (Blend(before=0, reader=1), 1, [2 / 3], [1], 2 / 5, [1]),
+        (Blend(before=1, reader=2), 5, [2, 1 / 3], [0, 1], by_enumeration([1, 3], [36, 1 / 9]), [0]),
     ],
 )
-def test_each_candidate_counts_by_its_chance_of_being_meant(ask, model, opinions, glance, k, said, yes, evidence):
-    """``said`` holds Llama's odds of a dog."""
+def test_each_candidate_counts_by_its_chance_of_being_meant(ask, model, opinions, glance, k, said, read, yes, evidence):
+    """``said`` holds Llama's odds of a dog, for the rows in ``read``."""
     configure(model, verdict=Verdict(glance=glance))
     asked = opinions(*map(math.log, said))
     answer = ask(TWO_TRUCKS, SEEN, k=k)
     assert (answer.text, answer.found, cited(answer)) == ("Yes." if yes > 0.5 else "No.", True, evidence)
     assert answer.confidence == pytest.approx(max(yes, 1 - yes), abs=1e-4)
-    assert asked == [("compressed", row, "dog") for row in evidence[: len(said)]]
+    assert asked == [("compressed", row, "dog") for row in read]
 
 
 def test_with_no_such_image_it_abstains_or_guesses_at_even_odds(ask, opinions):
@@ -79,11 +89,11 @@ def test_with_no_such_image_it_abstains_or_guesses_at_even_odds(ask, opinions):
 
 def test_a_second_look_can_change_which_image_is_meant(ask, model, opinions):
     configure(model, verdict=Verdict(glance=Blend(before=1, reader=1), look=Blend(reader=1)))
-    asked = opinions(-20, -10, 0)
+    asked = opinions(-40, -10, 0)
     answer = ask(TWO_TRUCKS, SEEN, second_look=True)
-    assert asked == [("detail", 1, "truck"), ("detail", 0, "dog"), ("compressed", 0, "dog")]
-    assert (answer.text, cited(answer)) == ("No.", [0])
-    assert answer.confidence == pytest.approx(1 / (1 + 9 * math.exp(-10)), abs=1e-4)
+    assert asked == [("detail", 0, "truck"), ("detail", 1, "dog"), ("compressed", 1, "dog")]
+    assert (answer.text, cited(answer)) == ("No.", [1])
+    assert answer.confidence == pytest.approx(1 / (1 + math.exp(-10)), abs=1e-4)
 
 
 @pytest.mark.parametrize("question", [SEEN, "Is there a dog?"])
