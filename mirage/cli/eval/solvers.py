@@ -58,8 +58,10 @@ def check(args: Namespace) -> None:
         raise InputError("--captions are ready, so --captioner has none to write. Leave out one of the two.")
     if args.solver == "mirage" and args.baseline in ("language", "captions"):
         raise InputError(f"--baseline {args.baseline} needs a model that reads text alone: add --solver transformers.")
-    if args.solver == "detector" and (args.baseline or not all(map(_is_threshold, args.option))):
-        raise InputError("The detector takes no --baseline, and no --option but a threshold such as threshold=0.3.")
+    if args.solver == "detector" and (args.baseline or not all(map(_suits_a_detector, args.option))):
+        raise InputError(
+            "The detector takes no --baseline, and no --option but threshold (0 to 1) and short_side (32 to 2048)."
+        )
 
 
 def _check_url(args: Namespace) -> None:
@@ -135,8 +137,11 @@ def load(args: Namespace, classes: Sequence[str] = ()) -> Solver:
     return solver
 
 
-def _is_threshold(option: tuple[str, Any]) -> bool:
-    return option[0] == "threshold" and isinstance(option[1], int | float) and 0 <= option[1] <= 1
+def _suits_a_detector(option: tuple[str, Any]) -> bool:
+    key, value = option
+    if key == "short_side":
+        return isinstance(value, int) and 32 <= value <= 2048
+    return key == "threshold" and isinstance(value, int | float) and 0 <= value <= 1
 
 
 def _model(args: Namespace) -> str | None:

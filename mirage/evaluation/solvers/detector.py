@@ -27,7 +27,10 @@ _HAS_NO_OBJECT_CLASS = ("detr", "yolos", "table-transformer")
 
 
 class DetectorOracle(Solver):
-    """OWLv2, which is asked for ``classes`` by name, or a detector such as DETR that was trained on them."""
+    """OWLv2, which is asked for ``classes`` by name, or a detector such as DETR that was trained on them.
+
+    ``short_side`` is the size in pixels at which the latter sees a photo, if not its own.
+    """
 
     oracle = True
 
@@ -38,6 +41,7 @@ class DetectorOracle(Solver):
         cache: Path,
         *,
         threshold: float | None = None,
+        short_side: int | None = None,
         device: str | None = None,
         dtype: str | None = None,
     ) -> None:
@@ -45,11 +49,16 @@ class DetectorOracle(Solver):
         folder = hub.fetch(name, option="model")
         self._open = hub.read_json(folder / "config.json").get("model_type") in _OPEN_VOCABULARY
         self._threshold = threshold if threshold is not None else _OPEN_THRESHOLD if self._open else _CLOSED_THRESHOLD
+        if short_side and self._open:
+            raise InputError(f"{name} reads photos at one size only. Leave out short_side.")
+        resizing = {"size": {"shortest_edge": short_side, "longest_edge": 2 * short_side}} if short_side else {}
         with hub.loading(folder):
             kind = "AutoModelForZeroShotObjectDetection" if self._open else "AutoModelForObjectDetection"
             precision = choose_dtype(dtype or "float32", place)  # half precision would tie many of the top scores
             model = hub.load_weights(getattr(transformers, kind), folder, dtype=precision, trust_remote_code=False)
-            self._processor = transformers.AutoImageProcessor.from_pretrained(folder, trust_remote_code=False)
+            self._processor = transformers.AutoImageProcessor.from_pretrained(
+                folder, trust_remote_code=False, **resizing
+            )
             if self._open:
                 self._columns = {name: column for column, name in enumerate(sorted(classes))}
                 self._phrases = transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=False)(
@@ -64,7 +73,8 @@ class DetectorOracle(Solver):
         if unknown := sorted(set(classes) - set(self._columns)):
             raise InputError(f"{name} was not trained to find {unknown[0]!r}. Use OWLv2, which finds things by name.")
         self._model, self._batcher = model.to(place), Batcher(8 if place.type == "cuda" else 1)
-        self._scores = PhotoCache(cache, "detections", [model_identity(folder), precision, self._columns], self._detect)
+        identity = [model_identity(folder), precision, self._columns, short_side]
+        self._scores = PhotoCache(cache, "detections", identity, self._detect)
 
     def prepare(self, files: Sequence[str]) -> None:
         self._scores.get(files)
