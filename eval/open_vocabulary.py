@@ -23,16 +23,17 @@ from mirage.ranking import score_all
 HELD_OUT = Path(__file__).parents[1] / "train" / "small" / "held-out.yaml"
 
 
-def measure(model: MirageModel, photos: Photos) -> str:
+def measure(model: MirageModel, photos: Photos, count: int) -> str:
     held_out = np.isin(photos.classes, yaml.safe_load(HELD_OUT.read_text())["data"]["init_args"]["leave_out"])
     there = (photos.area > 0).any(axis=0)
-    precision = np.zeros(len(there))
+    precision = np.zeros(len(photos.classes))
     precision[there] = average_precision_score(
         photos.area[:, there] > 0, photos.logits(model, photos.classes)[:, there], average=None
     )
     ours, plain = [], []
-    for start in range(0, len(photos.captions), 512):
-        rows, texts = zip(*photos.captions[start : start + 512], strict=True)
+    captions = [photos.captions[n] for n in np.random.default_rng(0).permutation(len(photos.captions))[:count]]
+    for start in range(0, len(captions), 512):
+        rows, texts = zip(*captions[start : start + 512], strict=True)
         ours += list(photos.logits(model, texts).argmax(axis=0) == rows)
         text = model._queries(texts)
         whole = score_all(photos.index, partial(single_vector, text), text.device)
@@ -54,13 +55,16 @@ def main() -> None:
     add_arguments(parser)
     parser.add_argument("--models", nargs="+", default=["untrained", "mirage-small"])
     parser.add_argument("--part", choices=["dev", "test"], default="test")
+    parser.add_argument("--captions", type=int, default=1000, help="how many to draw (default: %(default)s)")
     args = parser.parse_args()
     for name in args.models:
         if name == "untrained":
             model = MirageModel._from_config(checkpoint.read_config(checkpoint.locate(checkpoint.DEFAULT_MODEL)))
         else:
             model = MirageModel.from_pretrained(name)
-        print(f"{name}: {measure(model, load_photos(model, args.coco, args.work, args.part))}", flush=True)
+        print(
+            f"{name}: {measure(model, load_photos(model, args.coco, args.work, args.part), args.captions)}", flush=True
+        )
 
 
 if __name__ == "__main__":

@@ -13,18 +13,18 @@ model:
     grounding:
       words: [runs/small/nouns.txt, runs/small/others.txt]
       keep_weight: 0.01
-      keep_share: 0.25
+      keep_share: 0.2
       caption_weight: 0.03
       captions: [runs/small/captions.txt]
 data:
   class_path: mirage.training.data.objects.ObjectData
   init_args:
-    train: {annotations: coco/annotations/instances_train2017.json, images: coco/train2017, limit: 4128}
+    train: {annotations: coco/annotations/instances_train2017.json, images: coco/train2017}
     names: train/small/names.yaml
-    batch_size: 32
+    batch_size: 64
     cache: runs/features
 trainer:
   default_root_dir: runs/small/logs/1-retrieve
   devices: 1
-  max_steps: 400
+  max_steps: 450
   gradient_clip_val: 1.0

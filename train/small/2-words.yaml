@@ -9,7 +9,7 @@ model:
 data:
   class_path: mirage.training.data.objects.ObjectData
   init_args:
-    train: {annotations: coco/annotations/instances_train2017.json, images: coco/train2017, limit: 4128}
+    train: {annotations: coco/annotations/instances_train2017.json, images: coco/train2017}
     batch_size: 8
     cache: runs/features
 trainer:

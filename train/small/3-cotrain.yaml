@@ -18,7 +18,7 @@ model:
 data:
   class_path: mirage.training.data.objects.ObjectData
   init_args:
-    train: {annotations: coco/annotations/instances_train2017.json, images: coco/train2017, limit: 4128}
+    train: {annotations: coco/annotations/instances_train2017.json, images: coco/train2017}
     questions: 8
     scenes: 0.04
     names: train/small/names.yaml

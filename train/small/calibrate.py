@@ -49,7 +49,8 @@ def fit_verdict(model: MirageModel, photos: Photos, opinions: Opinions, glances:
     logits = photos.logits(model, photos.classes)
     rates = model.retriever.base_rate(model._queries(photos.classes)).cpu().numpy()
     rows, columns = np.array(paired_questions(truth, rng)).T
-    verdict = Verdict(*logistic(np.column_stack([logits[rows, columns], rates[columns]]), truth[rows, columns]))
+    bias, score, base_rate = logistic(np.column_stack([logits[rows, columns], rates[columns]]), truth[rows, columns])
+    verdict = Verdict(bias, score, base_rate)
 
     def blend(before: np.ndarray, rows: np.ndarray, columns: np.ndarray, *, compressed: bool) -> Blend:
         cases = [(row, photos.classes[column]) for row, column in zip(rows, columns, strict=True)]

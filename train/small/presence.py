@@ -68,7 +68,7 @@ def by_retriever(trials: list[Trial]) -> Presence:
     kinds = np.array([trial.kind for trial in trials])
     single = logistic(features[kinds != "common", :2], kinds[kinds != "common"] == "single", balanced=True)
     common = logistic(features[kinds != "single", 2:], kinds[kinds != "single"] == "common", balanced=True)
-    return Presence(*single, *common)
+    return Presence(single[0], single[1], single[2], common[0], common[1])
 
 
 def phrases_and_areas(photos: Photos, rng: np.random.Generator) -> dict[str, np.ndarray]:

@@ -1,4 +1,4 @@
 # After ../2-words.yaml.
 data:
-  init_args: {train: {limit: null}, views: 8, batch_size: 64, workers: 4}
+  init_args: {views: 8, batch_size: 64, workers: 4}
 trainer: {max_steps: 400, precision: bf16-mixed}

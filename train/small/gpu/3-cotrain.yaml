@@ -3,7 +3,6 @@ model:
   init_args: {learning_rate: 1e-3, retrieval_learning_rate: 3e-5}
 data:
   init_args:
-    train: {limit: null}
     captions: [coco/annotations/captions_train2017.json, runs/small/captions.json]
     views: 8
     questions: 6
