@@ -147,7 +147,10 @@ class Answering:
             )
         # In the input's order, which may carry meaning, as frames do.
         images = [shown[row] for row in sorted(shown)]
-        pieces = self._reader.prompt.turn(images, request.prompt(compressed=self._compressed))
+        prompt = request.prompt(compressed=self._compressed)
+        if self._compressed and request.asks_if_seen and len(self._judge) == 1:  # nothing is left to pick out
+            prompt = reading.SEEN_PROMPT.format(request.question.asked)
+        pieces = self._reader.prompt.turn(images, prompt)
         confidence = None
         if request.choices or request.kind is Kind.YES_NO:
             choices = request.choices or ["yes", "no"]

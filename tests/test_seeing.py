@@ -4,8 +4,11 @@ import itertools
 import math
 
 import pytest
+import torch
 
+from mirage.judging import IndexJudge
 from mirage.presence import Presence
+from mirage.request import Request, unparsed
 from mirage.verdict import Blend, Verdict
 from tests.dictated import OPEN, cited, configure
 
@@ -76,6 +79,16 @@ def test_each_candidate_counts_by_its_chance_of_being_meant(ask, model, opinions
     assert (answer.text, answer.found, cited(answer)) == ("Yes." if yes > 0.5 else "No.", True, evidence)
     assert answer.confidence == pytest.approx(max(yes, 1 - yes), abs=1e-4)
     assert asked == [("compressed", row, "dog") for row in read]
+
+
+def test_of_a_lone_image_llama_gives_its_own_opinion_whatever_the_retriever_says(ask, model, photos):
+    index = model.index(photos).subset([0])
+    with torch.no_grad():
+        own = IndexJudge(model, index, Request(unparsed("?", None))).opinion(0, "dog", compressed=True)
+    for dog in (-30, 30):
+        answer = ask({"truck": [9], "dog": [dog]}, SEEN, index, strategy="all")
+        assert answer.text == ("Yes." if own > 0 else "No.")
+        assert answer.confidence == pytest.approx(1 / (1 + math.exp(-abs(own))), abs=1e-5)
 
 
 def test_with_no_such_image_it_abstains_or_guesses_at_even_odds(ask, opinions):
