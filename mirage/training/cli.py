@@ -66,5 +66,6 @@ def train(arguments: Sequence[str]) -> None:
         raise NotFoundError(f"There is no checkpoint {checkpoint}. Leave --ckpt_path out to start afresh.")
     warnings.filterwarnings("ignore", "You're resuming from a checkpoint that ended before")  # our loaders do resume
     warnings.filterwarnings("ignore", r"Found \d+ module\(s\) in eval mode")  # the frozen ones
+    warnings.filterwarnings("ignore", "Total length of `list` across ranks is zero")  # a recipe without validation
     torch.set_float32_matmul_precision("high" if torch.cuda.is_available() else "highest")
     recipe.trainer.fit(recipe.model, datamodule=recipe.datamodule, ckpt_path=checkpoint, weights_only=True)
