@@ -67,6 +67,15 @@ def test_in_a_larger_collection_a_match_must_be_better_or_have_company(ask, mode
     assert "doubtful match" in lonely.notes[0]
 
 
+def test_a_match_counts_for_less_when_the_phrase_scores_high_everywhere(ask, model):
+    presence = Presence(single_bias=-7, single_background=-1, common_bias=-9)
+    model.config = replace(model.config, presence=presence)
+    images = [picture(0)] * 30
+    assert ask([1] + [-9] * 29, images=images).found
+    assert not ask([1] + [-4] * 29, images=images).found
+    assert ask([5] * 30, images=images).found  # a thing that is in every photo is no background
+
+
 @pytest.mark.parametrize(
     ("best", "look", "question", "looks", "cites"),
     [

@@ -64,11 +64,19 @@ def draw_trials(phrase: str, logits: np.ndarray, area: np.ndarray, rng: np.rando
 
 
 def by_retriever(trials: list[Trial]) -> Presence:
-    features = np.array([summary(trial.logits) for trial in trials])  # [trials, 3]
+    features = np.array([summary(trial.logits) for trial in trials])  # [trials, 4]
     kinds = np.array([trial.kind for trial in trials])
-    single = logistic(features[kinds != "common", :2], kinds[kinds != "common"] == "single", balanced=True)
+    single = logistic(features[kinds != "common", :3], kinds[kinds != "common"] == "single", balanced=True)
     common = logistic(features[kinds != "single", 2:], kinds[kinds != "single"] == "common", balanced=True)
-    return Presence(single[0], single[1], single[2], common[0], common[1])
+    return Presence(
+        single[0],
+        single[1],
+        single[2],
+        single[3],
+        common_bias=common[0],
+        common_background=common[1],
+        common_odds=common[2],
+    )
 
 
 def phrases_and_areas(photos: Photos, rng: np.random.Generator) -> dict[str, np.ndarray]:
