@@ -17,10 +17,18 @@ class Estimate(NamedTuple):
     low: float
     high: float
 
+    def __str__(self) -> str:
+        if self.mean in (0, 100):  # the interval lies on one side
+            return f"{self.mean:.1f} ({self.low:.0f} to {self.high:.0f})"
+        return f"{self.mean:.1f} ±{(self.high - self.low) / 2:.1f}"
+
 
 def bootstrap(scores: Sequence[float]) -> Estimate:
     """The mean of scores from 0 to 1. Seeded, and indifferent to their order."""
     values, counts = np.unique(np.asarray(scores, dtype=float), return_counts=True)
+    if values.tolist() in ([0], [1]):  # every resample would be alike, so the exact binomial bound stands in
+        bound = 100 * 0.025 ** (1 / len(scores))
+        return Estimate(100.0, bound, 100.0) if values[0] else Estimate(0.0, 0.0, 100 - bound)
     # A resample is settled by how often it draws each distinct value: [resamples, values].
     draws = np.random.default_rng(0).multinomial(len(scores), counts / len(scores), size=_RESAMPLES)
     low, high = np.percentile(draws @ values / len(scores), [2.5, 97.5])

@@ -55,7 +55,7 @@ def _accuracy(experiment: str, needle_set: str, items: list[Scored], colours: di
     summary: list[list[Cell]] = []
     details: list[list[Cell]] = []
     for run, groups in runs.items():
-        cells = {size: f"{mean:.1f} ±{(high - low) / 2:.1f}" for size, (mean, low, high) in curves[run].items()}
+        cells = {size: str(estimate) for size, estimate in curves[run].items()}
         for size, group in groups.items():
             details.append([run, size, len(group), *curves[run][size], percent(group, lambda one: one.said == "yes")])
             details[-1] += faults(group)

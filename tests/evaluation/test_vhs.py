@@ -78,7 +78,7 @@ def test_an_overflow_is_reported_for_its_size(vhs):
     tables = vhs("--option", "holds=10")
     assert column(tables["vhs_retrieval"], "N") == [1, 4]
     [row] = tables["vhs_single"]
-    assert (row["N=4"], row["N=20"], row["failed"]) == ("100.0 ±0.0", "context overflow", 8)
+    assert (row["N=4"], row["N=20"], row["failed"]) == ("100.0 (63 to 100)", "context overflow", 8)
 
 
 def test_processes_and_later_sizes_give_the_same_records(vhs, tmp_path):
@@ -272,6 +272,12 @@ def test_a_question_file_cannot_reach_outside_the_photos(vhs, toy, tmp_path):
     content = (toy / "single" / "visual_haystack_4.json").read_text()
     (tmp_path / "q.json").write_text(content.replace("val2017/", f"../{toy.name}/val2017/"))
     assert "stay inside it" in vhs(sets=[tmp_path / "q.json"])
+
+
+@pytest.mark.parametrize("right", [0, 24])
+def test_a_run_that_is_all_right_or_all_wrong_gets_the_exact_interval(right):
+    expected = stats.binomtest(right, 24).proportion_ci()
+    assert bootstrap([right / 24] * 24) == pytest.approx([100 * right / 24, 100 * expected.low, 100 * expected.high])
 
 
 def test_the_interval_agrees_with_scipys_bootstrap():
