@@ -20,6 +20,7 @@ from mirage.modules.encoder import OPEN_CLIP
 from mirage.paper import published
 
 DEFAULT_MODEL = "mirage-small"
+SHIPPED_MODELS = (DEFAULT_MODEL, "mirage-small-mmred")
 PLANNER = "planner"
 _CONFIG, _WEIGHTS = "config.json", "model.safetensors"
 _PACKAGE = Path(__file__).parent
@@ -28,7 +29,7 @@ _SHIPPED = _PACKAGE / "checkpoints" if (_PACKAGE / "checkpoints").is_dir() else 
 
 
 def locate(name: str) -> Path:
-    return _SHIPPED / name if name == DEFAULT_MODEL else hub.fetch(name, option="model")
+    return _SHIPPED / name if name in SHIPPED_MODELS else hub.fetch(name, option="model")
 
 
 def planner_of(folder: Path | None) -> Path:

@@ -73,7 +73,7 @@ class MirageModel(nn.Module):
         llm: PathLike | None = None,
         planner: PathLike | None = None,
     ) -> MirageModel:
-        """Load ``"mirage-small"``, or by folder or Hub id the paper's checkpoint or what ``save_pretrained`` wrote.
+        """Load a shipped model by name, or by folder or Hub id the paper's or what ``save_pretrained`` wrote.
 
         Args:
             device: by default CUDA, then MPS, then the CPU.

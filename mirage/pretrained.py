@@ -41,7 +41,7 @@ def load(
     kernels.check_quantize(quantize)
     folder = checkpoint.locate(name)
     config = checkpoint.read_config(folder)
-    if name != checkpoint.DEFAULT_MODEL:
+    if name not in checkpoint.SHIPPED_MODELS:
         name = _pinned(name)
     unusable: tuple[str, ...] = ()
     if llm is not None:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+import mmred_env
 from mirage import MirageModel
 from mirage.images.samples import sample_photos
 
@@ -86,3 +87,9 @@ def test_the_wheel_answers_outside_the_checkout_without_a_warning(real, tmp_path
     assert "coffee" in reply.lower()
     assert cited.endswith(os.path.join("photos", "coffee.png"))
     assert "data:image/jpeg" in (tmp_path / "page.html").read_text()
+
+
+def test_the_mmred_model_scans_frames():
+    model = MirageModel.from_pretrained("mirage-small-mmred")
+    for sample in mmred_env.published_test_set(lengths=[4], tasks=["DC"])[::150]:
+        assert model.answer(list(sample.frames()), sample.question).text.rstrip(".") == str(sample.answer)

@@ -1,4 +1,5 @@
 # The default model learns who is where in a frame, from per-frame labels. This is all that a scan needs.
+# Its export is checkpoints/mirage-small-mmred.
 model:
   class_path: mirage.training.retrieval.RetrieverWarmUp
   init_args:
@@ -21,13 +22,12 @@ data:
   class_path: mirage.training.data.frames.FrameData
   init_args:
     lengths: [2, 4, 8, 16]
-    per_task: 3
-    batch_size: 12
+    per_task: 2
+    validation_per_task: 0
+    batch_size: 4
     cache: runs/features
 trainer:
   default_root_dir: runs/mmred/logs/1-see
   devices: 1
-  max_steps: 600
-  check_val_every_n_epoch: 25
-  precision: bf16-mixed
+  max_steps: 400
   gradient_clip_val: 1.0

@@ -2,7 +2,7 @@
 model:
   class_path: mirage.training.cotraining.CoTraining
   init_args:
-    start: runs/mmred/1-see
+    start: mirage-small-mmred
     export: runs/mmred/2-sft
     export_dtype: float16
     llama: lora
