@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Remakes checkpoints/mirage-small, planner apart. Run it from the repository's root, with ./coco a link to the COCO
 # folder and with WordNet 3 installed. A stopped run keeps its features.
-#   train/small/make.sh        as shipped: about an hour on two cores
+#   train/small/make.sh        as shipped: about two hours of one core
 #   train/small/make.sh gpu    a larger run
 set -euo pipefail
 
