@@ -149,6 +149,22 @@ def test_owlv2_scores_each_photo_as_it_would_alone(tmp_path, files):
         assert (reply.text, reply.retrieved) == (expected, [needle])
 
 
+def test_detr_sees_photos_at_the_size_that_is_asked_for(tmp_path, files):
+    backbone = transformers.ResNetConfig(embedding_size=8, hidden_sizes=[8, 8], depths=[1, 1], out_features=["stage2"])
+    small = {"d_model": 32, "encoder_layers": 1, "decoder_layers": 1, "num_queries": 2}
+    config = transformers.DetrConfig(backbone_config=backbone, id2label={0: "dog", 1: "cat"}, **small)
+    transformers.DetrForObjectDetection(config).save_pretrained(tmp_path / "detr")
+    transformers.DetrImageProcessor().save_pretrained(tmp_path / "detr")
+    sides = []
+    for side in (48, 64):  # in one cache, which must not take one size's scores for the other's
+        solver = DetectorOracle(str(tmp_path / "detr"), ["dog"], tmp_path, short_side=side, device="cpu")
+        solver._model.register_forward_pre_hook(
+            lambda _, __, given: sides.append(min(given["pixel_values"].shape[2:])), with_kwargs=True
+        )
+        solver.prepare(files[:1])
+    assert sides == [48, 64]
+
+
 @pytest.mark.parametrize(
     ("kind", "anchor", "target", "expected"),
     [
