@@ -9,7 +9,7 @@ from mirage.errors import InputError
 
 _DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
 # Small on a CPU, where larger batches are no faster and delay the index's next commit.
-_BATCH_SIZES = {"cpu": 4, "mps": 32, "cuda": 128}
+_BATCH_SIZES = {"cpu": 2, "mps": 32, "cuda": 128}
 
 
 def choose_device(device: str | torch.device | None) -> torch.device:

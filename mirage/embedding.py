@@ -1,16 +1,13 @@
-"""Images in, tokens out, as a stream: only a batch or two of pixels exists at any moment."""
+"""Images in, tokens out, as a stream: only a few batches of pixels exist at any moment."""
 
 from __future__ import annotations
 
 import os
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import islice
-from typing import TypeVar
 
 import torch
 from torch import nn
@@ -23,6 +20,7 @@ from mirage.images.inputs import Source
 from mirage.images.workers import Workers
 from mirage.modules.encoder import VisionTower
 from mirage.modules.fingerprint import fingerprint
+from mirage.threads import ahead, side_by_side
 
 # Tokens are rounded to this whether or not they are stored, so that files and their index score alike.
 TOKEN_DTYPE = torch.float16
@@ -30,8 +28,6 @@ _MAX_DECODING_THREADS = 16
 _OUTRUN_DECODING = ("cuda",)  # devices that threads alone cannot keep busy
 _DECODED_IN_THREADS = 64  # fewer images than this are not worth starting processes for
 
-_In = TypeVar("_In")
-_Out = TypeVar("_Out")
 Job = tuple[int, Source]  # an image's position in the input, and the image
 
 
@@ -67,12 +63,14 @@ class Embedder:
         """One result per job, in order."""
         decoded = self._decode_ahead(jobs)
         batches = iter(lambda: list(islice(decoded, self.batcher.size)), [])
-        if self.encoder.device.type not in _OUTRUN_DECODING:
-            for batch in batches:
-                yield from self._encode(batch)
-            return
-        # The GPU has batches waiting while this thread stores earlier ones, and hashes the files of later ones.
-        for results in _ahead(self._encode, batches, threads=1, depth=2):
+        if self.encoder.device.type in _OUTRUN_DECODING:
+            # The GPU has batches waiting while this thread stores earlier ones, and hashes the files of later ones.
+            encoded = ahead(self._encode, batches, threads=1, depth=2)
+        elif self.encoder.device.type == "cpu":
+            encoded = side_by_side(self._encode, batches)
+        else:
+            encoded = map(self._encode, batches)
+        for results in encoded:
             yield from results
 
     def _encode(self, batch: list[Embedded]) -> list[Embedded]:
@@ -105,7 +103,7 @@ class Embedder:
 
         with closing(Workers(self.encoder.preprocessing.square)) as workers:
             threads = min(cores, _MAX_DECODING_THREADS)
-            yield from _ahead(decode, enumerate(jobs), threads=threads, depth=self.batcher.size)
+            yield from ahead(decode, enumerate(jobs), threads=threads, depth=max(threads, self.batcher.size))
 
     def _decode(self, position: int, source: Source) -> Embedded:
         preprocessing = self.encoder.preprocessing
@@ -114,18 +112,3 @@ class Embedder:
         except UnreadableImage as error:
             return Embedded(position, None, reason=str(error))
         return Embedded(position, preprocessing.resize(picture.pixels), picture.taken)
-
-
-def _ahead(work: Callable[[_In], _Out], items: Iterable[_In], *, threads: int, depth: int) -> Iterator[_Out]:
-    """``map`` in other threads, running at most ``depth`` items ahead of its reader."""
-    pool = ThreadPoolExecutor(threads)
-    waiting: deque[Future[_Out]] = deque()
-    try:
-        for item in items:
-            waiting.append(pool.submit(work, item))
-            if len(waiting) > depth:
-                yield waiting.popleft().result()
-        while waiting:
-            yield waiting.popleft().result()
-    finally:
-        pool.shutdown(cancel_futures=True)

@@ -8,6 +8,7 @@ another in its batch.
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Sequence
 from functools import cache
 from typing import Any
@@ -19,6 +20,7 @@ _GROUP = 32  # channels turned together. More are a little more exact, and slowe
 _MIN_WIDTH = 256  # narrower models spend more on rounding than they save
 _MLP_TOKENS = 256  # at a time: its wide values then stay in the cache, and their memory is reused
 _PEAK, _ZERO = 127, 128
+_rounding = threading.Lock()  # batches are encoded side by side, and only one need round the weights
 
 
 class Int8Linear:
@@ -84,7 +86,8 @@ class Int8Blocks:
     def __call__(self, hidden: torch.Tensor) -> torch.Tensor:
         """[images, tokens, width] -> the same"""
         with torch.autocast("cpu", enabled=False):
-            self._blocks = self._blocks or [_Block(layer) for layer in self._layers]
+            with _rounding:
+                self._blocks = self._blocks or [_Block(layer) for layer in self._layers]
             hidden = hidden.float()
             for block in self._blocks:
                 hidden = block(hidden)
