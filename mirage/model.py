@@ -44,7 +44,7 @@ PathLike = str | os.PathLike[str]
 
 
 class MirageModel(nn.Module):
-    """Answers questions about many images. Get one from ``from_pretrained``."""
+    """Answers questions about many images. Get one from ``from_pretrained``, and give it one call at a time."""
 
     def __init__(self, config: MirageConfig, encoder: VisionTower, name: str) -> None:
         super().__init__()
@@ -77,8 +77,8 @@ class MirageModel(nn.Module):
 
         Args:
             device: by default CUDA, then MPS, then the CPU.
-            dtype: of the encoder and Llama. By default half precision on a GPU, and on a CPU float32 with the
-                vision towers in 8 bits. ``"float32"`` is the plain path.
+            dtype: of the encoder and Llama. By default half precision on a GPU, and on a CPU float32 with fewer
+                bits where they pay. ``"float32"`` is the plain path.
             quantize: hold Llama's weights in 4 or 8 bits, through bitsandbytes.
             encoder: a local copy of the encoder, or another CLIP or SigLIP model to start from.
             llm: a local copy of the language model, or another SmolVLM.
@@ -210,9 +210,6 @@ class MirageModel(nn.Module):
         """[images, tokens, width] -> logits [images, queries]"""
         return self.retriever(self.projector(tokens) if self.config.is_paper else tokens, queries)
 
-    def _relevance(self, tokens: torch.Tensor, texts: Sequence[str]) -> torch.Tensor:
-        return self._score(tokens, self._queries(texts))
-
     def _index_to_ask(self, given: Inputs | Index, *, cache: bool, prune: bool = False) -> Index:
         return build.index_to_ask(given, self._embedder(), self._name, cache=cache, prune=prune)
 
@@ -266,6 +263,7 @@ class MirageModel(nn.Module):
             folder = hub.fetch(config.llm, option="llm")
             dtype = self.encoder.dtype
             self.reader = load_reader(folder, dtype, self._device, quantize=self._quantize, paper=config.is_paper)
+            self.reader.fast = self.encoder.fast and not config.is_paper  # its copy would take 14 GB
             if self.reader.detail is not None:
                 self.reader.detail.fast = self.encoder.fast
             if config.is_paper:

@@ -48,7 +48,7 @@ def outputs(model):
     tokens, reader = model.qformer(model.encoder(pixels)), model._load_reader()
     assert tokens.shape[:2] == (3, model._tokens_per_image)
     context, target = reader.prompt.caption(reader.prompt.image(model.projector(tokens)[0]), "a cat")
-    return model._relevance(tokens, ["cat", "a red dog"]), reader.llama(
+    return model._score(tokens, model._queries(["cat", "a red dog"])), reader.llama(
         inputs_embeds=reader.embed([*context, target])
     ).logits
 

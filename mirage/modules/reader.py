@@ -11,18 +11,22 @@ import torch
 import transformers
 from torch import nn
 
-from mirage.modules import lora
+from mirage.modules import lora, quick_llama
 from mirage.modules.detail import DetailTower
 from mirage.modules.prompt import Piece, Prompt
 
 
 class Reader(nn.Module):
+    fast = False
+    """Whether to write replies with bfloat16 weights, where that is quicker. Likelihoods never use them."""
+
     def __init__(
         self, llama: Any, prompt: Prompt, detail: DetailTower | None, stop_ids: list[int], whole: Any = None
     ) -> None:
         """``whole`` is the transformers model that the Llama is a part of, through which it is saved."""
         super().__init__()
         self._whole = [whole or llama]  # in a list, or torch would count its tensors a second time
+        self._twin: list[Any] = []  # likewise; made for the first reply that is written
         self._tuned = False
         self.llama = llama
         self.prompt = prompt
@@ -58,21 +62,22 @@ class Reader(nn.Module):
 
     def generate(self, pieces: Sequence[Piece], max_new_tokens: int) -> tuple[str, bool]:
         """The greedy reply, and whether it ended by itself."""
-        logits, cache = self._begin(pieces)
+        llama = self._writer()
+        logits, cache = self._begin(llama, pieces)
         reply: list[int] = []
         while (token := int(logits[-1].argmax())) not in self.stop_ids and len(reply) < max_new_tokens:
             reply.append(token)
-            logits = self._continue([token], cache)
+            logits = self._continue(llama, [token], cache)
         return self.prompt.decode(reply), token in self.stop_ids
 
     def log_likelihoods(self, pieces: Sequence[Piece], replies: Sequence[list[int]]) -> torch.Tensor:
         """The log-probability that the reply begins with each of ``replies``. The prompt is read once."""
-        first, cache = self._begin(pieces)
+        first, cache = self._begin(self.llama, pieces)
         totals = []
         for ids in replies:
             logits = first  # [1, vocabulary], then one more row per further token
             if len(ids) > 1:
-                logits = torch.cat([first, self._continue(ids[:-1], cache)])
+                logits = torch.cat([first, self._continue(self.llama, ids[:-1], cache)])
                 cache.crop(1 - len(ids))
             totals.append(logits.float().log_softmax(dim=-1).gather(1, self._ids(ids)[:, None]).sum())
         return torch.stack(totals).cpu()
@@ -85,14 +90,21 @@ class Reader(nn.Module):
         chances = torch.stack([torch.stack([_alone(reply, starts) for reply in group]).sum() for group in spellings])
         return chances.clamp(min=1e-300).log().log_softmax(dim=0)
 
-    def _begin(self, pieces: Sequence[Piece]) -> tuple[torch.Tensor, Any]:
+    def _writer(self) -> Any:
+        if not self.fast or self.tuned or lora.parameters(self.llama) or not quick_llama.fits(self.llama):
+            self._twin = []  # its rounded weights would go stale
+            return self.llama
+        self._twin = self._twin or [quick_llama.twin(self.llama)]
+        return self._twin[0]
+
+    def _begin(self, llama: Any, pieces: Sequence[Piece]) -> tuple[torch.Tensor, Any]:
         """The logits of the reply's first token, [1, vocabulary], and the prompt's keys and values."""
         cache = transformers.DynamicCache(config=self.llama.config)
         options = {self._cache_argument: cache, "use_cache": True, "logits_to_keep": 1}
-        return self.llama(inputs_embeds=self.embed(pieces), **options).logits[0], cache
+        return llama(inputs_embeds=self.embed(pieces), **options).logits[0], cache
 
-    def _continue(self, ids: list[int], cache: Any) -> torch.Tensor:
-        return self.llama(input_ids=self._ids(ids)[None], use_cache=True, **{self._cache_argument: cache}).logits[0]
+    def _continue(self, llama: Any, ids: list[int], cache: Any) -> torch.Tensor:
+        return llama(input_ids=self._ids(ids)[None], use_cache=True, **{self._cache_argument: cache}).logits[0]
 
     def _ids(self, ids: list[int]) -> torch.Tensor:
         return torch.tensor(ids, dtype=torch.long, device=self.llama.get_input_embeddings().weight.device)

@@ -34,7 +34,8 @@ def test_the_retriever(published, expected, name):
     tokens = expected["qformer_output"][[expected["images"].index(image) for image in case["images"]]]
     close(published._queries([case["question"]])[0], expected[f"{name}.retriever_text"])
     close(
-        published._relevance(tokens, ["a shorter text", case["question"]])[:, 1], expected[f"{name}.retriever_logits"]
+        published._score(tokens, published._queries(["a shorter text", case["question"]]))[:, 1],
+        expected[f"{name}.retriever_logits"],
     )
 
 
