@@ -32,6 +32,8 @@ def open_collection(args: Namespace) -> Inputs | Index:
     """Refuse a bad folder or date at once, before a model loads."""
     period(args.since, args.until)
     if is_index(absolute(args.photos)):
+        if args.prune:
+            raise InputError("Asking never changes an index. Prune it with `mirage index PHOTOS --out INDEX --prune`.")
         from mirage import Index
 
         return Index.open(args.photos)

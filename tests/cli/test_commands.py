@@ -8,6 +8,7 @@ import pytest
 from mirage import MirageModel
 from mirage.cli import index as index_command
 from mirage.cli import main
+from mirage.cli.parser import build_parser
 from tests.tiny import picture
 
 QUESTION = "Is the cat red?"
@@ -127,3 +128,23 @@ def test_bench_measures_a_real_index(run):
     (result,) = run("bench", "index", "--entries", 300, "--json")["index"]
     assert result["entries"] == 300
     assert 32 * 32 * 2 < result["bytes_per_image"] < 32 * 32 * 2 + 500
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("search photos -k 5 kite", {"words": "kite", "k": 5}),
+        ("search photos --like a.jpg", {"words": None}),
+        ("cache clear -q photos", {"action": "clear", "photos": "photos"}),
+        ("cache", {"action": "list", "photos": None}),
+        ("bench --runs 2 index", {"suite": "index"}),
+        ("mmred render --qid 1 set.jsonl --out a.gif", {"data": "set.jsonl"}),
+    ],
+)
+def test_flags_may_stand_before_an_optional_argument(line, expected):
+    assert expected.items() <= vars(build_parser().parse_args(line.split())).items()
+
+
+def test_prune_is_refused_where_it_would_do_nothing(run, photos, tmp_path):
+    run("index", photos, "--out", tmp_path / "index")
+    assert "mirage index" in run("ask", tmp_path / "index", QUESTION, "--prune", code=1)

@@ -6,7 +6,7 @@ def add(commands: Commands) -> None:
     add_collection(ask)
     ask.add_argument("question", metavar="QUESTION")
     ask.add_argument("--html", metavar="FILE", help="also write a page with the answer and thumbnails")
-    ask.add_argument("-k", "--k", type=positive, help="most images to read (default: the retriever decides)")
+    ask.add_argument("-k", type=positive, help="most images to read (default: the retriever decides)")
     ask.add_argument("--find", metavar="WORDS", help="what to look for (default: read from the question)")
     ask.add_argument("--reader", choices=["auto", "detail", "compressed"], default="auto", help="what Llama is shown")
     strategies = ["auto", "retrieve", "scan", "all"]

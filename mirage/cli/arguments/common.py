@@ -1,7 +1,7 @@
 """Flags that several commands share."""
 
 import argparse
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 
@@ -19,6 +19,11 @@ def add_command(commands: Commands, name: str, summary: str) -> argparse.Argumen
     command.add_argument("--json", action="store_true", help="print the result as JSON")
     command.add_argument("-q", "--quiet", action="store_true", help="show no progress or notices")
     return command
+
+
+def add_optional(parser: argparse.ArgumentParser, name: str, metavar: str, **settings: Any) -> None:
+    """A positional argument that may be left out. With ``nargs="?"``, a flag in front of it would make it empty."""
+    parser.add_argument(name, metavar=f"[{metavar}]", **settings).required = False
 
 
 def add_collection(parser: argparse.ArgumentParser) -> None:

@@ -28,7 +28,7 @@ def add_run(parser: argparse.ArgumentParser) -> None:
         choices=["language", "captions", "clip"],
         help="show the solver no images, their captions, or the -k that CLIP retrieves",
     )
-    solver.add_argument("-k", "--k", type=positive, help="most images that MIRAGE reads or CLIP retrieves")
+    solver.add_argument("-k", type=positive, help="most images that MIRAGE reads or CLIP retrieves")
     solver.add_argument(
         "--option",
         type=option,
