@@ -50,9 +50,16 @@ class Question:
         same = bool(self.subject) and set((self.subject or "").lower().split()) <= set(find.lower().split())
         if self.kind is Kind.EXISTS and not same:
             plan = replace(self.plan, where=Shows(find)) if isinstance(self.plan, All | Any) else self.plan
-            return replace(self, kind=Kind.YES_NO, subject=find, takes_for_granted=True, asked=self.subject, plan=plan)
+            inside = replace(self, kind=Kind.YES_NO, subject=find, takes_for_granted=True, asked=self.subject)
+            return replace(inside, plan=plan)._noting(f'"{find}" was taken as the image to look in.')
         granted = self.takes_for_granted or (self.kind is Kind.COUNT and not same)
-        return replace(self, subject=find, takes_for_granted=granted, plan=self._plan_finding(find))
+        found = replace(self, subject=find, takes_for_granted=granted, plan=self._plan_finding(find))
+        if self.plan is not None and found.plan is self.plan:
+            return found._noting("A scan for this question makes no use of `find` (--find).")
+        return found
+
+    def _noting(self, note: str) -> Question:
+        return replace(self, notes=(*self.notes, note))
 
     def _plan_finding(self, find: str) -> Plan | None:
         plan = self.plan

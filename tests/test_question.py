@@ -1,7 +1,7 @@
 import pytest
 
 from mirage import MirageError
-from mirage.plans import All, Any, Count, Date, First, Shows
+from mirage.plans import All, Any, At, Count, Date, First, Shows
 from mirage.question import Kind, Question, check_text
 
 DOG, CAT, TRUCK = Shows("dog"), Shows("cat"), Shows("truck")
@@ -11,7 +11,8 @@ def test_find_names_the_thing_itself_or_the_image_to_look_in():
     question = Question("Is there a dog?", Kind.EXISTS, "dog", False, plan=Any(DOG))
     same, other = question.finding("Brown dog"), question.finding("truck")
     assert same == Question(question.text, Kind.EXISTS, "Brown dog", False, plan=Any(Shows("Brown dog")))
-    assert other == Question(question.text, Kind.YES_NO, "truck", True, asked="dog", plan=Any(DOG, TRUCK))
+    notes = ('"truck" was taken as the image to look in.',)
+    assert other == Question(question.text, Kind.YES_NO, "truck", True, asked="dog", plan=Any(DOG, TRUCK), notes=notes)
     assert question.finding(None) == question
 
 
@@ -33,6 +34,12 @@ def test_a_count_in_another_things_image_takes_that_image_for_granted():
 )
 def test_find_takes_the_subjects_place_in_a_plan(plan, with_truck):
     assert Question("?", Kind.OPEN, "dog", True, True, plan=plan).finding("truck").plan == with_truck
+
+
+def test_a_plan_with_no_place_for_find_says_so():
+    question = Question("When was the third photo taken?", Kind.OPEN, None, True, True, plan=At(3, Date()))
+    assert question.finding("truck").plan == question.plan
+    assert "no use of `find`" in question.finding("truck").notes[0]
 
 
 @pytest.mark.parametrize(
