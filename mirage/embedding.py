@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -61,17 +61,21 @@ class Embedder:
 
     def __call__(self, jobs: Iterable[Job]) -> Iterator[Embedded]:
         """One result per job, in order."""
-        decoded = self._decode_ahead(jobs)
-        batches = iter(lambda: list(islice(decoded, self.batcher.size)), [])
+        # Closed here, or the traceback of an error would keep their threads and processes alive.
+        with closing(self._decode_ahead(jobs)) as decoded:
+            batches = iter(lambda: list(islice(decoded, self.batcher.size)), [])
+            with closing(self._encode_all(batches)) as encoded:
+                for results in encoded:
+                    yield from results
+
+    def _encode_all(self, batches: Iterable[list[Embedded]]) -> Generator[list[Embedded], None, None]:
         if self.encoder.device.type in _OUTRUN_DECODING:
             # The GPU has batches waiting while this thread stores earlier ones, and hashes the files of later ones.
-            encoded = ahead(self._encode, batches, threads=1, depth=2)
+            yield from ahead(self._encode, batches, threads=1, depth=2)
         elif self.encoder.device.type == "cpu":
-            encoded = side_by_side(self._encode, batches)
+            yield from side_by_side(self._encode, batches)
         else:
-            encoded = map(self._encode, batches)
-        for results in encoded:
-            yield from results
+            yield from map(self._encode, batches)
 
     def _encode(self, batch: list[Embedded]) -> list[Embedded]:
         pixels = [image.values for image in batch if image.values is not None]
@@ -89,7 +93,7 @@ class Embedder:
             raise InputError("The encoder overflowed in this precision. Load the model with dtype='float32'.")
         return tokens
 
-    def _decode_ahead(self, jobs: Iterable[Job]) -> Iterator[Embedded]:
+    def _decode_ahead(self, jobs: Iterable[Job]) -> Generator[Embedded, None, None]:
         """Decode the next batch while the model works on this one. Here ``values`` still holds pixels."""
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
         outrun = self.encoder.device.type in _OUTRUN_DECODING
