@@ -17,11 +17,12 @@ _RESAMPLES = 1000
 def main() -> None:
     parser = ArgumentParser(description=__doc__)
     add_arguments(parser)
+    parser.add_argument("--photos", type=int, help="only the first so many test photos")
     args = parser.parse_args()
     model = MirageModel.from_pretrained(device="cpu")
     precisions, tokens = {}, {}
     for path, model.encoder.fast in (("int8", True), ("float32", False)):
-        photos = load_photos(model, args.coco, args.work / path, "test")
+        photos = load_photos(model, args.coco, args.work / path, "test", args.photos)
         logits, present = photos.logits(model, photos.classes), photos.area > 0
         seen = present.any(axis=0)
         precisions[path] = 100 * average_precision_score(present[:, seen], logits[:, seen], average=None)
