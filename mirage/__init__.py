@@ -1,6 +1,6 @@
 """Ask a question of thousands of images, and see the images the answer rests on.
 
-The names in ``__all__`` are the public interface. So is ``mirage.plans``; other submodules are private.
+The names in ``__all__`` are public. docs/api.md lists the few submodules that are too.
 """
 
 from importlib import import_module

@@ -2,7 +2,6 @@
 
 import gymnasium
 
-from mmred_env.environment import MMReDEnv
 from mmred_env.errors import InvalidQuestionError, MMReDError
 from mmred_env.generation import constant_guess, generate
 from mmred_env.noise import add_noise
@@ -23,7 +22,6 @@ __all__ = [
     "ROOMS",
     "TASKS",
     "InvalidQuestionError",
-    "MMReDEnv",
     "MMReDError",
     "Sample",
     "State",

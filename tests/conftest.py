@@ -26,7 +26,7 @@ def own_cache(tmp_path_factory, monkeypatch):
 @pytest.fixture(scope="session")
 def coco():
     if not (SHARED / "data" / "coco").is_dir():
-        pytest.skip("needs the COCO subset in ../shared/data/coco")
+        pytest.skip("needs the COCO subset, which is not distributed with the code")
     return SHARED / "data" / "coco"
 
 

@@ -6,5 +6,5 @@ from tests.conftest import SHARED
 @pytest.fixture(scope="session")
 def golden():
     if not (SHARED / "golden" / "mmred").is_dir():
-        pytest.skip("needs the authors' records in ../shared/golden/mmred")
+        pytest.skip("needs the records of the authors' generator, which are not distributed with our code")
     return SHARED / "golden" / "mmred"

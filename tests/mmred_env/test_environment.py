@@ -5,6 +5,7 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 
 import mmred_env
+from mmred_env.environment import MMReDEnv
 
 
 @pytest.mark.filterwarnings("error")
@@ -33,7 +34,7 @@ def test_only_the_right_answer_to_what_was_seen_is_rewarded(mistake, expected):
 def test_settings_that_would_be_ignored_are_refused():
     samples = mmred_env.published_test_set([1])[:2]
     with pytest.raises(mmred_env.MMReDError, match="tasks chooses"):
-        mmred_env.MMReDEnv(samples=samples, tasks=["DC"])
+        MMReDEnv(samples=samples, tasks=["DC"])
     for given, index in [(samples, 2), (samples, -1), (None, 0)]:
         with pytest.raises(mmred_env.MMReDError, match="index picks"):
-            mmred_env.MMReDEnv(2, None if given else ["first_app"], samples=given).reset(options={"index": index})
+            MMReDEnv(2, None if given else ["first_app"], samples=given).reset(options={"index": index})

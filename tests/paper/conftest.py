@@ -10,7 +10,7 @@ from tests.conftest import SHARED
 @pytest.fixture(scope="session")
 def golden():
     if not (folder := SHARED / "golden" / "published-tiny").is_dir():
-        pytest.skip("needs the authors' outputs in ../shared/golden/published-tiny")
+        pytest.skip("needs the outputs of the authors' code, which are not distributed with ours")
     return folder
 
 
