@@ -114,11 +114,13 @@ def extreme(plan: lang.Most | lang.Least, beliefs: Beliefs, settings: ScanSettin
     for leader in leaders:  # so that a certain tie still favours those who are in it
         replies[plan.values[leader]] += max(0.0, 1 - wins.sum()) / len(leaders)
     best = int(np.argmax(list(replies.values())))
+    nowhere = isinstance(plan, lang.Most) and not totals.any()
     doubt = 4 * wins.max() * (1 - wins.max())
     return Finding(
         replies=replies,
         rows=np.argsort(-judged[best][0], kind="stable")[: totals[best]],
         chances=sigmoid(judged[best][0]),
+        missing=lang.Some(plan.over, plan.condition, plan.but) if nowhere else None,
         doubts=[(lang.phrases(plan.condition, bounds[v]), doubt * _of(chances[v])) for v in np.argsort(-wins)[:2]],
         notes=[f"{spoken_list([plan.values[v] for v in leaders])} are level."] if len(leaders) > 1 else [],
     )

@@ -130,6 +130,15 @@ def test_dates_give_the_order_only_if_every_image_has_one():
     assert (outcome.text, outcome.notes) == ("Image 2", ["The image has no date, so it is named instead."])
 
 
+def test_the_most_of_what_no_image_shows_is_not_found():
+    judge = TableJudge({pet: [-20] * 4 for pet in PET.values})
+    outcome = execute(Most(PET, Shows(PET)), judge)
+    assert (outcome.found, outcome.rows) == (False, [])
+    assert outcome.text.startswith("No image was found")
+    assert execute(Most(PET, Shows(PET)), judge, abstain=False).text in PET.values
+    assert execute(Least(PET, Shows(PET)), judge).found
+
+
 def test_choices_are_given_back_in_the_callers_spelling():
     judge = certain(PHOTOS)
     assert execute(Any(DOG), judge, choices=["no", "YES"]).text == "YES"
