@@ -138,6 +138,7 @@ def test_running_out_of_memory_halves_the_batch(model, monkeypatch, error):
         return real(self, pixels)
 
     monkeypatch.setitem(devices._BATCH_SIZES, "cpu", 16)
+    monkeypatch.setattr("mirage.embedding.side_by_side", map)  # a GPU takes its batches in turn
     monkeypatch.setattr(Embedder, "_tokens", small_device)
     assert scores(model.search(images, "cat", k=20)) == pytest.approx(expected, abs=2e-4)
     assert sizes == [16, 8, 4, 4, 4, 4, 4]
