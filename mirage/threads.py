@@ -48,7 +48,7 @@ def side_by_side(work: Callable[[_In], _Out], items: Iterable[_In]) -> Iterator[
     share = -(-threads // _MAX_SIDE_BY_SIDE)
     lanes = threads // share
     first = list(islice(items, lanes))
-    if len(first) < 2 or len(first) < lanes or "ATen parallel backend: OpenMP" not in torch.__config__.parallel_info():
+    if lanes == 1 or len(first) < lanes or "ATen parallel backend: OpenMP" not in torch.__config__.parallel_info():
         return map(work, chain(first, items))
     prepare = partial(_limit_this_thread, share, others=threads)
     return ahead(work, chain(first, items), threads=lanes, depth=lanes + 1, prepare=prepare)

@@ -16,6 +16,8 @@ from typing import Any
 import torch
 from torch import nn
 
+from mirage.devices import works_on_x86
+
 _GROUP = 32  # channels turned together. More are a little more exact, and slower
 _MIN_WIDTH = 256  # narrower models spend more on rounding than they save
 _MLP_TOKENS = 256  # at a time: its wide values then stay in the cache, and their memory is reused
@@ -100,18 +102,17 @@ class Int8Blocks:
 @cache
 def available() -> bool:
     """Whether this processor has the kernels, and they get right the largest sums that we can ask of them."""
-    if not torch.backends.cpu.get_cpu_capability().startswith("AVX"):
-        return False
+    return works_on_x86(_largest_sums_are_right)
+
+
+def _largest_sums_are_right() -> bool:
     signs = torch.randint(0, 2, (64, 64), generator=torch.Generator().manual_seed(0)) * 2.0 - 1
     signs[:, 1::2] = -signs[:, ::2]  # so that every weight is at its peak, as is every input
     weight = (signs.view(-1, _GROUP) @ _rotation().T).view_as(signs)
     layer = nn.Linear(64, 64, device="meta")
     layer.load_state_dict({"weight": weight, "bias": torch.zeros(64)}, assign=True)
-    try:
-        with torch.autocast("cpu", enabled=False):
-            return torch.allclose(Int8Linear(layer)(weight), signs @ signs.T, atol=0.01)
-    except (AttributeError, RuntimeError):
-        return False
+    with torch.autocast("cpu", enabled=False):
+        return torch.allclose(Int8Linear(layer)(weight), signs @ signs.T, atol=0.01)
 
 
 @cache

@@ -11,6 +11,8 @@ from typing import Any
 import torch
 from torch import nn
 
+from mirage.devices import works_on_x86
+
 
 class _QuickLinear(nn.Module):
     def __init__(self, layer: nn.Linear) -> None:
@@ -43,12 +45,7 @@ def twin(llama: Any) -> Any:
 
 @cache
 def _available() -> bool:
-    if not torch.backends.cpu.get_cpu_capability().startswith("AVX"):
-        return False
-    try:
-        return torch.equal(_product(torch.eye(2), torch.eye(2), None), torch.eye(2))
-    except (AttributeError, RuntimeError):
-        return False
+    return works_on_x86(lambda: torch.equal(_product(torch.eye(2), torch.eye(2), None), torch.eye(2)))
 
 
 def _product(inputs: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None) -> torch.Tensor:
