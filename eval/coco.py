@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from mirage import Index, MirageModel
-from mirage.ranking import score_all
+from mirage.retrieval.scoring import Scores
 
 # The least share of a photo that an object must cover to serve as a needle: about four of the encoder's patches.
 NEEDLE_AREA = 0.02
@@ -28,8 +28,7 @@ class Photos:
 
     def logits(self, model: MirageModel, phrases: Sequence[str]) -> np.ndarray:
         """[photos, phrases]"""
-        queries = model._queries(phrases)
-        return score_all(self.index, lambda tokens: model._score(tokens, queries), model._device).numpy()
+        return Scores(model.backbone, self.index).logits(phrases)
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -52,5 +51,5 @@ def load_photos(model: MirageModel, coco: Path, work: Path, part: str, limit: in
     written = json.loads((coco / "annotations" / "captions_val2017.json").read_bytes())["annotations"]
     captions = [(rows[one["image_id"]], one["caption"]) for one in written if one["image_id"] in rows]
     paths = [coco.absolute() / "val2017" / image["file_name"] for image in images]
-    index = model.index(paths, work / f"{part}{limit or ''}-{model._embedder().fingerprint[:8]}").subset(paths)
+    index = model.index(paths, work / f"{part}{limit or ''}-{model.backbone.fingerprint[:8]}").subset(paths)
     return Photos(index, [category["name"] for category in labels["categories"]], area, captions)

@@ -21,12 +21,12 @@ def main() -> None:
     args = parser.parse_args()
     model = MirageModel.from_pretrained(device="cpu")
     precisions, tokens = {}, {}
-    for path, model.encoder.fast in (("int8", True), ("float32", False)):
+    for path, model.backbone.encoder.fast in (("int8", True), ("float32", False)):
         photos = load_photos(model, args.coco, args.work / path, "test", args.photos)
         logits, present = photos.logits(model, photos.classes), photos.area > 0
         seen = present.any(axis=0)
         precisions[path] = 100 * average_precision_score(present[:, seen], logits[:, seen], average=None)
-        tokens[path] = torch.stack([photos.index._tokens(row) for row in range(len(photos.index))]).float()
+        tokens[path] = torch.stack([photos.index.tokens(row) for row in range(len(photos.index))]).float()
     changes = precisions["int8"] - precisions["float32"]
     resampled = np.random.default_rng(0).choice(changes, (_RESAMPLES, len(changes))).mean(axis=1)
     cosines = torch.cosine_similarity(tokens["int8"], tokens["float32"], dim=-1)

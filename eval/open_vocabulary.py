@@ -17,8 +17,9 @@ import yaml
 from sklearn.metrics import average_precision_score
 
 from eval.coco import Photos, add_arguments, load_photos
-from mirage import MirageModel, checkpoint
-from mirage.ranking import score_all
+from mirage import MirageModel
+from mirage.backbones import checkpoint
+from mirage.retrieval.scoring import score_all
 
 HELD_OUT = Path(__file__).parents[1] / "train" / "small" / "held-out.yaml"
 
@@ -35,7 +36,7 @@ def measure(model: MirageModel, photos: Photos, count: int) -> str:
     for start in range(0, len(captions), 512):
         rows, texts = zip(*captions[start : start + 512], strict=True)
         ours += list(photos.logits(model, texts).argmax(axis=0) == rows)
-        text = model._queries(texts)
+        text = torch.stack(list(model.backbone.embed(texts)))
         whole = score_all(photos.index, partial(single_vector, text), text.device)
         plain += list(whole.numpy().argmax(axis=0) == rows)
     everything, kept_out = (100 * precision[there & some].mean() for some in (there, held_out))
@@ -58,10 +59,7 @@ def main() -> None:
     parser.add_argument("--captions", type=int, default=1000, help="how many to draw (default: %(default)s)")
     args = parser.parse_args()
     for name in args.models:
-        if name == "untrained":
-            model = MirageModel._from_config(checkpoint.read_config(checkpoint.locate(checkpoint.DEFAULT_MODEL)))
-        else:
-            model = MirageModel.from_pretrained(name)
+        model = MirageModel(checkpoint.default_config()) if name == "untrained" else MirageModel.from_pretrained(name)
         print(
             f"{name}: {measure(model, load_photos(model, args.coco, args.work, args.part), args.captions)}", flush=True
         )

@@ -14,9 +14,9 @@ from pathlib import Path
 from typing import Any
 
 import mmred_env
-from mirage.planner import Planner
-from mirage.question import Kind, Question
-from mirage.scan.grammar import Grammar, Token
+from mirage.query.grammar import Grammar, Token
+from mirage.query.planner import Planner
+from mirage.query.query import Kind, Query
 from mirage.training.planner.mmred_plans import VOCABULARY, gold_plan
 
 QUESTIONS = Path(__file__).with_name("planner_questions.txt")
@@ -51,7 +51,7 @@ def _of_photos(line: str, kind: Kind, steps: list[str]) -> tuple[str, str, dict[
     return group, re.sub(r"[][{}]", "", line), fields
 
 
-def _fits(question: Question, fields: dict[str, Any]) -> bool:
+def _fits(question: Query, fields: dict[str, Any]) -> bool:
     return all(getattr(question, name) == value for name, value in fields.items())
 
 

@@ -15,10 +15,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from mirage.cli.arguments.common import positive
-from mirage.console import plural, printable
+from mirage.cli.flags import positive
 from mirage.errors import InputError, MirageError
-from mirage.training.formats.files import located, read_json, replacing
+from mirage.formats.files import located, read_json, replacing
+from mirage.runtime.console import plural, printable
 
 CATEGORIES = ("random", "popular", "adversarial")
 PER_ANSWER = 3

@@ -9,7 +9,6 @@ import argparse
 from collections.abc import Iterator
 
 import numpy as np
-import torch
 
 from eval.coco import NEEDLE_AREA, add_arguments, load_photos
 from mirage import MirageModel
@@ -39,38 +38,29 @@ def haystacks(case: str, area: np.ndarray, size: int) -> Iterator[tuple[int, np.
             yield thing, np.append(rows[1:], rng.choice(needles))  # last, so that it wins no tie
 
 
-@torch.no_grad()
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     add_arguments(parser)
     parser.add_argument("--model", default="mirage-small")
     parser.add_argument("--part", choices=["dev", "test"], default="test")
-    parser.add_argument("--asked", type=int, default=100, help="haystacks per cell that also go through `answer`")
+    parser.add_argument("--asked", type=int, default=100, help="haystacks per cell")
     args = parser.parse_args()
 
     model = MirageModel.from_pretrained(args.model)
     photos = load_photos(model, args.coco, args.work, args.part)
     things = [*photos.classes, *RARE_THINGS]
-    logits, area = photos.logits(model, things), np.pad(photos.area, ((0, 0), (0, len(RARE_THINGS))))
+    area = np.pad(photos.area, ((0, 0), (0, len(RARE_THINGS))))
     print("Right means citing nothing if it is absent, else citing first a photo that has it.")
     for size in SIZES:
         for case in CASES:
             drawn = list(haystacks(case, area, size))
-            alone, asked = [], []
-            for thing, rows in drawn:
-                found = model.config.presence.by_retriever(logits[rows, thing]) > 0
-                best = rows[logits[rows, thing].argmax()]
-                alone.append(area[best, thing] > 0 if found else "absent" in case)
+            right = []
             for number in np.random.default_rng(size).permutation(len(drawn))[: args.asked]:
                 thing, rows = drawn[number]
                 cited = model.answer(photos.index.subset(rows), f"Is there a {things[thing]}?").evidence
-                asked.append(area[rows[cited[0].position], thing] > 0 if cited else "absent" in case)
-            if drawn:
-                print(
-                    f"{size:>6,}  {case:28} retriever alone {np.mean(alone):4.0%} of {len(alone):,};  "
-                    f"answer {sum(asked)} of {len(asked)}",
-                    flush=True,
-                )
+                right.append(area[rows[cited[0].position], thing] > 0 if cited else "absent" in case)
+            if right:
+                print(f"{size:>6,}  {case:28} {sum(right)} of {len(right)}", flush=True)
 
 
 if __name__ == "__main__":

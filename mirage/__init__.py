@@ -10,14 +10,21 @@ from mirage.errors import MirageError
 from mirage.results import Answer, Match, Skipped
 
 if TYPE_CHECKING:
+    from mirage.config import MirageConfig
     from mirage.index.view import Index
     from mirage.model import MirageModel
+    from mirage.readers.reader import Reader
 
 __version__ = "0.1.0"
-__all__ = ["Answer", "Index", "Match", "MirageError", "MirageModel", "Skipped"]
+__all__ = ["Answer", "Index", "Match", "MirageConfig", "MirageError", "MirageModel", "Reader", "Skipped"]
 
-# These import torch, which `mirage --help` must not wait for.
-_LAZY = {"Index": "mirage.index.view", "MirageModel": "mirage.model"}
+# `mirage --help` must not wait for what these import.
+_LAZY = {
+    "MirageConfig": "mirage.config",
+    "Reader": "mirage.readers.reader",
+    "Index": "mirage.index.view",
+    "MirageModel": "mirage.model",
+}
 
 
 def __getattr__(name: str) -> Any:

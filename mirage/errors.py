@@ -1,5 +1,9 @@
 """Failures that a user can mend. Each is also the built-in exception that a caller would expect."""
 
+import re
+
+MAX_CHARACTERS = 20_000
+
 
 class MirageError(Exception):
     """Base of every error raised on purpose. The message names the cause and the fix."""
@@ -21,6 +25,14 @@ class StorageError(MirageError, OSError):
     """An index that cannot be read or written."""
 
 
+class ReaderError(MirageError, OSError):
+    """A reader that cannot be reached, or whose reply cannot be used."""
+
+
+class ContextOverflow(Exception):
+    """Raised by a solver or a reader when it is given more than its model can hold."""
+
+
 class MissingExtraError(MirageError, ImportError):
     """An optional dependency that is not installed."""
 
@@ -37,3 +49,16 @@ def check_positive(name: str, value: int) -> None:
 def check_option(name: str, value: object, options: tuple[str, ...]) -> None:
     if value not in options:
         raise InputError(f"{name} must be one of {', '.join(map(repr, options))}, not {value!r}.")
+
+
+def check_text(text: str, name: str) -> str:
+    """Refuse text that no model could use. Needs no model, so it can run before one loads."""
+    if not isinstance(text, str):
+        raise InputError(f"The {name} must be text, not {type(text).__name__}.")
+    if not text.strip():
+        raise InputError(f"The {name} is empty. Give some words.")
+    if len(text) > MAX_CHARACTERS:
+        raise InputError(f"The {name} has {len(text):,} characters, and the limit is {MAX_CHARACTERS:,}. Shorten it.")
+    if re.search("[\ud800-\udfff]", text):
+        raise InputError(f"The {name} holds bytes that are not UTF-8. Check the encoding that it was read with.")
+    return text.strip()

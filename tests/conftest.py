@@ -6,10 +6,10 @@ import torch
 
 from mirage import MirageModel
 from mirage.config import MirageConfig
-from mirage.embedding import Embedder
-from mirage.presence import Presence
+from mirage.config.calibration import Blend, Verdict
+from mirage.index.embedding import Embedder
 from tests import tiny
-from tests.dictated import ask, opinions, readers  # noqa: F401
+from tests.dictated import ask, reader_logits, readers  # noqa: F401
 
 SHARED = Path(__file__).parents[2] / "shared"
 
@@ -46,10 +46,10 @@ def tiny_folder(tmp_path_factory, planner_folder):
     parts = {"encoder": folder / "siglip", "llm": folder / "smolvlm", "planner": planner_folder}
     model = MirageModel.from_pretrained(**parts, device="cpu")
     with torch.no_grad():  # spreads a random model's scores over 0 to 1
-        model.retriever.scale.fill_(5)
-        model.retriever.bias.fill_(0)
+        model.backbone.retriever.scale.fill_(5)
+        model.backbone.retriever.bias.fill_(0)
     kept = {name: getattr(model.config, name) for name in ("encoder", "llm", "llm_width", "encoder_fingerprint")}
-    model.config = MirageConfig(**kept, calibrated=True, presence=Presence(single_bias=10))  # nothing as it was fitted
+    model.config = MirageConfig(**kept, calibrated=True, verdict=Verdict(look=Blend()))  # nothing as it was fitted
     model.save_pretrained(folder / "model")
     return folder / "model"
 
@@ -57,8 +57,8 @@ def tiny_folder(tmp_path_factory, planner_folder):
 @pytest.fixture(scope="session")
 def loaded(tiny_folder):
     model = MirageModel.from_pretrained(tiny_folder, device="cpu")
-    model._load_reader()
-    model._load_planner()
+    model.backbone.load_llm()
+    model.pipeline.parse("Why?")
     return model
 
 
@@ -79,11 +79,11 @@ def photos(tmp_path):
 @pytest.fixture
 def encoded(monkeypatch):
     """Grows by one item for every image that goes through an encoder."""
-    seen, real = [], Embedder._tokens
+    seen, real = [], Embedder.tokens
 
     def counting(self, pixels):
         seen.extend(range(len(pixels)))
         return real(self, pixels)
 
-    monkeypatch.setattr(Embedder, "_tokens", counting)
+    monkeypatch.setattr(Embedder, "tokens", counting)
     return seen

@@ -1,4 +1,4 @@
-"""Fixtures that ask the tiny model with the retriever's logits, and if need be its readers' opinions, dictated."""
+"""Fixtures that ask the tiny model with the retriever's logits, and if need be its readers' logits, dictated."""
 
 from dataclasses import replace
 
@@ -6,8 +6,10 @@ import numpy as np
 import pytest
 import torch
 
-from mirage.judging import IndexJudge
-from mirage.presence import Presence
+from mirage.answering import reranking
+from mirage.config.calibration import Blend, Verdict
+from mirage.readers.llama import CompressedReader
+from mirage.retrieval.scoring import Scores
 
 OPEN = "What is the dog doing?"
 BASE_LOGIT = -3.0
@@ -16,48 +18,50 @@ BASE_LOGIT = -3.0
 @pytest.fixture
 def ask(model, photos, monkeypatch):
     """Takes a logit for each image: one list for every phrase, or a list by phrase."""
-    model.config = replace(model.config, presence=Presence())
-    monkeypatch.setattr(model.retriever, "base_rate", lambda text: torch.full((len(text),), BASE_LOGIT))
+    configure(model, verdict=Verdict(look=Blend()))  # a random reader gets no say
+    monkeypatch.setattr(model.backbone.retriever, "base_rate", lambda text: torch.full((len(text),), BASE_LOGIT))
 
     def ask(logits, question=OPEN, images=photos, **options):
         def shows(_, phrases, rows=None):
             table = np.array([logits[one] if isinstance(logits, dict) else logits for one in phrases], np.float32).T
             return table if rows is None else table[list(rows)]
 
-        monkeypatch.setattr(IndexJudge, "shows", shows)
+        monkeypatch.setattr(Scores, "logits", shows)
         return model.answer(images, question, **{"max_new_tokens": 4} | options)
 
     return ask
 
 
 @pytest.fixture
-def opinions(monkeypatch):
+def reader_logits(monkeypatch):
     """Has the readers give these logits in turn. Returns a list that grows by each (reader, row, phrase) asked."""
 
-    def opinions(*logits):
-        asked = []
+    def reader_logits(*logits):
+        asked, rerank = [], reranking.ReaderReranker.rerank
 
-        def opinion(_, row, phrase, *, compressed):
-            asked.append(("compressed" if compressed else "detail", row, phrase))
-            return logits[len(asked) - 1]
+        def noting(self, rows, phrase, before):
+            if self.show(rows[0]) is not None:
+                asked.append(("compressed" if isinstance(self.reader, CompressedReader) else "detail", *rows, phrase))
+            return rerank(self, rows, phrase, before)
 
-        monkeypatch.setattr(IndexJudge, "opinion", opinion)
+        monkeypatch.setattr(reranking.ReaderReranker, "rerank", noting)
+        monkeypatch.setattr(reranking, "reader_logit", lambda *_: logits[len(asked) - 1])
         return asked
 
-    return opinions
+    return reader_logits
 
 
 @pytest.fixture
 def readers(model, monkeypatch):
     """Grows by "compressed" or "detail" each time that Llama is shown images."""
-    seen, real = [], model.reader.embed
+    seen, real = [], model.backbone.llm.embed
 
     def embed(pieces):
         sizes = {len(piece) for piece in pieces if isinstance(piece, torch.Tensor)}
-        seen.extend({32: "compressed", model.reader.detail.tokens_per_view: "detail"}[size] for size in sizes)
+        seen.extend({32: "compressed", model.backbone.llm.detail.tokens_per_view: "detail"}[size] for size in sizes)
         return real(pieces)
 
-    monkeypatch.setattr(model.reader, "embed", embed)
+    monkeypatch.setattr(model.backbone.llm, "embed", embed)
     return seen
 
 

@@ -9,10 +9,12 @@ import pytest
 import torch
 from PIL import Image
 
-from mirage import MirageError, MirageModel, checkpoint, devices, hub
-from mirage.embedding import Embedder
+from mirage import MirageError, MirageModel
+from mirage.config.calibration import Blend, Verdict
+from mirage.index.embedding import Embedder
+from mirage.model import save
+from mirage.runtime import devices, hub
 from mirage.training.planner.mmred_plans import VOCABULARY
-from mirage.verdict import Blend, Verdict
 from tests import tiny
 
 QUESTION = "What is the red cat doing?"
@@ -42,6 +44,14 @@ FORMS = {
     "PIL": lambda files: [Image.open(file).copy() for file in files],
     "arrays": lambda files: [np.asarray(Image.open(file)) for file in files],
     "one stacked array": lambda files: np.stack([Image.open(file) for file in files]),
+    "float tensors": lambda files: [
+        torch.tensor(np.asarray(Image.open(file))).permute(2, 0, 1) / 255 for file in files
+    ],
+    "one batch of bytes": lambda files: torch.tensor(np.stack([Image.open(file) for file in files])).permute(
+        0, 3, 1, 2
+    ),
+    "float arrays": lambda files: [np.asarray(Image.open(file)) / 255 for file in files],
+    "an array of paths": lambda files: np.array(list(map(str, files))),
     "one reused buffer": reusing_one_buffer,
     "closed after use": closing_each,
 }
@@ -97,7 +107,7 @@ def test_a_generators_pixels_are_not_kept_in_memory(model):
             yield image
 
     index = model.index(images())
-    spilled = index._original(0)
+    spilled = index.original(0)
     assert (len(index), max(most)) == (60, 2)
     del index
     gc.collect()
@@ -129,7 +139,7 @@ def test_nothing_readable_is_an_error_that_names_the_files(model, tmp_path):
 @pytest.mark.parametrize("error", [torch.OutOfMemoryError("CUDA"), RuntimeError("MPS backend out of memory")])
 def test_running_out_of_memory_halves_the_batch(model, monkeypatch, error):
     images = [tiny.picture(seed) for seed in range(20)]
-    expected, sizes, real = scores(model.search(images, "cat", k=20)), [], Embedder._tokens
+    expected, sizes, real = scores(model.search(images, "cat", k=20)), [], Embedder.tokens
 
     def small_device(self, pixels):
         sizes.append(len(pixels))
@@ -138,8 +148,8 @@ def test_running_out_of_memory_halves_the_batch(model, monkeypatch, error):
         return real(self, pixels)
 
     monkeypatch.setitem(devices._BATCH_SIZES, "cpu", 16)
-    monkeypatch.setattr("mirage.embedding.side_by_side", map)  # a GPU takes its batches in turn
-    monkeypatch.setattr(Embedder, "_tokens", small_device)
+    monkeypatch.setattr("mirage.index.embedding.side_by_side", map)  # a GPU takes its batches in turn
+    monkeypatch.setattr(Embedder, "tokens", small_device)
     assert scores(model.search(images, "cat", k=20)) == pytest.approx(expected, abs=2e-4)
     assert sizes == [16, 8, 4, 4, 4, 4, 4]
 
@@ -175,17 +185,17 @@ def test_half_precision_answers_and_shares_an_index(model, tiny_folder, photos, 
 def test_a_saved_model_is_whole_and_can_move(model, photos, tmp_path, monkeypatch):
     verdict = Verdict(bias=0.5, look=Blend(1, 2, 3))
     model.config = replace(model.config, compressed_trained=True, vocabulary=VOCABULARY, verdict=verdict)
-    tiny.shaken(model.retriever, 1)
-    model.qformer.query_offsets.data += 0.3
+    tiny.shaken(model.backbone.retriever, 1)
+    model.backbone.qformer.query_offsets.data += 0.3
     for _ in range(2):
         model.save_pretrained(tmp_path / "saved")
     monkeypatch.delattr(hub, "huggingface_hub")  # so nothing can be fetched, even from its cache
     again = MirageModel.from_pretrained(shutil.move(tmp_path / "saved", tmp_path / "moved"), device="cpu")
     again.save_pretrained(tmp_path / "moved")
     assert again.config.encoder == str(tmp_path / "moved" / "encoder")
-    assert again._load_planner().encoder_folder == tmp_path / "moved" / "planner" / "encoder"
+    assert again.pipeline.planner.loaded.encoder_folder == tmp_path / "moved" / "planner" / "encoder"
     assert replace(again.config, encoder="", llm="") == replace(model.config, encoder="", llm="")
-    assert again.reader is None
+    assert again.backbone.llm is None
     for question in (QUESTION, "For the image with a truck, is there a dog?", "In which room was Mary at step 3?"):
         answer = again.answer(photos, question, max_new_tokens=6)
         assert model.answer(photos, question, max_new_tokens=6) == replace(
@@ -206,17 +216,16 @@ def test_the_planners_text_encoder_can_be_a_local_copy(tiny_folder, photos, tmp_
 
 
 def test_saving_only_what_was_trained_names_the_planners_text_encoder(model, tmp_path):
-    model._save(tmp_path / "saved", whole=False)
+    save(model, tmp_path / "saved", whole=False)
     assert not list((tmp_path / "saved").rglob("encoder"))
-    assert MirageModel.from_pretrained(tmp_path / "saved", device="cpu")._read(QUESTION, None).subject == "red cat"
+    assert MirageModel.from_pretrained(tmp_path / "saved", device="cpu").pipeline.parse(QUESTION).subject == "red cat"
 
 
 def test_training_cannot_reach_the_first_token(model, photos):
-    before = model.index(photos)._tokens(0)
-    for name, parameter in model.named_parameters():
-        if name in checkpoint.own_tensors(model, model.config):
-            parameter.data += torch.randn(parameter.shape, generator=torch.Generator().manual_seed(0))
-    after = model.index(photos)._tokens(0)
+    before = model.index(photos).tokens(0)
+    for tensor in model.backbone.own_tensors().values():
+        tensor += torch.randn(tensor.shape, generator=torch.Generator().manual_seed(0))
+    after = model.index(photos).tokens(0)
     assert (before == after).all(dim=1).tolist() == [True] + [False] * 31
 
 

@@ -11,7 +11,7 @@ import pytest
 
 import mmred_env
 from mirage import MirageModel
-from mirage.images.samples import sample_photos
+from mirage.media.samples import sample_photos
 
 pytestmark = pytest.mark.real
 

@@ -11,9 +11,9 @@ import torch
 import transformers
 from tokenizers import Regex, Tokenizer, models, normalizers, processors
 
-from mirage.planner import Planner
-from mirage.planner.config import PlannerConfig
-from mirage.planner.words import split
+from mirage.query.config import PlannerConfig
+from mirage.query.planner import Planner
+from mirage.query.words import split
 from mirage.training.planner.data import collate
 from mirage.training.planner.examples import KINDS, LISTS, label
 from mirage.training.planner.forms import FORMS

@@ -13,12 +13,12 @@ import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from mirage.console import plural, printable
 from mirage.errors import InputError, MirageError
-from mirage.training.formats.conversations import read_examples, write_examples
-from mirage.training.formats.datasets import read_retvqa, read_slidevqa, read_webqa
-from mirage.training.formats.distractors import add_distractors
-from mirage.training.formats.examples import Example
+from mirage.formats.conversations import read_examples, write_examples
+from mirage.formats.datasets import read_retvqa, read_slidevqa, read_webqa
+from mirage.formats.distractors import add_distractors
+from mirage.formats.examples import Example
+from mirage.runtime.console import plural, printable
 
 
 def parse(argv: Sequence[str] | None) -> argparse.Namespace:

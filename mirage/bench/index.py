@@ -16,12 +16,12 @@ import torch
 from PIL import Image
 
 from mirage.bench.timing import median_seconds
-from mirage.embedding import Embedded, Job
-from mirage.images.inputs import gather
-from mirage.images.samples import sample_photos
 from mirage.index.cache import size_on_disk
+from mirage.index.embedding import Embedded, Job
 from mirage.index.update import update_index
 from mirage.index.view import Index
+from mirage.media.inputs import gather
+from mirage.media.samples import sample_photos
 
 if TYPE_CHECKING:
     from mirage.model import MirageModel
@@ -43,13 +43,13 @@ class IndexMeasurement:
 
 def measure_index(model: MirageModel, entries: int, folder: str | None = None) -> IndexMeasurement:
     samples = model.index(sample_photos())
-    tokens = np.stack([samples._tokens(row).numpy() for row in range(len(samples))])
+    tokens = np.stack([samples.tokens(row).numpy() for row in range(len(samples))])
     with tempfile.TemporaryDirectory(prefix="mirage-bench-", dir=folder) as scratch:
         photos, path = Path(scratch, "photos"), Path(scratch, "index")
         _write_distinct_images(photos, entries)
         # In a process of its own, so that neither the model nor an earlier size hides its memory.
         with ProcessPoolExecutor(1, mp_context=multiprocessing.get_context("spawn")) as pool:
-            build_seconds, peak = pool.submit(_build, photos, path, tokens, samples._store.fingerprint).result()
+            build_seconds, peak = pool.submit(_build, photos, path, tokens, samples.store.fingerprint).result()
         index = Index.open(path)
         return IndexMeasurement(
             entries=len(index),

@@ -57,7 +57,7 @@ def ask(model: MirageModel, index: Index) -> None:
 
 
 def measure_paper(model: MirageModel, counts: Sequence[int], folder: str | None = None) -> Iterator[PaperMeasurement]:
-    device = model._device
+    device = model.backbone.device
     on_gpu = device.type == "cuda"
     with tempfile.TemporaryDirectory(prefix="mirage-bench-", dir=folder) as scratch:
         files = write_jpegs(Path(scratch, "photos"), max(counts))

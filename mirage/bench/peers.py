@@ -4,24 +4,28 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import torch
 import transformers
 from PIL import Image
 
-from mirage import hub
 from mirage.model import MirageModel
+from mirage.runtime import hub
 
 _BATCH = 16
 
 
 class PlainSiglip:
     def __init__(self, model: MirageModel) -> None:
-        folder = model.encoder.folder
+        encoder: Any = model.backbone.encoder
+        folder = encoder.folder
         with hub.loading(folder):
-            self._model = hub.load_weights(transformers.AutoModel, folder, dtype=model.encoder.dtype).to(model._device)
+            self._model = hub.load_weights(transformers.AutoModel, folder, dtype=model.backbone.encoder.dtype).to(
+                model.backbone.device
+            )
             self._processor = transformers.AutoProcessor.from_pretrained(folder, trust_remote_code=False)
-        self._window = model.encoder.text_window
+        self._window = encoder.text_window
 
     @torch.no_grad()
     def embed(self, files: Sequence[Path]) -> torch.Tensor:
@@ -44,7 +48,7 @@ class PlainSmolvlm:
     def __init__(self, model: MirageModel) -> None:
         folder, kind = hub.fetch(model.config.llm, option="llm"), transformers.AutoModelForImageTextToText
         with hub.loading(folder):
-            self._model = hub.load_weights(kind, folder, dtype=model.encoder.dtype).to(model._device)
+            self._model = hub.load_weights(kind, folder, dtype=model.backbone.encoder.dtype).to(model.backbone.device)
             self._processor = transformers.AutoProcessor.from_pretrained(folder, trust_remote_code=False)
         self._processor.image_processor.do_image_splitting = False
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from mirage.images.samples import sample_photos
+from mirage.media.samples import sample_photos
 
 COCO_SIZE = (640, 480)
 PHONE_SIZE = (4000, 3000)

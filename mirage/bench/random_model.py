@@ -10,12 +10,13 @@ import torch
 import transformers
 from torch import nn
 
+from mirage.backbones.llm import kernels
+from mirage.backbones.llm.language_model import LanguageModel
+from mirage.backbones.paper.backbone import PaperBackbone
+from mirage.backbones.paper.encoder import PatchEncoder
+from mirage.backbones.paper.prompt import PaperPrompt
 from mirage.config import MirageConfig, PaperSizes
 from mirage.model import MirageModel
-from mirage.modules import kernels
-from mirage.modules.reader import Reader
-from mirage.paper.encoder import PatchEncoder
-from mirage.paper.prompt import PaperPrompt
 
 
 @dataclass(frozen=True)
@@ -52,16 +53,20 @@ _IMAGE_SETTINGS = {"image_mean": (0.5, 0.5, 0.5), "image_std": (0.25, 0.25, 0.25
 def random_model(sizes: Sizes, device: torch.device, dtype: torch.dtype, quantize: str | None = None) -> MirageModel:
     """Drawn on ``device``, in the precisions that ``from_pretrained`` would give each part."""
     kernels.check_quantize(quantize)
-    config = MirageConfig("random", "random", sizes.llama["hidden_size"], architecture="paper", paper=sizes.paper)
+    config = MirageConfig(
+        "random", "random", llm_width=sizes.llama["hidden_size"], architecture="paper", paper=sizes.paper
+    )
     with device:
         clip = transformers.CLIPVisionModel(transformers.CLIPVisionConfig(**sizes.clip))
-        model = MirageModel(config, PatchEncoder(clip, _IMAGE_SETTINGS, None, identity="random"), "random")
-    for parameter in (*model.encoder.parameters(), *model.retriever.parameters()):
+        backbone = PaperBackbone(config, PatchEncoder(clip, _IMAGE_SETTINGS, None, identity="random"), "random")
+    for parameter in (*backbone.encoder.parameters(), *backbone.retriever.parameters()):
         parameter.data = parameter.data.to(dtype)
-    model.retriever.output_layer.bias.fill_(10)  # every image passes, so that Llama always reads all k
+    backbone.retriever.output_layer.bias.fill_(10)  # every image passes, so that Llama always reads all k
     # With no stop token, every reply has its full length.
-    model.reader = Reader(_llama(sizes.llama, device, dtype, quantize), PaperPrompt(_tokenizer()), None, stop_ids=[])
-    return model.eval().requires_grad_(False)
+    backbone.llm = LanguageModel(
+        _llama(sizes.llama, device, dtype, quantize), PaperPrompt(_tokenizer()), None, stop_ids=[]
+    )
+    return MirageModel(backbone).requires_grad_(False)
 
 
 def _llama(sizes: dict[str, int], device: torch.device, dtype: torch.dtype, quantize: str | None) -> Any:
@@ -80,6 +85,7 @@ def _llama(sizes: dict[str, int], device: torch.device, dtype: torch.dtype, quan
         if quantize is not None and isinstance(module, nn.Linear) and module is not llama.lm_head:
             llama.set_submodule(name, _quantized(module, quantize, dtype))
             del module.weight
+    kernels.keep_trainable(llama)
     return llama
 
 

@@ -8,11 +8,13 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.flop_counter import FlopCounterMode
 
+from mirage.backbones.vision import int8
 from mirage.bench.peers import PlainSiglip, PlainSmolvlm
 from mirage.bench.photos import PHONE_SIZE, write_jpegs
 from mirage.bench.timing import Work, alternating, median_seconds
@@ -20,7 +22,6 @@ from mirage.errors import InputError
 from mirage.index import shards
 from mirage.index.view import Index, Store
 from mirage.model import MirageModel
-from mirage.modules import int8
 
 _INDEXED, _NEW, _FEW, _MANY = 16, 20, 10, 10_000  # images
 _YES_NO = "For the image with a cat, is there a dog?"
@@ -53,7 +54,7 @@ class ProcessorUse:
 
 def measure_speed(model: MirageModel, runs: int, folder: str | None = None) -> Iterator[Row]:
     """The first row is indexing. Models are loaded and warm, and no text embedding is remembered between runs."""
-    if model.config.is_paper or model._load_reader().detail is None or not hasattr(model.encoder, "text"):
+    if not hasattr(model.backbone.encoder, "text") or model.backbone.load_llm().detail is None:
         raise InputError("The peers are a SigLIP and a SmolVLM, so the model must be too. Try `mirage bench paper`.")
 
     def row(work: str, ours: Work, peer: str, theirs: Work, target: float, runs: int = runs) -> Row:
@@ -97,22 +98,24 @@ def measure_speed(model: MirageModel, runs: int, folder: str | None = None) -> I
 @torch.no_grad()
 def processor_use(model: MirageModel, indexing_seconds: float) -> ProcessorUse:
     """The arithmetic of the plain model over our time, beside the best that one large product reaches."""
-    encoder, side = model.encoder, _MATRIX_SIDE.get(model._device.type, _GPU_MATRIX_SIDE)
+    encoder: Any = model.backbone.encoder
+    side = _MATRIX_SIDE.get(model.backbone.device.type, _GPU_MATRIX_SIDE)
     fast, encoder.fast = encoder.fast, False
     with FlopCounterMode(display=False) as counter, sdpa_kernel(SDPBackend.MATH):  # it cannot see into fused kernels
         pixels = torch.zeros(1, encoder.preprocessing.side, encoder.preprocessing.side, 3, dtype=torch.uint8)
-        model.qformer(encoder(pixels))
+        model.backbone.qformer(encoder(pixels))
     encoder.fast = fast
-    layer = torch.nn.Linear(side, side, device=model._device, dtype=encoder.dtype)
+    layer = torch.nn.Linear(side, side, device=model.backbone.device, dtype=encoder.dtype)
     products: dict[str, Work] = {str(encoder.dtype).removeprefix("torch."): lambda: float(layer(layer.weight)[0, 0])}
-    if fast and encoder._int8.usable:
+    if fast and encoder.int8.usable:
         products["int8"] = partial(int8.Int8Linear(layer).multiply, torch.ones(side, side, dtype=torch.uint8))
     peaks = {kind: 2e-9 * side**3 / min(median_seconds(work, 1) for _ in range(8)) for kind, work in products.items()}
     return ProcessorUse(1e-9 * counter.get_total_flops() * _INDEXED / indexing_seconds, peaks)
 
 
 def _afresh(model: MirageModel, work: Work) -> None:
-    model.encoder._remembered.clear()
+    encoder: Any = model.backbone.encoder
+    encoder.forget_phrases()
     work()
 
 
@@ -122,16 +125,16 @@ def _repeated(few: Index, size: int, folder: Path) -> Index:
     blocks, entries = {}, []
     for block, start in enumerate(range(0, size, shards.MAX_ROWS)):
         sources = [position % len(few) for position in range(start, min(start + shards.MAX_ROWS, size))]
-        shard = shards.write_shard(folder, torch.stack([few._tokens(source) for source in sources]))
+        shard = shards.write_shard(folder, torch.stack([few.tokens(source) for source in sources]))
         blocks[block] = shards.MappedShard(folder, shard)
         for row, source in enumerate(sources):
-            entries.append(few._entries[source]._replace(position=start + row, block=block, row=row))
-    return Index(Store(few._store.fingerprint, blocks), entries)
+            entries.append(few.entries[source]._replace(position=start + row, block=block, row=row))
+    return Index(Store(few.store.fingerprint, blocks), entries)
 
 
 def _tenfold(index: Index) -> Index:
     """Every shard ten times over. Together they are far larger than a processor's cache, so each pass costs in full."""
-    shift = len(index._store.blocks)
-    blocks = {block + turn * shift: read for turn in range(10) for block, read in index._store.blocks.items()}
-    entries = [entry._replace(block=entry.block + turn * shift) for turn in range(10) for entry in index._entries]
-    return Index(Store(index._store.fingerprint, blocks), entries)
+    shift = len(index.store.blocks)
+    blocks = {block + turn * shift: read for turn in range(10) for block, read in index.store.blocks.items()}
+    entries = [entry._replace(block=entry.block + turn * shift) for turn in range(10) for entry in index.entries]
+    return Index(Store(index.store.fingerprint, blocks), entries)

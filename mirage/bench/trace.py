@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 from unittest import mock
 
@@ -18,9 +19,12 @@ from torch.distributed._tools.mem_tracker import MemTracker
 
 from mirage.bench.paper import KEPT, QUESTION, REPLY_TOKENS
 from mirage.bench.random_model import Sizes, random_model
+from mirage.index.embedding import Embedder
 from mirage.index.shards import MAX_ROWS
 from mirage.index.view import Entry, Index, Store
 from mirage.model import MirageModel
+from mirage.readers.llama import CompressedReader
+from mirage.retrieval.scoring import score_all
 
 _GPU = torch.device("meta")  # any device but the host will do, and every build of torch has this one
 _MODE = FakeTensorMode(allow_non_fake_inputs=True)
@@ -58,23 +62,22 @@ def trace_paper(sizes: Sizes, counts: Sequence[int], reply_tokens: int = REPLY_T
 
 
 def _index(model: MirageModel, count: int) -> Index:
-    embedder, side = model._embedder(), model.encoder.preprocessing.side
-    tokens = embedder.batcher.run(embedder._tokens, torch.empty(count, side, side, 3, dtype=torch.uint8))
+    embedder, side = Embedder(model.backbone), model.backbone.encoder.preprocessing.side
+    tokens = embedder.batcher.run(embedder.tokens, torch.empty(count, side, side, 3, dtype=torch.uint8))
     blocks = {number: block.detach for number, block in enumerate(tokens.split(MAX_ROWS))}
     return Index(Store("", blocks), [Entry(None, row, *divmod(row, MAX_ROWS), None, None) for row in range(count)])
 
 
 def _ask(model: MirageModel, index: Index, reply_tokens: int) -> None:
     """The steps of ``answer`` that use the GPU. The rest of it ranks scores, which fake tensors do not have."""
-    reader = model._load_reader()
-    model._logits(index, model._queries([QUESTION]))
-    kept = [reader.prompt.image(model.projector(index._tokens(row)[None])[0]) for row in range(min(KEPT, len(index)))]
-    reader.generate(reader.prompt.turn(kept, QUESTION), reply_tokens)
+    backbone = model.backbone
+    score_all(index, partial(backbone.score, embedded=backbone.embed([QUESTION])), backbone.device)
+    CompressedReader(backbone).generate(list(map(index.tokens, range(min(KEPT, len(index))))), QUESTION, reply_tokens)
 
 
 def _saved_by_4_bit(model: MirageModel) -> float:
     """Llama's blocks shrink, and one matrix at a time is widened again to be used."""
-    blocks = model._load_reader().llama.model.layers
+    blocks = model.backbone.load_llm().llama.model.layers
     weights = [module.weight.numel() for module in blocks.modules() if isinstance(module, nn.Linear)]
     return sum(weights) * (2 - _BYTES_IN_4_BIT) - 2 * max(weights)
 

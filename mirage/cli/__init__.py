@@ -1,6 +1,5 @@
 """The ``mirage`` command. Results go to stdout, everything else to stderr."""
 
-import importlib
 import io
 import os
 import sys
@@ -8,19 +7,18 @@ from collections.abc import Sequence
 
 from mirage.cli.parser import build_parser
 from mirage.errors import MirageError
+from mirage.runtime.console import printable
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    args = build_parser().parse_args(argv)
-    from mirage.console import printable
-
+    argv = sys.argv[1:] if argv is None else argv
+    args = build_parser(argv[:1]).parse_args(argv)
     if args.quiet:
         os.environ["MIRAGE_QUIET"] = "1"
     if isinstance(sys.stdout, io.TextIOWrapper):  # a legacy console cannot print every file name
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        # Imported only now, so that --help does not wait for torch.
-        importlib.import_module(f"mirage.cli.{args.command}").run(args)
+        args.run(args)
         sys.stdout.flush()
     except KeyboardInterrupt:
         print("\nStopped. An index on disk keeps what was encoded; run again to go on.", file=sys.stderr)

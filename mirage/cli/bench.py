@@ -1,4 +1,6 @@
-from argparse import Namespace
+"""``mirage bench``"""
+
+from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
 
 import torch
@@ -7,8 +9,9 @@ from mirage.bench import paper, speed
 from mirage.bench.index import measure_index
 from mirage.bench.random_model import PUBLISHED, random_model
 from mirage.cli import common
-from mirage.console import say
-from mirage.devices import choose_device, choose_dtype
+from mirage.cli.flags import add_model, add_output, positive
+from mirage.runtime.console import say
+from mirage.runtime.devices import choose_device, choose_dtype
 
 _ROWS = {
     "entries": ("entries", "{:,}"),
@@ -20,6 +23,33 @@ _ROWS = {
     "first_search_seconds": ("first search, with checksums (s)", "{:.2f}"),
     "search_seconds": ("later searches (s)", "{:.2f}"),
 }
+
+
+def add_flags(parser: ArgumentParser) -> None:
+    add_output(parser)
+    parser.add_argument(
+        "suite",
+        nargs="?",
+        choices=["speed", "index", "paper"],
+        default="speed",
+        help="speed (the default): indexing, searching and answering, each beside a peer. index: building and opening "
+        "large indexes. paper: the 8B model with random weights, measured on a GPU or else traced",
+    )
+    parser.add_argument(
+        "--entries",
+        nargs="+",
+        type=positive,
+        metavar="N",
+        help="numbers of images, for index (default: 10000 100000) and paper (default: 100 1000 10000)",
+    )
+    parser.add_argument("--runs", type=positive, default=3, help="timings per median, for speed (default: %(default)s)")
+    parser.add_argument(
+        "--memory-cap", type=positive, default=40, metavar="GB", help="of the GPU, for paper (default: %(default)s)"
+    )
+    parser.add_argument(
+        "--dir", metavar="FOLDER", help="where to work; needs up to 200 kB per image (default: a temporary one)"
+    )
+    add_model(parser)
 
 
 def run(args: Namespace) -> None:
@@ -64,7 +94,7 @@ def _paper(args: Namespace) -> None:
     results = []
     with paper.memory_cap(device, args.memory_cap):
         model = random_model(PUBLISHED, device, dtype, args.quantize)
-        setting["attention"] = model._load_reader().llama.config._attn_implementation
+        setting["attention"] = model.backbone.load_llm().attention
         _report(args, "Random weights; " + ", ".join(f"{name} {value}" for name, value in setting.items() if value))
         _report(args, f"{'images':>8}{'images/s':>10}{'s/question':>12}{'peak GB':>9}{'reserved GB':>13}")
         for one in paper.measure_paper(model, counts, args.dir):

@@ -1,11 +1,20 @@
+"""``mirage cache``"""
+
 import os
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
 
 from mirage.cli import common
-from mirage.console import format_size, one_line, plural
-from mirage.images.inputs import absolute
+from mirage.cli.flags import add_optional, add_output
 from mirage.index.cache import cache_folder, cached_indexes, remove_index
+from mirage.media.inputs import absolute
+from mirage.runtime.console import format_size, one_line, plural
+
+
+def add_flags(parser: ArgumentParser) -> None:
+    add_output(parser)
+    add_optional(parser, "action", "list|clear", choices=["list", "clear"], default="list")
+    add_optional(parser, "photos", "PHOTOS", help="only this folder's index (default: all)")
 
 
 def run(args: Namespace) -> None:

@@ -8,24 +8,26 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mirage.console import left_out_lines, one_line, plural, printable
 from mirage.errors import InputError
-from mirage.images.inputs import Inputs, absolute, gather
 from mirage.index.catalogue import is_index
 from mirage.index.dates import period
+from mirage.media.inputs import Inputs, absolute, gather
+from mirage.media.skipped import left_out_lines
 from mirage.results import Answer, Match
+from mirage.runtime.console import one_line, plural, printable
 
 if TYPE_CHECKING:
-    from mirage import Index, MirageModel
+    from mirage.index.view import Index
+    from mirage.model import MirageModel
 
 _LISTED_MATCHES = 20
 
 
 def load_model(args: Namespace) -> MirageModel:
-    from mirage import MirageModel
+    from mirage.model import MirageModel
 
-    options = {name: getattr(args, name) for name in ("device", "dtype", "quantize", "encoder", "llm", "planner")}
-    return MirageModel.from_pretrained(args.model, **options)
+    names = ("revision", "device", "dtype", "quantize", "encoder", "llm", "planner", "vlm")
+    return MirageModel.from_pretrained(args.model, **{name: vars(args)[name] for name in names if name in args})
 
 
 def open_collection(args: Namespace) -> Inputs | Index:
@@ -34,7 +36,7 @@ def open_collection(args: Namespace) -> Inputs | Index:
     if is_index(absolute(args.photos)):
         if args.prune:
             raise InputError("Asking never changes an index. Prune it with `mirage index PHOTOS --out INDEX --prune`.")
-        from mirage import Index
+        from mirage.index.view import Index
 
         return Index.open(args.photos)
     inputs = gather(args.photos)
@@ -47,11 +49,13 @@ def open_collection(args: Namespace) -> Inputs | Index:
 def narrowed(collection: Inputs | Index, model: MirageModel, args: Namespace) -> Inputs | Index:
     if not (args.folder or args.since or args.until or args.prune):
         return collection
-    whole = model._index_to_ask(collection, cache=args.cache, prune=args.prune)
+    from mirage.index.build import index_to_ask
+
+    whole = index_to_ask(collection, model.backbone, cache=args.cache, prune=args.prune)
     view = whole.filter(folder=args.folder, since=args.since, until=args.until)
     if not len(view):
         cause = f"None of the {plural(len(whole), 'image')} passes the filter. Widen --folder, --since or --until."
-        raise InputError("\n".join([cause, *view._notes]))
+        raise InputError("\n".join([cause, *view.notes]))
     return view
 
 

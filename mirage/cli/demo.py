@@ -1,9 +1,12 @@
-from argparse import Namespace
+"""``mirage demo``"""
+
+from argparse import ArgumentParser, Namespace
 from contextlib import chdir
 
 from mirage.cli import common
-from mirage.console import say
-from mirage.images.samples import sample_photos
+from mirage.cli.flags import add_model, add_output
+from mirage.media.samples import sample_photos
+from mirage.runtime.console import say
 
 QUESTIONS = (
     "What color is the motorcycle?",
@@ -13,17 +16,21 @@ QUESTIONS = (
 )
 
 
+def add_flags(parser: ArgumentParser) -> None:
+    add_output(parser)
+    add_model(parser, reads=True)
+
+
 def run(args: Namespace) -> None:
     photos = sample_photos()
     model = common.load_model(args)
     say(f"Asking about {len(photos)} photos from scikit-image, in {photos[0].parent}")
-    index = model.index(photos)
+    answers = model.answer(photos, QUESTIONS)
     if args.json:
-        common.print_json([model.answer(index, question).to_dict() for question in QUESTIONS])
+        common.print_json([answer.to_dict() for answer in answers])
         return
-    for question in QUESTIONS:
-        answer = model.answer(index, question)
-        print(f"\n> {question}")
+    for answer in answers:
+        print(f"\n> {answer.question}")
         with chdir(photos[0].parent):  # so that files are cited by name alone
             common.print_answer(answer)
     say('\nNow try your own: mirage ask ~/Pictures "What is the dog doing?"')

@@ -1,15 +1,31 @@
+"""``mirage report``"""
+
 import json
 import os
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from mirage.console import say
+from mirage.cli.flags import add_output
 from mirage.errors import InputError
 from mirage.evaluation import report
 from mirage.evaluation.log import read_run
 from mirage.evaluation.sections import Section
+from mirage.runtime.console import say
+
+
+def add_flags(parser: ArgumentParser) -> None:
+    add_output(parser)
+    parser.add_argument("runs", nargs="+", metavar="RUN", help="a run's folder, or a folder of runs")
+    parser.add_argument(
+        "--scoring",
+        choices=["strict", "lenient"],
+        default="strict",
+        help="for Visual Haystacks; lenient is the authors'",
+    )
+    parser.add_argument("--coco", metavar="DIR", help="where Visual Haystacks' photos are now, if a run was elsewhere")
+    parser.add_argument("--out", metavar="FOLDER", help="also write report.html, CSV tables, and PNG and SVG plots")
 
 
 def run(args: Namespace) -> None:

@@ -1,11 +1,22 @@
-from argparse import Namespace
+"""``mirage search``"""
+
+from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from mirage.cli import common
-from mirage.console import say_left_out
-from mirage.errors import InputError
-from mirage.images.inputs import Inputs, gather
-from mirage.question import check_text
+from mirage.cli.flags import add_collection, add_model, add_optional, add_output, positive
+from mirage.errors import InputError, check_text
+from mirage.media.inputs import Inputs, gather
+from mirage.media.skipped import say_left_out
+
+
+def add_flags(parser: ArgumentParser) -> None:
+    add_output(parser)
+    add_collection(parser)
+    add_optional(parser, "words", "WORDS")
+    parser.add_argument("--like", metavar="IMAGE", help="search by this example instead of by words")
+    parser.add_argument("-k", type=positive, default=10, help="how many matches (default: 10)")
+    add_model(parser)
 
 
 def run(args: Namespace) -> None:
@@ -19,7 +30,7 @@ def run(args: Namespace) -> None:
     collection = common.narrowed(collection, model, args)
     matches = model.search(collection, query, args.k, cache=args.cache)
     if not isinstance(collection, Inputs):
-        say_left_out(collection.skipped, collection._notes)
+        say_left_out(collection.skipped, collection.notes)
     if args.json:
         common.print_json([match.to_dict() for match in matches])
     else:

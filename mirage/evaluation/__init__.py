@@ -3,6 +3,7 @@
 The names in ``__all__`` are the public interface. Submodules are private.
 """
 
-from mirage.evaluation.solver import ContextOverflow, Query, Reply, Solver
+from mirage.errors import ContextOverflow
+from mirage.evaluation.solver import Query, Reply, Solver
 
 __all__ = ["ContextOverflow", "Query", "Reply", "Solver"]

@@ -6,7 +6,6 @@ import base64
 import csv
 import importlib
 import io
-import pkgutil
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -15,11 +14,11 @@ from typing import Any
 
 import jinja2
 
-from mirage.console import one_line, printable
 from mirage.errors import InputError
 from mirage.evaluation.log import Run
 from mirage.evaluation.sections import Cell, Plot, Section, Table
 from mirage.evaluation.statistics import grouped
+from mirage.runtime.console import one_line, printable
 
 PAGE = "report.html"
 _THUMBNAIL_SIDE = 200
@@ -35,12 +34,12 @@ _PLOT_STYLE = {
 
 
 def build_sections(runs: Sequence[Run]) -> list[Section]:
-    known = {module.name for module in pkgutil.iter_modules([str(Path(__file__).parent)])}
+    known = {file.parent.name for file in Path(__file__).parent.glob("*/report.py")}
     sections = []
     for benchmark, group in grouped(_told_apart(list(map(_labelled, runs))), lambda run: run.benchmark).items():
-        if f"{benchmark}_report" not in known:
+        if benchmark not in known:
             raise InputError(f"{group[0].folder} is a run of {benchmark!r}, which this mirage-rag lacks. Upgrade it.")
-        sections += importlib.import_module(f"mirage.evaluation.{benchmark}_report").sections(group)
+        sections += importlib.import_module(f"mirage.evaluation.{benchmark}.report").sections(group)
     return sections
 
 
@@ -127,7 +126,7 @@ def _write_plot(plot: Plot, folder: Path) -> str:
 
 
 def _thumbnail(path: str) -> str | None:
-    from mirage.images.decode import UnreadableImage, read_image
+    from mirage.media.decode import UnreadableImage, read_image
 
     try:
         picture = read_image(path, min_side=_THUMBNAIL_SIDE).pixels

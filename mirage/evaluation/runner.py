@@ -12,10 +12,10 @@ from itertools import groupby, islice
 from pathlib import Path
 from typing import Any
 
-from mirage.console import progress, say
-from mirage.errors import InputError, MirageError
+from mirage.errors import ContextOverflow, InputError, MirageError
 from mirage.evaluation.log import Header, Record, Run, Status, appending, as_logged, begin_run, check_same
-from mirage.evaluation.solver import ContextOverflow, Query, Reply, Solver, attempt
+from mirage.evaluation.solver import Query, Reply, Solver, attempt
+from mirage.runtime.console import progress, say
 
 _MAX_ERRORS_IN_A_ROW = 20  # past this the fault is in the set-up, such as a wrong key, and not in the questions
 _LOGGED_FILES = 5

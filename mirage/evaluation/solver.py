@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
+
+from mirage.readers.chat import spell
 
 if TYPE_CHECKING:
     from PIL import Image
@@ -35,7 +36,7 @@ class Query:
 
     def spell(self, choice: str | int) -> str:
         """The reply that gives one of ``choices``."""
-        return json.dumps({self.json_key: choice}, ensure_ascii=False) if self.json_key else str(choice)
+        return spell(choice, self.json_key)
 
 
 @dataclass(frozen=True)
@@ -46,10 +47,6 @@ class Reply:
     """For solvers that pick images: the positions in ``Query.images`` that the reply rests on, best first."""
     details: Mapping[str, Any] = field(default_factory=dict)
     """Any other JSON values to log. Ours set ``truncated`` when a reply was cut short."""
-
-
-class ContextOverflow(Exception):
-    """Raised by a solver when a query is more than its model can hold."""
 
 
 class Solver:

@@ -21,9 +21,9 @@ class Neighbours:
     def __call__(self, sha256: bytes) -> tuple[torch.Tensor, datetime | None] | None:
         if sha256 in self._holders:
             index, row = self._holders[sha256]
-            taken = index._entries[row].taken
+            taken = index.entries[row].taken
             with suppress(MirageError):  # a damaged neighbour only costs the encoding
-                return index._tokens(row), datetime.fromisoformat(taken) if taken else None
+                return index.tokens(row), datetime.fromisoformat(taken) if taken else None
         return None
 
     @cached_property
@@ -32,6 +32,6 @@ class Neighbours:
         for folder in set(filter(is_index, self._folder.parent.iterdir())) - {self._folder}:
             with suppress(MirageError):
                 index = Index.open(folder)
-                if index._store.fingerprint == self._fingerprint:
-                    holders.update({entry.sha256: (index, row) for row, entry in enumerate(index._entries)})
+                if index.store.fingerprint == self._fingerprint:
+                    holders.update({entry.sha256: (index, row) for row, entry in enumerate(index.entries)})
         return holders

@@ -6,16 +6,17 @@ import os
 from contextlib import closing
 from pathlib import Path
 
-from mirage.console import say, switched_on
-from mirage.embedding import Embedder
+from mirage.backbones.backbone import Backbone
 from mirage.errors import InputError, NotFoundError, StorageError
-from mirage.images.inputs import Images, Inputs, absolute, gather
 from mirage.index.borrow import Neighbours
 from mirage.index.cache import cache_path, remove_index
 from mirage.index.catalogue import Catalogue, UnusableCatalogue, explained, is_index
+from mirage.index.embedding import Embedder
 from mirage.index.memory import index_in_memory
 from mirage.index.update import update_index
 from mirage.index.view import Index, other_weights
+from mirage.media.inputs import Images, Inputs, absolute, gather
+from mirage.runtime.console import say, switched_on
 
 
 def as_given(images: Images | Index) -> Inputs | Index:
@@ -25,38 +26,48 @@ def as_given(images: Images | Index) -> Inputs | Index:
     return images if isinstance(images, Index) else gather(images)
 
 
+def index_images(
+    images: Images, path: str | os.PathLike[str] | None, backbone: Backbone, *, prune: bool, rebuild: bool
+) -> Index:
+    embedder, fingerprint = Embedder(backbone), backbone.fingerprint
+    if path is None:
+        return index_in_memory(gather(images), embedder, fingerprint)
+    folder = Path(absolute(path))
+    inputs = inputs_to_store(images, folder, prune=prune)
+    return update_index(folder, inputs, embedder, fingerprint, prune=prune, rebuild=rebuild)[0]
+
+
 def index_to_ask(
     given: Inputs | Index,
-    embedder: Embedder,
-    model_name: str,
+    backbone: Backbone,
     *,
     cache: bool,
     prune: bool = False,
     for_reading: bool = True,
 ) -> Index:
     if isinstance(given, Index):
-        if given._store.fingerprint != embedder.fingerprint:
-            raise other_weights(given._store.folder)
+        if given.store.fingerprint != backbone.fingerprint:
+            raise other_weights(given.store.folder)
         if not len(given):
             raise InputError("This index holds no images. Index some photos, or widen the filter or subset.")
         return given
     if given.folder is None or not cache or switched_on("MIRAGE_NO_CACHE"):
-        return index_in_memory(given, embedder, embedder.fingerprint, for_reading=for_reading)
+        return index_in_memory(given, Embedder(backbone), backbone.fingerprint, for_reading=for_reading)
     given.check_readable()
-    folder = cache_path(given.folder, model_name)
+    folder = cache_path(given.folder, backbone.name)
     if not is_index(folder):
         say(f"Keeping an index in {folder}, so the next question is fast. See `mirage cache`; --no-cache keeps none.")
     try:
-        return _update_cache(folder, given, embedder, prune)
+        return _update_cache(folder, given, backbone, prune)
     except StorageError as error:
         raise StorageError(
             f"{error}\nThis is the automatic cache: MIRAGE_CACHE_DIR moves it, and --no-cache (cache=False) avoids it."
         ) from error
 
 
-def _update_cache(folder: Path, inputs: Inputs, embedder: Embedder, prune: bool) -> Index:
+def _update_cache(folder: Path, inputs: Inputs, backbone: Backbone, prune: bool) -> Index:
     def update() -> Index:
-        fingerprint = embedder.fingerprint
+        embedder, fingerprint = Embedder(backbone), backbone.fingerprint
         borrow = Neighbours(folder, fingerprint)
         return update_index(folder, inputs, embedder, fingerprint, prune=prune, automatic=True, borrow=borrow)[0]
 

@@ -12,10 +12,10 @@ from pathlib import Path
 import platformdirs
 
 from mirage.errors import StorageError
-from mirage.images.folders import CATALOGUE_NAME
-from mirage.images.inputs import absolute
 from mirage.index.catalogue import Catalogue, explained, is_index
 from mirage.index.lock import locked
+from mirage.media.folders import CATALOGUE_NAME
+from mirage.media.inputs import absolute
 
 
 @dataclass(frozen=True)

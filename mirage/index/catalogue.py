@@ -9,8 +9,8 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from mirage.errors import MirageError, NotFoundError, StorageError
-from mirage.images.folders import CATALOGUE_NAME
 from mirage.index.files import FileRecord
+from mirage.media.folders import CATALOGUE_NAME
 
 FORMAT_VERSION = 1
 SET_ASIDE = -1  # the position of a file that is out of reach: left out of answers, but its tokens are kept

@@ -7,22 +7,19 @@ import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import ray
 import safetensors.torch
 import torch
 
-from mirage.architectures import compressor_for, encoder_for
+from mirage.backbones import loading
+from mirage.backbones.base import BackboneModule
 from mirage.config import MirageConfig
-from mirage.console import plural, printable, say
-from mirage.devices import choose_device, choose_dtype, wants_speed
-from mirage.embedding import Embedded, Embedder, Job
 from mirage.errors import LoadError, MirageError
-
-if TYPE_CHECKING:
-    from mirage.model import MirageModel
+from mirage.index.embedding import Embedded, Embedder, Job
+from mirage.runtime.console import plural, printable, say
 
 _CORES_PER_WORKER = 4
 # A task's results arrive together, so a task is kept to a few seconds.
@@ -45,9 +42,16 @@ class RayEmbedder:
     """Stands in for ``Embedder``. Every worker must see the photos at the same paths as this machine."""
 
     def __init__(
-        self, model: MirageModel, address: str | None, *, workers: int | None, device: str | None, dtype: str | None
+        self,
+        backbone: BackboneModule,
+        address: str | None,
+        *,
+        workers: int | None,
+        device: str | None,
+        dtype: str | None,
     ) -> None:
-        self._model, self._address, self._workers, self._device, self._dtype = model, address, workers, device, dtype
+        self._backbone, self._address, self._workers = backbone, address, workers
+        self._device, self._dtype = device, dtype
 
     def __call__(self, jobs: Iterable[Job]) -> Iterator[Embedded]:
         """One result per job, in any order."""
@@ -82,11 +86,11 @@ class RayEmbedder:
         workers = min(self._workers or gpus or max(1, cores // _CORES_PER_WORKER), tasks, cores)
         threads = min(cores // workers, *(int(node["Resources"].get("CPU") or cores) for node in ray.nodes()))
         say(f"Encoding {plural(len(rows), 'image')} on {plural(workers, 'Ray worker')} ({device}).")
-        model = self._model
+        backbone = self._backbone
         recipe = _Recipe(
-            config=model.config,
-            qformer=safetensors.torch.save(model.qformer.state_dict()),
-            fingerprint=model._embedder().fingerprint,
+            config=backbone.config,
+            qformer=safetensors.torch.save(backbone.qformer.state_dict()),
+            fingerprint=backbone.fingerprint,
             device=device,
             dtype=self._dtype,
             threads=threads,
@@ -106,14 +110,11 @@ class RayEmbedder:
 class _Worker:
     def __init__(self, recipe: _Recipe) -> None:
         torch.set_num_threads(recipe.threads)
-        device = choose_device(recipe.device)
-        encoder = encoder_for(recipe.config)
-        qformer = compressor_for(recipe.config, encoder)
-        qformer.load_state_dict(safetensors.torch.load(recipe.qformer))
-        encoder.to(device, choose_dtype(recipe.dtype, device))
-        encoder.fast = wants_speed(recipe.dtype)
-        self._embed = Embedder(encoder, qformer.to(device).eval(), recipe.config)
-        if self._embed.fingerprint != recipe.fingerprint:
+        backbone = loading.for_encoding(
+            recipe.config, safetensors.torch.load(recipe.qformer), recipe.device, recipe.dtype
+        )
+        self._embed = Embedder(backbone)
+        if backbone.fingerprint != recipe.fingerprint:
             raise LoadError(
                 f"A worker has other weights for {recipe.config.encoder}, or another release of mirage-rag."
             )

@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 from typing import NamedTuple
 
-from mirage.images.decode import UnreadableImage, reason_for, regular_file
+from mirage.media.decode import UnreadableImage, reason_for, regular_file
 
 
 class Stamp(NamedTuple):

@@ -8,12 +8,12 @@ from datetime import datetime
 
 import torch
 
-from mirage.console import printable, progress
-from mirage.embedding import Embed, Embedded, Job
-from mirage.images.decode import UnreadableImage, check_header
 from mirage.index.catalogue import to_stored
+from mirage.index.embedding import Embed, Embedded, Job
 from mirage.index.files import FileRecord, identify, stamp_of
 from mirage.index.writer import Writer
+from mirage.media.decode import UnreadableImage, check_header
+from mirage.runtime.console import printable, progress
 
 Borrow = Callable[[bytes], tuple[torch.Tensor, datetime | None] | None]
 """From a content hash to its tokens and date, if another index has them."""

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import filelock
 
-from mirage.console import say
 from mirage.errors import StorageError
+from mirage.runtime.console import say
 
 LOCK_NAME = "writer.lock"
 

@@ -13,12 +13,12 @@ from pathlib import Path
 import torch
 from PIL import Image
 
-from mirage.console import progress
-from mirage.embedding import Embed, Job
-from mirage.images.decode import UnreadableImage, read_image
-from mirage.images.inputs import Inputs, Source, skipped_source
 from mirage.index.catalogue import explained
+from mirage.index.embedding import Embed, Job
 from mirage.index.view import Entry, Index, Store
+from mirage.media.decode import UnreadableImage, read_image
+from mirage.media.inputs import Inputs, Source, skipped_source
+from mirage.runtime.console import progress
 
 _BLOCK_ROWS = 256
 _SPILLED_SIDE = 1024  # what the detail reader can use

@@ -11,9 +11,9 @@ import safetensors.torch
 import torch
 import xxhash
 
+from mirage.backbones.weights import tensor_bytes
 from mirage.errors import StorageError
-from mirage.hub import map_tensors
-from mirage.modules.fingerprint import tensor_bytes
+from mirage.runtime.hub import map_tensors
 
 SHARDS_FOLDER = "shards"
 MAX_ROWS = 512  # 25 MB with the default model: cheap to rewrite, and 100,000 images need only 200 files

@@ -7,10 +7,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from mirage.console import progress
-from mirage.images.decode import UnreadableImage
 from mirage.index.catalogue import SET_ASIDE, Catalogue, from_stored, to_stored
 from mirage.index.files import FileRecord, identify, stamp_of
+from mirage.media.decode import UnreadableImage
+from mirage.runtime.console import progress
 
 
 @dataclass

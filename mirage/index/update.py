@@ -6,15 +6,15 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from mirage.console import plural, say
-from mirage.embedding import Embed
 from mirage.errors import InputError, StorageError
-from mirage.images.inputs import Inputs
 from mirage.index.catalogue import SET_ASIDE
+from mirage.index.embedding import Embed
 from mirage.index.intake import Borrow, Intake
 from mirage.index.survey import Survey, survey
 from mirage.index.view import Index, other_weights
 from mirage.index.writer import Writer, open_writer
+from mirage.media.inputs import Inputs
+from mirage.runtime.console import plural, say
 
 _DELETE_FILE = "DELETE FROM files WHERE path = ?"
 _PLACE_FILE = "UPDATE files SET position = ? WHERE path = ?"
@@ -68,7 +68,7 @@ def update_index(
         intake.run(survey(catalogue, paths, root).unsettled if rebuild or damaged else found.unsettled, embed)
         removed += _finish(writer, intake)
         # Read while the lock is held, so that the view is of this run.
-        index = Index._load(catalogue, verified=True, notes=inputs.notes)
+        index = Index.from_catalogue(catalogue, verified=True, notes=inputs.notes)
     return index, Changes(intake.encoded, len(index) - intake.encoded, removed)
 
 

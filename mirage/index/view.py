@@ -14,15 +14,16 @@ from typing import NamedTuple
 
 import torch
 
-from mirage.console import plural
 from mirage.errors import InputError, StorageError
-from mirage.images.decode import UnreadableImage
-from mirage.images.inputs import Source, absolute
 from mirage.index.catalogue import SET_ASIDE, Catalogue, explained, from_stored
 from mirage.index.dates import When, period
 from mirage.index.files import identify
 from mirage.index.shards import MappedShard, Shard
-from mirage.results import Skipped
+from mirage.media.decode import UnreadableImage
+from mirage.media.inputs import Source, absolute
+from mirage.media.skipped import Skipped
+from mirage.results import Match
+from mirage.runtime.console import plural
 
 
 class Entry(NamedTuple):
@@ -61,34 +62,35 @@ class Index:
     """Images encoded once, to be asked about many times. Get one from ``MirageModel.index`` or ``Index.open``.
 
     It is a snapshot: later changes on disk do not reach it, and do not disturb it.
+    Only the members that docs/api.md lists are public.
     """
 
     def __init__(
         self, store: Store, entries: list[Entry], skipped: Sequence[Skipped] = (), notes: Sequence[str] = ()
     ) -> None:
-        self._store = store
-        self._entries = entries
+        self.store = store
+        self.entries = entries
         self._skipped = list(skipped)
-        self._notes = list(notes)
+        self.notes = list(notes)
 
     @classmethod
     def open(cls, path: str | os.PathLike[str]) -> Index:
         """Open the index stored in the folder ``path``. Needs no model, and works while it is being written."""
         folder = Path(absolute(path))
         with explained(folder), closing(Catalogue(folder)) as catalogue:
-            return cls._load(catalogue)
+            return cls.from_catalogue(catalogue)
 
     def __len__(self) -> int:
-        return len(self._entries)
+        return len(self.entries)
 
     def __repr__(self) -> str:
-        place = f"at {self._store.folder}" if self._store.folder else "in memory"
+        place = f"at {self.store.folder}" if self.store.folder else "in memory"
         return f"<Index of {plural(len(self), 'image')} {place}>"
 
     @cached_property
     def paths(self) -> list[Path | None]:
         """Each entry's file, in order; ``None`` for an image given in memory."""
-        return [self._path(row) for row in range(len(self))]
+        return [self.path(row) for row in range(len(self))]
 
     @property
     def skipped(self) -> list[Skipped]:
@@ -99,7 +101,7 @@ class Index:
         """A view of these entries, in the order given. A relative path may start at the indexed folder."""
         if isinstance(paths_or_positions, str | os.PathLike | int):
             paths_or_positions = [paths_or_positions]
-        return Index(self._store, [self._entries[self._row_of(item)] for item in paths_or_positions])
+        return Index(self.store, [self.entries[self._row_of(item)] for item in paths_or_positions])
 
     def filter(
         self, *, folder: str | os.PathLike[str] | None = None, since: When | None = None, until: When | None = None
@@ -108,7 +110,7 @@ class Index:
 
         A date may be a year, a month or a day, as in ``"2024-06"``. Photos with no EXIF date pass no date filter.
         """
-        entries, skipped, notes = self._entries, self._skipped, list(self._notes)
+        entries, skipped, notes = self.entries, self._skipped, list(self.notes)
         if folder is not None:
             places = self._places(folder)
             prefixes = dict.fromkeys(os.path.join(place, "") for place in places)
@@ -121,10 +123,10 @@ class Index:
                 notes.append(f"The date filter left out {plural(undated, 'image')} with no EXIF date.")
             start, end = first.isoformat(), last.isoformat()
             entries = [entry for entry in entries if entry.taken and start <= entry.taken <= end]
-        return Index(self._store, entries, skipped, notes)
+        return Index(self.store, entries, skipped, notes)
 
     @classmethod
-    def _load(cls, catalogue: Catalogue, *, verified: bool = False, notes: Sequence[str] = ()) -> Index:
+    def from_catalogue(cls, catalogue: Catalogue, *, verified: bool = False, notes: Sequence[str] = ()) -> Index:
         # No writer can commit during this transaction, so none can delete a shard before we have mapped it.
         with catalogue.transaction(write=False) as db:
             root = catalogue.root() or ""
@@ -149,18 +151,25 @@ class Index:
             store = Store(catalogue.get("fingerprint") or "", blocks, catalogue.folder, root)
         return cls(store, entries, skipped, notes)
 
-    def _path(self, row: int) -> Path | None:
-        path = self._entries[row].path
+    def matches(self, rows: Sequence[int], scores: Sequence[float], *, by_input_position: bool) -> list[Match]:
+        """Numbered by the input that was indexed, or else by this view."""
+        return [
+            Match(self.path(row), self.entries[row].position if by_input_position else row, score)
+            for row, score in zip(rows, scores, strict=True)
+        ]
+
+    def path(self, row: int) -> Path | None:
+        path = self.entries[row].path
         return None if path is None else Path(path)
 
     def _places(self, path: str | os.PathLike[str]) -> list[str]:
         """What a path may mean: from the indexed folder, from the working folder, or through links."""
-        from_root = [os.path.normpath(os.path.join(self._store.root, path))] if self._store.root else []
+        from_root = [os.path.normpath(os.path.join(self.store.root, path))] if self.store.root else []
         return [*from_root, absolute(path), os.path.realpath(absolute(path))]
 
     @cached_property
     def _rows_by_path(self) -> dict[str | None, int]:
-        return {entry.path: row for row, entry in enumerate(self._entries)}
+        return {entry.path: row for row, entry in enumerate(self.entries)}
 
     def _row_of(self, item: str | os.PathLike[str] | int) -> int:
         if isinstance(item, str | os.PathLike):
@@ -172,28 +181,28 @@ class Index:
             raise InputError(f"{item!r} is neither a path nor a position among this index's {len(self):,} entries.")
         return operator.index(item)
 
-    def _tokens(self, row: int) -> torch.Tensor:
-        entry = self._entries[row]
-        return self._store.blocks[entry.block]()[entry.row]
+    def tokens(self, row: int) -> torch.Tensor:
+        entry = self.entries[row]
+        return self.store.blocks[entry.block]()[entry.row]
 
-    def _chunks(self, size: int) -> Iterator[tuple[list[int], torch.Tensor]]:
+    def chunks(self, size: int) -> Iterator[tuple[list[int], torch.Tensor]]:
         """Every entry's tokens, as (rows of this view, [rows, tokens, width]), in the order that they are stored."""
         by_block = defaultdict(list)
-        for row, entry in enumerate(self._entries):
+        for row, entry in enumerate(self.entries):
             by_block[entry.block].append((entry.row, row))
         for block, pairs in by_block.items():
-            tokens = self._store.blocks[block]()
+            tokens = self.store.blocks[block]()
             pairs.sort()
             for start in range(0, len(pairs), size):
                 stored, rows = map(list, zip(*pairs[start : start + size], strict=True))
                 unbroken = stored == list(range(stored[0], stored[-1] + 1))  # then a slice, which copies nothing
                 yield rows, tokens[stored[0] : stored[-1] + 1] if unbroken else tokens[stored]
 
-    def _original(self, row: int) -> Source:
+    def original(self, row: int) -> Source:
         """The image that an entry was made from. Raises ``UnreadableImage`` if its file has gone or changed."""
-        entry = self._entries[row]
+        entry = self.entries[row]
         if entry.path is None:
-            return self._store.in_memory[entry.position]
+            return self.store.in_memory[entry.position]
         if identify(entry.path)[0] != entry.sha256 and entry.sha256 is not None:
             raise UnreadableImage("changed since it was indexed")
         return entry.path

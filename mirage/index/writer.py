@@ -12,12 +12,12 @@ from pathlib import Path
 import torch
 
 from mirage.errors import InputError
-from mirage.images.folders import CATALOGUE_NAME
 from mirage.index import shards
 from mirage.index.catalogue import Catalogue, explained, is_index
 from mirage.index.files import FileRecord
 from mirage.index.lock import LOCK_NAME, locked
 from mirage.index.shards import SHARDS_FOLDER, DamagedShard, MappedShard, Shard
+from mirage.media.folders import CATALOGUE_NAME
 
 COMMIT_SECONDS = 5.0  # a kill loses this much work, and the batch in hand
 _DRAFT_NAME = CATALOGUE_NAME + ".new"

@@ -10,12 +10,9 @@ from typing import Any
 import torch
 from torch import nn
 
-from mirage.config import MirageConfig
 from mirage.errors import InputError
-from mirage.training import language
+from mirage.losses.batch import Batch
 from mirage.training.data.names import read_words
-from mirage.training.data.samples import Batch
-from mirage.training.relevance import Texts
 from mirage.training.stage import Stage
 
 
@@ -32,20 +29,14 @@ class Alignment(Stage):
         self._max_tokens, self._checkpointing = max_tokens, gradient_checkpointing
 
     def choose_trained(self) -> None:
-        self.frozen_reader(checkpointing=self._checkpointing)
-        self.thaw(self.model.qformer, self.model.projector)
-
-    def trained_config(self) -> MirageConfig:
-        return replace(self.model.config, compressed_trained=True, calibrated=False)
+        self.frozen_llm(checkpointing=self._checkpointing)
+        self.thaw(self.backbone.qformer, self.backbone.projector)
 
     def losses(self, batch: Batch) -> dict[str, torch.Tensor]:
-        reader = self.model._load_reader()
-        images = self.model.projector(self.model.qformer(self.features(batch)))
-        captioned = [(sample.pictures[0], sample.caption) for sample in batch.samples if sample.caption is not None]
+        captioned = [replace(one, turns=(), queries=()) for one in batch.samples if one.caption is not None]
         if not captioned:
             raise InputError("Alignment needs captions, and this data has none. Use CaptionData.")
-        scripts = [language.captioned(reader.prompt, images[row], text) for row, text in captioned]
-        scored = language.score(reader, scripts, self._max_tokens)
+        scored = self.model(replace(batch, samples=captioned, max_tokens=self._max_tokens)).language
         return {"language": self.mean(scored.loss, scored.tokens)}
 
 
@@ -65,28 +56,26 @@ class WordAlignment(Stage):
         self._words, self._sharpness = words, sharpness
 
     def choose_trained(self) -> None:
-        if self.model.config.is_paper:
-            raise InputError("The paper's tokens are not in a text space, so they match no words. Use Alignment.")
-        self.frozen_reader()
-        self.thaw(self.model.projector)
-
-    def trained_config(self) -> MirageConfig:
-        return replace(self.model.config, compressed_trained=True)
+        if not hasattr(self.backbone.retriever, "matches"):
+            raise InputError("This model's tokens are not in a text space, so they match no words. Use Alignment.")
+        self.frozen_llm()
+        self.thaw(self.backbone.projector)
 
     def losses(self, batch: Batch) -> dict[str, torch.Tensor]:
         queries, embeddings = self._vocabulary
         with torch.no_grad():
-            tokens = self.model.qformer(self.features(batch))
-            weights = (self._sharpness * self.model.retriever.matches(tokens, queries)).softmax(dim=-1)
+            tokens = self.model(replace(batch, samples=[])).tokens
+            retriever: Any = self.backbone.retriever
+            weights = (self._sharpness * retriever.matches(tokens, queries)).softmax(dim=-1)
             # A blend of words is shorter than a word.
             wanted = nn.functional.normalize((weights @ embeddings).float(), dim=-1) * embeddings.norm(dim=-1).mean()
-        error = (self.model.projector(tokens).float() - wanted).square().sum(dim=-1) / wanted.square().sum(dim=-1)
+        error = (self.backbone.projector(tokens).float() - wanted).square().sum(dim=-1) / wanted.square().sum(dim=-1)
         return {"words": self.mean(error.sum(), error.numel())}
 
     @cached_property
     def _vocabulary(self) -> tuple[torch.Tensor, torch.Tensor]:
         """Each word for the retriever, and as Llama embeds it: the mean of its pieces."""
-        words, reader = read_words(self._words), self.model._load_reader()
+        words, llm = read_words(self._words), self.backbone.load_llm()
         with torch.no_grad():
-            embeddings = [reader.embed([reader.prompt.words(f" {word}")])[0].float().mean(dim=0) for word in words]
-        return Texts(self.model)(words), torch.stack(embeddings)
+            embeddings = [llm.embed([llm.prompt.words(f" {word}")])[0].float().mean(dim=0) for word in words]
+        return torch.stack(list(self.backbone.embed(words))), torch.stack(embeddings)

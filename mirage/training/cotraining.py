@@ -10,11 +10,10 @@ from typing import Any, Literal
 import torch
 from torch import nn
 
-from mirage.config import Lora, MirageConfig
+from mirage.backbones.llm import lora as low_rank
+from mirage.config import Lora
 from mirage.errors import InputError
-from mirage.modules import lora as low_rank
-from mirage.training import language
-from mirage.training.data.samples import Batch, Sample
+from mirage.losses.batch import Batch, Sample
 from mirage.training.retrieval import RetrieverWarmUp
 
 
@@ -71,57 +70,48 @@ class CoTraining(RetrieverWarmUp):
         self._max_tokens, self._checkpointing = max_tokens, gradient_checkpointing
 
     def choose_trained(self) -> None:
-        model = self.model
+        model, backbone = self.model, self.backbone
         if self._llama == "full" and model.config.lora is not None:
             raise InputError("The model has a LoRA, so its Llama cannot be tuned in full. Set llama to 'lora'.")
         if self._llama == "lora":
             if model.config.lora is not None and self._lora not in (None, model.config.lora):
                 raise InputError(f"The model has another LoRA already: {model.config.lora}. Set lora to null.")
             model.config = replace(model.config, lora=self._lora or model.config.lora or Lora())
-        reader = self.frozen_reader(checkpointing=self._checkpointing)
+        llm = self.frozen_llm(checkpointing=self._checkpointing)
         if self._llama == "full":
-            reader.unfreeze()
-            self.thaw(reader.llama)
+            self.thaw(llm.llama)
         elif self._llama == "lora":
-            reader.llama.train()
-            for parameter in low_rank.parameters(reader.llama).values():
+            llm.llama.train()
+            for parameter in low_rank.parameters(llm.llama).values():
                 parameter.requires_grad_(True)
-        self.thaw(model.projector, *[model.qformer] * self._train_qformer, *[model.retriever] * self._train_retriever)
+        self.thaw(backbone.projector, *[backbone.qformer] * self._train_qformer)
+        self.thaw(*[backbone.retriever] * self._train_retriever)
         self.prepare_retrieval()
 
     def learning_rates(self) -> Iterable[tuple[Iterable[nn.Parameter], float]]:
-        model, rate = self.model, self._learning_rate
+        backbone, rate = self.backbone, self._learning_rate
         return [
-            (model.projector.parameters(), rate),
-            ([*model.qformer.parameters(), *model.retriever.parameters()], self._retrieval_rate or rate),
-            (model._load_reader().llama.parameters(), self._llama_rate or rate),
+            (backbone.projector.parameters(), rate),
+            ([*backbone.qformer.parameters(), *backbone.retriever.parameters()], self._retrieval_rate or rate),
+            (backbone.load_llm().llama.parameters(), self._llama_rate or rate),
         ]
-
-    def trained_config(self) -> MirageConfig:
-        unchanged = self.model.config.calibrated and not (self._train_qformer or self._train_retriever)
-        return replace(self.model.config, compressed_trained=True, calibrated=unchanged)
 
     def losses(self, batch: Batch) -> dict[str, torch.Tensor]:
         if not all(sample.turns for sample in batch.samples):
             raise InputError("Co-training needs questions with answers. With ObjectData, set `questions`.")
-        reader, features = self.model._load_reader(), self.features(batch)
-        tokens = self.model.qformer(features)
-        images = self.model.projector(tokens).unbind()
-        scripts = [
-            language.conversation(
-                reader.prompt, [images[row] for row in self._shown(sample, seed)], sample.turns, packed=sample.packed
-            )
+        samples = [
+            replace(sample, shown=self._shown(sample, seed))
             for sample, seed in zip(batch.samples, batch.seeds, strict=True)
         ]
-        scored = language.score(reader, scripts, self._max_tokens)
+        batch = replace(batch, samples=samples, positive_weight=self._positive_weight, max_tokens=self._max_tokens)
+        output = self.model(batch)
         if not self.training:
-            self.measure("accuracy", *scored.accuracy(scripts))
-        retrieval = self.retrieval_losses(batch, features, tokens)
-        return {"language": self.mean(scored.loss, scored.tokens)} | {
-            name: self._retriever_weight * loss for name, loss in retrieval.items()
+            self.measure("accuracy", *output.language.accuracy())
+        return {"language": self.mean(output.language.loss, output.language.tokens)} | {
+            name: self._retriever_weight * loss for name, loss in self.retrieval_losses(output).items()
         }
 
-    def _shown(self, sample: Sample, seed: int) -> list[int]:
+    def _shown(self, sample: Sample, seed: int) -> tuple[int, ...]:
         """The rows that Llama reads: those labelled relevant, never the retriever's picks."""
         draw, noise = random.Random(f"shown/{seed}"), self._noise
         places = [place for place, relevant in enumerate(sample.relevant) if relevant]
@@ -131,4 +121,4 @@ class CoTraining(RetrieverWarmUp):
         places.sort()
         if self.training and not sample.ordered:
             draw.shuffle(places)
-        return [sample.pictures[place] for place in places]
+        return tuple(sample.pictures[place] for place in places)

@@ -7,13 +7,14 @@ import math
 import random
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import nn
 
-from mirage.model import MirageModel
+from mirage.backbones.small.qformer import QFormer
+from mirage.errors import InputError
 from mirage.training.data.names import read_words
-from mirage.training.relevance import Texts
 
 _TEXTS_PER_STEP = 512
 
@@ -35,18 +36,23 @@ class Grounding:
 class Anchor:
     """Holds the Q-Former and retriever as they were. Not a module, so that it is neither trained, sharded nor saved."""
 
-    def __init__(self, model: MirageModel, texts: Texts, settings: Grounding) -> None:
-        self._model, self._texts, self._settings = model, texts, settings
-        self._qformer, self._retriever = (copy.deepcopy(part).eval() for part in (model.qformer, model.retriever))
+    def __init__(self, backbone: Any, settings: Grounding) -> None:
+        if not isinstance(backbone.qformer, QFormer):
+            raise InputError("`grounding` needs the default architecture's Q-Former. Set it to null.")
+        self._backbone, self._settings = backbone, settings
+        self._qformer, self._retriever = (
+            copy.deepcopy(backbone.qformer).eval(),
+            copy.deepcopy(backbone.retriever).eval(),
+        )
         self._words = [word for file in settings.words for word in read_words(file)]
         self._captions = [caption for file in settings.captions for caption in read_words(file)]
 
     def losses(self, features: torch.Tensor, tokens: torch.Tensor, step: int) -> dict[str, torch.Tensor]:
         """Weighted means. Every name is there at every step."""
-        settings, retriever, draw = self._settings, self._model.retriever, random.Random(step)
+        settings, retriever, draw = self._settings, self._backbone.retriever, random.Random(step)
         losses = dict.fromkeys(("words", "word_rates", "captions"), tokens.new_zeros(()))
         if self._words:
-            words = self._texts(draw.choices(self._words, k=_TEXTS_PER_STEP))
+            words = self._backbone.encoder.embed_text(draw.choices(self._words, k=_TEXTS_PER_STEP))
             some = math.ceil(settings.keep_share * len(tokens))
             with torch.no_grad():
                 before = self._retriever(self._qformer(features[:some]), words)  # [images, words]
@@ -55,7 +61,7 @@ class Anchor:
             rates = retriever.base_rate(words).expand_as(before)
             losses["word_rates"] = nn.functional.binary_cross_entropy_with_logits(rates, before.sigmoid())
         if self._captions:
-            captions = self._texts(draw.choices(self._captions, k=_TEXTS_PER_STEP))
+            captions = self._backbone.encoder.embed_text(draw.choices(self._captions, k=_TEXTS_PER_STEP))
             # Only how the images compare counts, since the two scores have different zeros.
             plain = self._retriever.scale.detach() * (tokens[:, 0].detach() @ captions.T).float()
             gap = retriever(tokens, captions) - plain  # [images, captions]

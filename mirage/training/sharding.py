@@ -25,10 +25,10 @@ class ShardedLlama(DDPStrategy):
 
     def configure_ddp(self) -> None:
         stage: Any = self.lightning_module
-        if (reader := stage.model.reader) is not None:
-            if getattr(reader.whole, "is_quantized", False):
+        if (llm := stage.backbone.llm) is not None:
+            if getattr(llm.whole, "is_quantized", False):
                 raise InputError("A quantized Llama cannot be sharded. Use the ddp strategy, or set quantize to null.")
-            mesh, decoder = init_device_mesh(self.root_device.type, (self.world_size,)), reader.llama.model
+            mesh, decoder = init_device_mesh(self.root_device.type, (self.world_size,)), llm.llama.model
             for layer in decoder.layers:
                 fully_shard(layer, mesh=mesh)
             words = set(decoder.get_input_embeddings().parameters())

@@ -13,16 +13,17 @@ import torch
 from lightning.pytorch.strategies import DDPStrategy, SingleDeviceStrategy
 from torch import nn
 
-from mirage import hub
+from mirage.backbones.llm.language_model import LanguageModel
+from mirage.backbones.loading import Architecture
 from mirage.config import MODEL_TYPE, MirageConfig
 from mirage.errors import InputError
-from mirage.model import MirageModel
-from mirage.modules.reader import Reader
+from mirage.losses.batch import Batch
+from mirage.model import MirageModel, save
+from mirage.runtime import hub
 from mirage.training import optimising
-from mirage.training.data.samples import Batch
 from mirage.training.sharding import ShardedLlama
 
-_FORMAT_VERSION = 1  # of the checkpoints that a run resumes from
+_FORMAT_VERSION = 2  # of the checkpoints that a run resumes from
 
 
 class Stage(lightning.LightningModule, ABC):
@@ -72,9 +73,9 @@ class Stage(lightning.LightningModule, ABC):
     def losses(self, batch: Batch) -> dict[str, torch.Tensor]:
         """Named terms, which are summed."""
 
-    def trained_config(self) -> MirageConfig:
-        """The config as it stands after this stage."""
-        return self.model.config
+    @property
+    def backbone(self) -> Architecture:
+        return self.model.backbone
 
     def configure_model(self) -> None:
         if hasattr(self, "model"):
@@ -85,10 +86,10 @@ class Stage(lightning.LightningModule, ABC):
         if self._config is None:
             self.model = MirageModel.from_pretrained(self._start or "", **options)
         else:
-            self.model = MirageModel._from_config(self._config, **options)
-        if self.model.config.is_paper:  # its retriever reads Llama's word embeddings
-            self.model._load_reader()
-        self.model.requires_grad_(False)
+            self.model = MirageModel(self._config, **options)
+        with torch.no_grad():
+            self.backbone.embed(["photo"])  # loads whatever the retriever reads text with, in time to be frozen
+        self.backbone.requires_grad_(False)
         self.choose_trained()
         self._exported_config()  # a wrong setting must not wait for the end of the run to be refused
         self._trained = {name for name, parameter in self.named_parameters() if parameter.requires_grad}
@@ -109,18 +110,12 @@ class Stage(lightning.LightningModule, ABC):
             if (head := getattr(part, "head", None)) is not None:  # the encoder's own, which is not saved
                 head.eval().requires_grad_(False)
 
-    def frozen_reader(self, *, checkpointing: bool = False) -> Reader:
-        reader = self.model._load_reader().requires_grad_(False)
+    def frozen_llm(self, *, checkpointing: bool = False) -> LanguageModel:
+        llm = self.backbone.load_llm().requires_grad_(False)
         if checkpointing:
-            reader.llama.gradient_checkpointing_enable({"use_reentrant": False})
-            reader.llama.train()  # transformers checkpoints only then
-        return reader
-
-    def features(self, batch: Batch) -> torch.Tensor:
-        # With text alone, a blank image keeps the shapes, and no loss looks at it.
-        images = batch.images if len(batch.images) else batch.images.new_zeros(1, *batch.images.shape[1:])
-        with torch.no_grad():
-            return images if images.is_floating_point() else self.model.encoder(images)
+            llm.llama.gradient_checkpointing_enable({"use_reentrant": False})
+            llm.llama.train()  # transformers checkpoints only then
+        return llm
 
     def mean(self, total: torch.Tensor, count: float) -> torch.Tensor:
         """Over all processes, whose shares of a batch may hold different numbers of tokens or images."""
@@ -152,7 +147,7 @@ class Stage(lightning.LightningModule, ABC):
         if not any(sample.pictures and (sample.caption or any(sample.relevant)) for sample in batch.samples):
             # Some of our parts may have had nothing to do, yet other processes wait for their gradients.
             # Each is multiplied apart, or the scalars among them would share one gradient's memory.
-            ours = nn.ModuleList([self.model.qformer, self.model.retriever, self.model.projector])
+            ours = nn.ModuleList([self.backbone.qformer, self.backbone.retriever, self.backbone.projector])
             total = total + sum((0 * parameter).sum() for parameter in ours.parameters() if parameter.requires_grad)
         return total
 
@@ -184,7 +179,9 @@ class Stage(lightning.LightningModule, ABC):
         checkpoint["state_dict"] = {k: v for k, v in checkpoint["state_dict"].items() if k in self._trained}
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        if (version := checkpoint.get("mirage_format_version")) != _FORMAT_VERSION:
+        if (version := checkpoint.get("mirage_format_version")) == 1:
+            checkpoint["state_dict"] = {_since_format_2(k): v for k, v in checkpoint["state_dict"].items()}
+        elif version != _FORMAT_VERSION:
             raise InputError(f"This checkpoint has format {version!r}, not {_FORMAT_VERSION}. Upgrade mirage-rag.")
         if differing := sorted(self._trained ^ checkpoint["state_dict"].keys()):
             raise InputError(f"This checkpoint is of another stage: only one trains {differing[0]}. Use its recipe.")
@@ -199,10 +196,10 @@ class Stage(lightning.LightningModule, ABC):
         strategy = self.trainer.strategy
         with strategy.gathered() if isinstance(strategy, ShardedLlama) else nullcontext():
             if self.trainer.is_global_zero:
-                self.model._save(self.export, whole=False, dtype=self._export_dtype)
+                save(self.model, self.export, whole=False, dtype=self._export_dtype)
 
     def _exported_config(self) -> MirageConfig:
-        return MirageConfig.from_dict(self.trained_config().to_dict() | self._export_settings)
+        return MirageConfig.from_dict(self.model.config.to_dict() | self._export_settings)
 
     @property
     def _steps(self) -> int:
@@ -213,3 +210,8 @@ class Stage(lightning.LightningModule, ABC):
         if not limits:
             raise InputError("The learning rate's schedule needs an end. Set trainer.max_steps or trainer.max_epochs.")
         return min(limits)
+
+
+def _since_format_2(name: str) -> str:
+    """In format 1 the parts lay directly under the model, and Llama under ``reader``."""
+    return name.replace("model.reader.", "model.llm.", 1).replace("model.", "model.backbone.", 1)

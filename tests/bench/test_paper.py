@@ -3,11 +3,11 @@ from dataclasses import replace
 import pytest
 import torch
 
-from mirage import embedding
 from mirage.bench.paper import measure_paper
 from mirage.bench.random_model import PUBLISHED, Sizes, random_model
 from mirage.bench.trace import trace_paper
 from mirage.config import PaperSizes
+from mirage.index import embedding
 from tests import tiny
 
 TINY = Sizes(
@@ -32,7 +32,7 @@ def test_every_file_is_encoded_and_asked_about(device, quantize, encoded, monkey
     assert len(encoded) == 3 + 2 + 13  # the warm-up, then both indexes
     assert (results[0].peak_gb is None) == (device == "cpu")
     stored = {None: torch.bfloat16, "4bit": torch.uint8, "8bit": torch.int8}[quantize]
-    assert model.reader.llama.model.layers[1].mlp.up_proj.weight.dtype == stored
+    assert model.backbone.llm.llama.model.layers[1].mlp.up_proj.weight.dtype == stored
 
 
 def test_at_full_size_the_traced_peak_is_far_below_40_gb():

@@ -11,7 +11,7 @@ from mirage import MirageModel
 from mirage.cli import main
 from mirage.evaluation import ContextOverflow, Reply, Solver
 from mirage.evaluation.log import read_run
-from mirage.evaluation.mmred_scores import family_and_size
+from mirage.evaluation.mmred.scores import family_and_size
 from mirage.results import Answer
 from tests import tiny
 

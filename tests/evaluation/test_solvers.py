@@ -13,11 +13,12 @@ from mirage import MirageError
 from mirage.cli.eval import solvers
 from mirage.cli.parser import build_parser
 from mirage.evaluation import ContextOverflow, Query, Solver
+from mirage.evaluation.solvers.chat_model import ChatSolver
 from mirage.evaluation.solvers.clip import ClipRetrieval
 from mirage.evaluation.solvers.detector import DetectorOracle, decide
-from mirage.evaluation.solvers.local import TransformersSolver
 from mirage.evaluation.solvers.photo_cache import PhotoCache
 from mirage.evaluation.solvers.text_baselines import Captioned, Captioner, CaptionTree, LanguageOnly
+from mirage.readers.transformers_vlm import TransformersReader
 from tests import tiny
 
 TEMPLATE = (
@@ -43,7 +44,7 @@ def files(photos):
 @pytest.fixture(scope="module")
 def llama(tmp_path_factory):
     tiny.save_llama(folder := tmp_path_factory.mktemp("llama"))
-    return TransformersSolver(str(folder), device="cpu")
+    return ChatSolver(TransformersReader.load(str(folder), device="cpu"))
 
 
 def test_batching_leaves_greedy_replies_unchanged(llama):
@@ -69,11 +70,16 @@ def test_a_sampled_reply_depends_on_its_seed_alone(llama):
 def test_an_adapter_changes_the_model_as_in_peft(llama, tmp_path):
     torch.manual_seed(0)
     config = peft.LoraConfig(target_modules="all-linear", init_lora_weights=False)
-    tuned = peft.get_peft_model(transformers.AutoModelForCausalLM.from_pretrained(llama._name), config)
+    tuned = peft.get_peft_model(
+        transformers.AutoModelForCausalLM.from_pretrained(llama.reader.model.name_or_path), config
+    )
     tuned.save_pretrained(tmp_path, save_embedding_layers=False)
-    ids, solver = torch.arange(8)[None], TransformersSolver(llama._name, device="cpu", adapter=str(tmp_path))
-    torch.testing.assert_close(solver._model(ids).logits, tuned(ids).logits, atol=1e-3, rtol=1e-3)
-    assert not torch.allclose(solver._model(ids).logits, llama._model(ids).logits, atol=1e-2)
+    ids, solver = (
+        torch.arange(8)[None],
+        ChatSolver(TransformersReader.load(llama.reader.model.name_or_path, device="cpu", adapter=str(tmp_path))),
+    )
+    torch.testing.assert_close(solver.reader.model(ids).logits, tuned(ids).logits, atol=1e-3, rtol=1e-3)
+    assert not torch.allclose(solver.reader.model(ids).logits, llama.reader.model(ids).logits, atol=1e-2)
 
 
 def test_a_text_model_refuses_what_it_cannot_take(llama, files):
@@ -82,7 +88,7 @@ def test_a_text_model_refuses_what_it_cannot_take(llama, files):
     with pytest.raises(MirageError, match="reads text alone"):
         llama.solve(Query("What?", files))
     with pytest.raises(MirageError, match="--option goes to an image processor"):
-        TransformersSolver(llama._name, options={"do_sample": True})
+        ChatSolver(TransformersReader.load(llama.reader.model.name_or_path, options={"do_sample": True}))
 
 
 def test_an_image_text_model_replies_as_in_plain_transformers(tmp_path, files):
@@ -91,7 +97,7 @@ def test_an_image_text_model_replies_as_in_plain_transformers(tmp_path, files):
     pixels = transformers.Idefics3ImageProcessor(size={"longest_edge": 32}, max_image_size={"longest_edge": 32})
     processor = transformers.Idefics3Processor(pixels, tiny.tokenizer(), image_seq_len=4, chat_template=TEMPLATE)
     processor.save_pretrained(tmp_path)
-    solver = TransformersSolver(str(tmp_path), device="cpu", options={"do_image_splitting": False})
+    solver = ChatSolver(TransformersReader.load(str(tmp_path), device="cpu", options={"do_image_splitting": False}))
     text, pictures = "<|im_start|><image><image>What?Assistant:", [Image.open(file) for file in files[:2]]
     inputs = processor(text=text, images=pictures, do_image_splitting=False, return_tensors="pt")
     ids = model.generate(**inputs, max_new_tokens=5, do_sample=False)[0, inputs["input_ids"].shape[1] :]

@@ -17,8 +17,8 @@ from scipy import stats
 
 from haystacks import read_questions
 from mirage.cli import main
-from mirage.cli.arguments.eval.common import add_run
 from mirage.cli.eval import solvers
+from mirage.cli.eval.flags import add_run
 from mirage.cli.parser import build_parser
 from mirage.evaluation.log import read_run
 from mirage.evaluation.report import build_sections
@@ -252,9 +252,9 @@ def test_mirage_encodes_each_photo_once_across_runs(vhs, toy, tiny_folder, tmp_p
         ("--solver nope", "--solver must be"),
         ("--solver nope:Nope", "Cannot import"),
         ("--solver transformers", "needs --model"),
-        ("--solver endpoint --model m", "needs --url"),
-        ("--solver endpoint --model m --url http://localhost:port/v1", "needs --url"),
-        ("--solver endpoint --model m --url http://[localhost/v1", "needs --url"),
+        ("--solver endpoint --model m", "needs a URL"),
+        ("--solver endpoint --model m --url http://localhost:port/v1", "needs a URL"),
+        ("--solver endpoint --model m --url http://[localhost/v1", "needs a URL"),
         ("--solver mine:Mine --option api_key=abc", "environment variable"),
         ("--solver mine:Mine --baseline captions --captions a --captioner b", "one of the two"),
         ("--solver detector --planner a", "only for"),

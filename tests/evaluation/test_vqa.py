@@ -8,8 +8,8 @@ import pytest
 from pycocotools.coco import COCO
 
 from eval import pope
-from mirage.cli.arguments.eval.vqa import DATASETS
 from mirage.cli.eval import vqa
+from mirage.cli.eval.vqa import DATASETS
 from mirage.cli.parser import build_parser
 from mirage.errors import InputError, NotFoundError
 from mirage.evaluation.log import read_run

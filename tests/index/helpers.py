@@ -7,9 +7,9 @@ import torch
 from safetensors.torch import load_file
 
 from mirage import Index
-from mirage.embedding import Embedded
-from mirage.images.inputs import gather
+from mirage.index.embedding import Embedded
 from mirage.index.update import update_index
+from mirage.media.inputs import gather
 
 
 def tokens_for(path):
@@ -29,7 +29,7 @@ def checked_paths(folder):
     """The index's files, once each that still exists is seen to have its own tokens."""
     index = Index.open(folder)
     for row, path in enumerate(index.paths):
-        assert not path.exists() or torch.equal(index._tokens(row), tokens_for(path))
+        assert not path.exists() or torch.equal(index.tokens(row), tokens_for(path))
     return index.paths
 
 

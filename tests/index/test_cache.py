@@ -3,8 +3,8 @@ import shutil
 import pytest
 
 from mirage import MirageError
-from mirage.images.folders import CATALOGUE_NAME
 from mirage.index.cache import cached_indexes
+from mirage.media.folders import CATALOGUE_NAME
 from tests.tiny import picture
 
 
@@ -28,10 +28,11 @@ def test_the_cache_can_be_turned_off(model, photos, own_cache, monkeypatch):
 
 def test_it_rebuilds_for_new_weights_and_spares_other_models(model, photos, encoded):
     model.search(photos, "cat")
-    model.qformer.query_offsets.data += 0.5
+    model.backbone.qformer.query_offsets.data += 0.5
+    model.config = model.backbone.config  # as if a later release had come with these weights
     assert model.search(photos, "cat") == model.search(photos, "cat", cache=False)
     assert len(cached_indexes()) == 1
-    model._name = "another"
+    model.backbone.name = "another"
     model.search(photos, "cat")
     assert [index.images for index in cached_indexes()] == [6, 6]
 

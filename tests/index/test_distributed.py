@@ -8,9 +8,10 @@ import ray
 import torch
 from PIL import Image
 
-from mirage.images.inputs import gather
 from mirage.index.distributed import RayEmbedder
 from mirage.index.update import update_index
+from mirage.media.inputs import gather
+from mirage.retrieval.scoring import Scores
 from tests.tiny import picture
 
 
@@ -35,7 +36,7 @@ def test_two_workers_give_the_index_of_one_process(cluster, model, photos, tmp_p
     exif[306] = "2024:06:30 12:00:00"
     picture(7).save(photos / "\udcff.jpg", exif=exif)
     (photos / "3a.png").write_bytes((photos / "3.png").read_bytes()[:80])
-    on_ray, killed = RayEmbedder(model, None, workers=2, device=None, dtype=None), []
+    on_ray, killed = RayEmbedder(model.backbone, None, workers=2, device=None, dtype=None), []
 
     def embed(jobs):
         for result in on_ray(jobs):
@@ -46,10 +47,10 @@ def test_two_workers_give_the_index_of_one_process(cluster, model, photos, tmp_p
                 killed.append(pids[0])
             yield result
 
-    index, changes = update_index(tmp_path / "ray", gather(photos), embed, model._embedder().fingerprint)
+    index, changes = update_index(tmp_path / "ray", gather(photos), embed, model.backbone.fingerprint)
     expected = model.index(photos, tmp_path / "one")
     assert (index.paths, index.skipped, changes.encoded) == (expected.paths, expected.skipped, 167)
     assert index.filter(since="2024").paths == [photos / "\udcff.jpg"]
-    ours, theirs = (model._logits(one, model.encoder.embed_text(["cat"])) for one in (index, expected))
+    ours, theirs = (Scores(model.backbone, one).logits(["cat"]) for one in (index, expected))
     torch.testing.assert_close(ours, theirs, atol=1e-3, rtol=0)
     assert bool(killed) == kill

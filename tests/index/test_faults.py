@@ -17,9 +17,9 @@ import pytest
 import torch
 
 from mirage import Index, MirageError
-from mirage.images.folders import CATALOGUE_NAME
 from mirage.index import shards, writer
 from mirage.index.catalogue import Catalogue
+from mirage.media.folders import CATALOGUE_NAME
 from tests.index.helpers import checked_paths, embed, stored_rows, tokens_for, update
 from tests.tiny import picture
 
@@ -232,7 +232,7 @@ def test_a_shard_cut_while_open_is_an_error_not_a_crash(photos, folder):
     for file in (folder / "shards").iterdir():
         os.truncate(file, 0)
     with pytest.raises(MirageError, match="0 bytes"):
-        index._tokens(0)
+        index.tokens(0)
 
 
 def test_a_catalogue_that_is_missing_newer_or_damaged(photos, folder):
@@ -256,7 +256,7 @@ def test_an_open_index_outlives_compaction(photos, folder):
     for name in ("0.png", "5.png"):
         (photos / name).unlink()
     update(photos, folder)
-    torch.testing.assert_close([index._tokens(row) for row in range(6)], expected)
+    torch.testing.assert_close([index.tokens(row) for row in range(6)], expected)
 
 
 def test_readers_work_throughout_a_write(photos, folder, monkeypatch):

@@ -10,9 +10,9 @@ import pytest
 import torch
 
 from mirage import Index, MirageError, MirageModel
-from mirage.images import decode
 from mirage.index import files, shards, writer
 from mirage.index.catalogue import FORMAT_VERSION
+from mirage.media import decode
 from tests import tiny
 from tests.index.helpers import checked_paths, embed, stored_rows, tokens_for, update
 from tests.tiny import picture
@@ -133,7 +133,7 @@ def test_files_behind_a_dangling_link_wait_for_their_drive(photos, folder, tmp_p
     update(photos, folder)
     (tmp_path / "drive").rename(tmp_path / "unplugged")
     assert astuple(update(photos, folder)) == (0, 6, 0)
-    assert "Left out 1 indexed image" in Index.open(folder)._notes[0]
+    assert "Left out 1 indexed image" in Index.open(folder).notes[0]
     (tmp_path / "unplugged").rename(tmp_path / "drive")
     assert astuple(update(photos, folder)) == (0, 7, 0)
 
@@ -208,7 +208,7 @@ def test_odd_names_round_trip(model, tmp_path):
 def test_other_weights_are_refused_with_the_way_to_rebuild(model, tiny_folder, photos, folder, tmp_path, encoded):
     index = model.index(photos, folder)
     tiny.save_encoder(tmp_path / "other", seed=1)
-    model.qformer.query_offsets.data += 0.01
+    model.backbone.qformer.query_offsets.data += 0.01
     for other in (model, MirageModel.from_pretrained(tiny_folder, encoder=tmp_path / "other")):
         with pytest.raises(MirageError, match="--rebuild"):
             other.search(index, "cat")
@@ -234,7 +234,7 @@ def test_every_format_version_opens_whole(tmp_path, version):
     home = shutil.copytree(Path(__file__).parent / "formats" / f"v{version}", tmp_path / "home")
     index = Index.open(home / "index")
     assert index.paths == [home / "photos" / name for name in ("a.png", "copy.png", "trip/b.jpg")]
-    assert all(torch.equal(index._tokens(row), tokens_for(path)) for row, path in enumerate(index.paths))
+    assert all(torch.equal(index.tokens(row), tokens_for(path)) for row, path in enumerate(index.paths))
     assert index.filter(since="2024-06-30").paths == index.paths[2:]
     assert [file.path.name for file in index.skipped] == ["broken.jpg"]
     assert astuple(update(home / "photos", home / "index")) == (0, 3, 0)

@@ -49,7 +49,7 @@ def test_a_caption_mix_anneals_over_the_run_and_passes_over_damaged_images(world
 
 
 def test_the_cache_holds_the_encoders_features_and_is_filled_once(world, tmp_path, monkeypatch):
-    encoder, (corpus, _) = toy.load(world / "paper").encoder, toy.conversations(world).corpora()
+    encoder, (corpus, _) = toy.load(world / "paper").backbone.encoder, toy.conversations(world).corpora()
     pixels, read, real = Pixels(corpus, encoder), [], corpus.picture
     features = encoder(pixels.take(list(range(toy.PHOTOS)))).half()
 
@@ -66,7 +66,7 @@ def test_the_cache_holds_the_encoders_features_and_is_filled_once(world, tmp_pat
         (cache := FeatureCache(tmp_path, corpus, encoder)).fill(pixels, encoder, 0)
     assert read.count(0) == read.count(11) == 1
     torch.testing.assert_close(cache.take(list(range(toy.PHOTOS))), features)
-    other = toy.load(world / "small").encoder
+    other = toy.load(world / "small").backbone.encoder
     FeatureCache(tmp_path, corpus, other).fill(Pixels(corpus, other), other, 0)
     assert read.count(0) == 2
 

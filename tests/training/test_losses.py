@@ -6,13 +6,14 @@ import pytest
 import torch
 from lightning.pytorch.callbacks import LambdaCallback
 
+from mirage.backbones.paper.backbone import PaperBackbone
 from mirage.errors import InputError
-from mirage.training import language, relevance
+from mirage.losses import language, relevance
+from mirage.losses.batch import UNKNOWN
 from mirage.training.cotraining import CoTraining, Noise
 from mirage.training.data.conversations import ConversationData
-from mirage.training.data.samples import UNKNOWN
 from mirage.training.retrieval import RetrieverWarmUp
-from tests.paper.conftest import expected, golden  # noqa: F401
+from tests.backbones.paper.conftest import expected, golden  # noqa: F401
 from tests.training import toy
 
 TURNS = [("Is there a dog?", "No"), ("What is the red cat doing?", "Yes, a dog"), ("Is it red?", "Yes")]
@@ -24,12 +25,12 @@ def test_both_losses_are_the_authors(golden, expected, tmp_path, monkeypatch):  
 
     def padded_as_theirs(self, texts):
         """The one difference: they pad the retriever's text without a mask, so a score depends on its batch."""
-        reader = stage.model.reader
-        ids = reader.prompt.plain(*texts)
-        [theirs] = [row for row in batch["retriever_ids"] if row[: len(ids)] == ids]
-        return [stage.model.retriever.query(reader.embed([theirs])[0], 32)]
+        reader = self.load_llm()
+        ids = reader.prompt.start + reader.prompt.words(*texts)
+        theirs = next((row for row in batch["retriever_ids"] if row[: len(ids)] == ids), ids)
+        return [self.retriever.query(reader.embed([theirs])[0], 32)]
 
-    monkeypatch.setattr(relevance.Texts, "__call__", padded_as_theirs)
+    monkeypatch.setattr(PaperBackbone, "embed", padded_as_theirs)
     stage = CoTraining(export=tmp_path / "model", start=str(golden / "checkpoint"))
     no_dropout = LambdaCallback(on_train_start=lambda *_: stage.model.eval())
     data = ConversationData(tmp_path / "data.json", golden, batch_size=2)
@@ -40,7 +41,7 @@ def test_both_losses_are_the_authors(golden, expected, tmp_path, monkeypatch):  
 
 @pytest.fixture(scope="module", params=["small", "paper"])
 def reader(world, request):
-    return toy.load(world / request.param).reader
+    return toy.load(world / request.param).backbone.llm
 
 
 def images(count):
@@ -65,7 +66,7 @@ def test_a_reply_that_is_cut_off_is_neither_scored_nor_right(reader):
     first = script.replies[0]
     scored = language.score(reader, [script], max_tokens=first.stop)
     assert scored.tokens == first.stop - first.start
-    assert scored.accuracy([script]) == (0, 2)
+    assert scored.accuracy() == (0, 2)
     with pytest.raises(InputError, match="Raise max_tokens"):
         language.score(reader, [script], max_tokens=first.start)
 
@@ -98,14 +99,15 @@ def test_the_rate_rises_and_then_falls_along_a_cosine(world, tmp_path):
     assert rates == pytest.approx([0.5, 1, 1, 0.75, 0.25])
 
 
-@pytest.mark.parametrize(("shift", "best"), [(True, math.log(1 / 3)), (False, math.log(5 / 3))])
-def test_weighted_positives_raise_the_best_logit_unless_it_is_shifted(shift, best):
+@pytest.mark.parametrize(("architecture", "best"), [("small", math.log(1 / 3)), ("paper", math.log(5 / 3))])
+def test_weighted_positives_raise_the_best_logit_unless_it_is_shifted(world, architecture, best):
     logit = torch.tensor(best, requires_grad=True)
-    relevance.cross_entropy(logit.expand(5), torch.tensor([1, 0, 0, 0, UNKNOWN]), 5.0, shift=shift).backward()
+    pairs = [(logit.expand(5), torch.tensor([1, 0, 0, 0, UNKNOWN]))]
+    relevance.loss(toy.load(world / architecture).backbone, pairs, 5.0)[0].backward()
     assert logit.grad.item() == pytest.approx(0, abs=1e-6)
 
 
 def test_needle_recall_takes_as_many_images_as_there_are_needles():
     logits = torch.tensor([[9.0, 1], [3, 9], [2, 2], [1, 3]])
     labels = torch.tensor([[UNKNOWN, 1], [1, 1], [0, 0], [0, 0]])
-    assert relevance.needle_recall([relevance.Search([], [], None, logits, labels)]) == (2, 3)
+    assert relevance.needle_recall([relevance.Search([], logits, labels)]) == (2, 3)

@@ -8,9 +8,9 @@ import torch
 import yaml
 
 from mirage import MirageError
-from mirage.planner import Planner
-from mirage.planner.config import NO_PLAN, UNPLANNED, Tag
-from mirage.planner.words import MAX_WORDS
+from mirage.query.config import NO_PLAN, UNPLANNED, Tag
+from mirage.query.planner import Planner
+from mirage.query.words import MAX_WORDS
 from mirage.training.planner.data import PlannerData
 from mirage.training.planner.examples import GRAMMAR, Examples
 from mirage.training.planner.forms import FORMS

@@ -61,9 +61,9 @@ def test_a_checkpoint_holds_only_what_is_trained_and_fits_no_other_stage(world, 
         Alignment(**usual), toy.captions(world), max_steps=1, callbacks=[saving(tmp_path)], enable_checkpointing=True
     )
     saved = torch.load(file := tmp_path / "step=1.ckpt", weights_only=True)
-    assert {name.split(".")[1] for name in saved["state_dict"]} == {"qformer", "projector"}
+    assert {name.split(".")[2] for name in saved["state_dict"]} == {"qformer", "projector"}
     with pytest.raises(InputError, match="another stage"):
         toy.fit(RetrieverWarmUp(**usual), toy.conversations(world), file, max_steps=2)
-    torch.save(saved | {"mirage_format_version": 2}, file)
+    torch.save(saved | {"mirage_format_version": 3}, file)
     with pytest.raises(InputError, match="Upgrade"):
         toy.fit(Alignment(**usual), toy.captions(world), file, max_steps=2)

@@ -14,15 +14,16 @@ OURS = {"qformer", "projector", "retriever"}
 
 
 def part(name):
+    name = name.removeprefix("backbone.")
     if ".lora_" in name:
         return "lora"
-    return ".".join(name.split(".")[:2]) if name.startswith(("reader.", "qformer.head.")) else name.split(".")[0]
+    return ".".join(name.split(".")[:2]) if name.startswith(("llm.", "qformer.head.")) else name.split(".")[0]
 
 
 def check_trains(expected, stage, data, start, **trainer):
     """Every weight of those parts changes, nothing else does, and the export is the model that was trained."""
     toy.fit(stage, data, max_steps=3, **trainer)
-    stage.model._load_reader()
+    stage.model.backbone.load_llm()
     before, after = toy.weights(toy.load(start)), toy.weights(stage.model)
     changed = {name for name in after if name not in before or not torch.equal(before[name], after[name])}
     assert {part(name) for name in changed} == expected
@@ -43,7 +44,7 @@ def check_trains(expected, stage, data, start, **trainer):
         (CoTraining, {}, OURS),
         (CoTraining, {"train_qformer": False, "train_retriever": False}, {"projector"}),
         (CoTraining, {"llama": "lora", "lora": toy.LORA, "train_retriever": False}, {"qformer", "projector", "lora"}),
-        (CoTraining, {"llama": "full"}, {*OURS, "reader.llama"}),
+        (CoTraining, {"llama": "full"}, {*OURS, "llm.llama"}),
     ],
 )
 def test_a_stage_changes_exactly_its_weights(world, tmp_path, architecture, kind, settings, expected):
@@ -108,7 +109,7 @@ def test_qlora_trains_on_a_four_bit_llama(world, tmp_path, architecture):
     settings = {"llama": "lora", "lora": toy.LORA, "quantize": "4bit", "gradient_checkpointing": True}
     stage = CoTraining(export=tmp_path, start=str(world / architecture), **settings)
     toy.fit(stage, toy.conversations(world), max_steps=2)
-    assert any(parameter.dtype == torch.uint8 for parameter in stage.model.reader.parameters())
+    assert any(parameter.dtype == torch.uint8 for parameter in stage.model.backbone.llm.parameters())
     learned = [tensor.any() for name, tensor in toy.weights(toy.load(tmp_path)).items() if "lora_B" in name]
     assert learned == [True] * 14
 

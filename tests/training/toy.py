@@ -10,11 +10,12 @@ from PIL import Image
 
 from mirage import MirageModel
 from mirage.config import Lora, MirageConfig, PaperSizes
+from mirage.formats.conversations import write_examples
+from mirage.formats.examples import Example
+from mirage.model import save
 from mirage.training.data.captions import CaptionData, CaptionSource
 from mirage.training.data.conversations import ConversationData
 from mirage.training.data.objects import ObjectData, PhotoSet
-from mirage.training.formats.conversations import write_examples
-from mirage.training.formats.examples import Example
 
 COLOURS = {"red": (220, 30, 30), "green": (30, 220, 30), "blue": (30, 30, 220)}
 QUESTION = "What is this?"
@@ -48,13 +49,13 @@ def config(world, architecture, dropout=0.0, **settings):
 def save_models(world):
     for architecture in ("small", "paper"):
         torch.manual_seed(0)
-        model = MirageModel._from_config(config(world, architecture), device="cpu")
+        model = MirageModel(config(world, architecture), device="cpu")
         if architecture == "small":  # suits the retriever to a random encoder, whose cosines are unlike a real one's
             fitted = {"scale": torch.tensor(20.0), "sharpness": torch.tensor(20.0), "bias": torch.tensor(-6.0)}
-            fitted["text_centre"] = model.encoder.embed_text(list(map(phrase, COLOURS))).mean(dim=0)
-            model.retriever.load_state_dict(fitted, strict=False)
+            fitted["text_centre"] = model.backbone.encoder.embed_text(list(map(phrase, COLOURS))).mean(dim=0)
+            model.backbone.retriever.load_state_dict(fitted, strict=False)
         model.config = replace(model.config, compressed_trained=True)  # keeps the random projector
-        model._save(world / architecture, whole=False)
+        save(model, world / architecture, whole=False)
 
 
 def save_data(world):
@@ -123,7 +124,7 @@ def fit(stage, data, resume=None, **settings):
 
 def load(folder, planner=None):
     model = MirageModel.from_pretrained(folder, device="cpu", planner=planner)
-    model._load_reader()
+    model.backbone.load_llm()
     return model
 
 

@@ -1,9 +1,9 @@
-"""The last step of the default model: turn its scores into probabilities, and weigh its readers' opinions.
+"""The last step of the default model: turn its scores into probabilities, and weigh its readers as rerankers.
 
     python -m train.small.calibrate --coco DIR --work DIR --start runs/small/3-cotrain --out checkpoints/mirage-small
 
-It fits some twenty numbers on the development part of val2017, which training never saw. None is particular to a
-class. Encoding and the readers' opinions are kept in the work folder, so a stopped run resumes.
+It fits some fifteen numbers on the development part of val2017, which training never saw. None is particular to a
+class. Encoding and the readers' logits are kept in the work folder, so a stopped run resumes.
 """
 
 from __future__ import annotations
@@ -11,26 +11,30 @@ from __future__ import annotations
 import argparse
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 
 from eval.coco import Photos, add_arguments, load_photos
 from mirage import MirageModel
-from mirage.verdict import Blend, Verdict
-from train.small.fitting import Opinions, logistic
+from mirage.config.calibration import Blend, Verdict
+from mirage.model import save
+from mirage.retrieval.scoring import Scores
+from train.small.fitting import ReaderLogits, logistic
 from train.small.presence import fit_presence
 
 DOUBTFUL = 4.0  # no look is taken at an image whose logit is farther than this from zero
 
 
 def fit_scores(model: MirageModel, photos: Photos) -> None:
-    retriever, truth = model.retriever, (photos.area > 0).ravel()
+    retriever: Any = model.backbone.retriever
+    truth = (photos.area > 0).ravel()
     bias, weight = logistic(photos.logits(model, photos.classes).reshape(-1, 1), truth)
     retriever.scale.mul_(weight)
     retriever.bias.mul_(weight).add_(bias)
     # Mosaics hold more things than photos do, so the rates that training saw are all too high.
-    rates = retriever.base_rate(model._queries(photos.classes)).sigmoid().mean()
+    rates = torch.from_numpy(Scores(model.backbone, photos.index).base_logits(photos.classes)).sigmoid().mean()
     retriever.rate_head[-1].bias.add_(float(np.log(truth.mean())) - rates.log())
 
 
@@ -44,17 +48,17 @@ def paired_questions(truth: np.ndarray, rng: np.random.Generator) -> list[tuple[
     return cases
 
 
-def fit_verdict(model: MirageModel, photos: Photos, opinions: Opinions, glances: int, looks: int) -> Verdict:
+def fit_verdict(model: MirageModel, photos: Photos, readers: ReaderLogits, glances: int, looks: int) -> Verdict:
     truth, rng = photos.area > 0, np.random.default_rng(0)
     logits = photos.logits(model, photos.classes)
-    rates = model.retriever.base_rate(model._queries(photos.classes)).cpu().numpy()
+    rates = Scores(model.backbone, photos.index).base_logits(photos.classes)
     rows, columns = np.array(paired_questions(truth, rng)).T
     bias, score, base_rate = logistic(np.column_stack([logits[rows, columns], rates[columns]]), truth[rows, columns])
     verdict = Verdict(bias, score, base_rate)
 
     def blend(before: np.ndarray, rows: np.ndarray, columns: np.ndarray, *, compressed: bool) -> Blend:
         cases = [(row, photos.classes[column]) for row, column in zip(rows, columns, strict=True)]
-        said, there = opinions(cases, compressed=compressed), truth[rows, columns]
+        said, there = readers(cases, compressed=compressed), truth[rows, columns]
         fitted = Blend(*logistic(np.column_stack([before, said]), there))
         both = fitted.bias + fitted.before * before + fitted.reader * said
         shares = ", ".join(f"{np.mean((one > 0) == there):.1%}" for one in (before, said, both))
@@ -74,20 +78,20 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     add_arguments(parser)
     parser.add_argument("--start", required=True, help="the trained model")
-    parser.add_argument("--glances", type=int, default=240, help="questions on which to weigh Llama's opinion")
-    parser.add_argument("--looks", type=int, default=60, help="cases for each of the other opinions")
+    parser.add_argument("--glances", type=int, default=240, help="questions on which to weigh the compressed reader")
+    parser.add_argument("--looks", type=int, default=60, help="cases on which to weigh the detail reader")
     parser.add_argument("--out", type=Path, required=True)
     args = parser.parse_args()
 
     model = MirageModel.from_pretrained(args.start)
     photos = load_photos(model, args.coco, args.work, "dev")
-    opinions = Opinions(model, photos.index, args.work / "opinions.json")
+    readers = ReaderLogits(model, photos.index, args.work / "readers.json")
     fit_scores(model, photos)
-    verdict = fit_verdict(model, photos, opinions, args.glances, args.looks)
-    presence = fit_presence(model, photos, opinions, args.looks)
-    model.config = replace(model.config, calibrated=True, verdict=verdict, presence=presence)
-    model._save(args.out, whole=False, dtype=torch.float16)
-    print(verdict, presence, sep="\n")
+    verdict = fit_verdict(model, photos, readers, args.glances, args.looks)
+    scan = fit_presence(model, photos)
+    model.config = replace(model.config, calibrated=True, verdict=verdict, scan=scan)
+    save(model, args.out, whole=False, dtype=torch.float16)
+    print(verdict, scan, sep="\n")
 
 
 if __name__ == "__main__":

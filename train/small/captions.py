@@ -14,12 +14,13 @@ from pathlib import Path
 import torch
 from torch.utils.data import DataLoader, Dataset
 
-from mirage import checkpoint, hub
-from mirage.console import progress
-from mirage.devices import choose_device, choose_dtype
-from mirage.modules.pixels import Preprocessing
-from mirage.modules.reader import Reader
-from mirage.modules.reader_files import load_reader
+from mirage.backbones import checkpoint
+from mirage.backbones.llm.files import load_language_model
+from mirage.backbones.llm.language_model import LanguageModel
+from mirage.backbones.vision.pixels import Preprocessing
+from mirage.runtime import hub
+from mirage.runtime.console import progress
+from mirage.runtime.devices import choose_device, choose_dtype
 
 REQUEST = "Provide a one-sentence caption for the provided image."
 MAX_TOKENS = 32
@@ -36,21 +37,21 @@ class Photos(Dataset[torch.Tensor]):
         return self._preprocessing.resize(self._preprocessing.read(str(self._files[number])).pixels)
 
 
-def caption(reader: Reader, pixels: torch.Tensor) -> list[str]:
-    tower = reader.detail
+def caption(llm: LanguageModel, pixels: torch.Tensor) -> list[str]:
+    tower = llm.detail
     assert tower is not None
     values = (tower.preprocessing.normalise(some, like=next(tower.parameters())) for some in pixels.split(64))
     views = torch.cat([tower.connector(tower.vision(pixel_values=some).last_hidden_state) for some in values])
-    prompts = torch.cat([reader.embed(reader.prompt.turn([reader.prompt.image(view)], REQUEST)) for view in views])
-    replies = reader.llama.generate(
+    prompts = torch.cat([llm.embed(llm.prompt.turn([llm.prompt.image(view)], REQUEST)) for view in views])
+    replies = llm.llama.generate(
         inputs_embeds=prompts,
         attention_mask=torch.ones(prompts.shape[:2], dtype=torch.long, device=prompts.device),
         max_new_tokens=MAX_TOKENS,
         do_sample=False,
-        eos_token_id=reader.stop_ids,
-        pad_token_id=reader.stop_ids[0],
+        eos_token_id=llm.stop_ids,
+        pad_token_id=llm.stop_ids[0],
     )
-    return [reader.prompt.decode(ids).partition(". ")[0].rstrip(".") + "." for ids in replies.tolist()]
+    return [llm.prompt.decode(ids).partition(". ")[0].rstrip(".") + "." for ids in replies.tolist()]
 
 
 @torch.no_grad()
@@ -61,19 +62,19 @@ def main() -> None:
     args = parser.parse_args()
 
     device = choose_device(None)
-    llm = checkpoint.read_config(checkpoint.locate(checkpoint.DEFAULT_MODEL)).llm
-    reader = load_reader(hub.fetch(llm, option="llm"), choose_dtype(None, device), device)
-    assert reader.detail is not None
+    name = checkpoint.default_config().llm
+    llm = load_language_model(hub.fetch(name, option="llm"), choose_dtype(None, device), device)
+    assert llm.detail is not None
     images = json.loads((args.coco / "annotations" / "instances_train2017.json").read_bytes())["images"]
     done = json.loads(args.out.read_bytes())["annotations"] if args.out.exists() else []
     photos = Photos(
-        [args.coco / "train2017" / image["file_name"] for image in images[len(done) :]], reader.detail.preprocessing
+        [args.coco / "train2017" / image["file_name"] for image in images[len(done) :]], llm.detail.preprocessing
     )
     batch, workers = (4, 0) if device.type == "cpu" else (512, 7)
     args.out.parent.mkdir(parents=True, exist_ok=True)
     with progress("Captioning", len(photos)) as bar:
         for pixels in DataLoader(photos, batch, num_workers=workers):
-            for text in caption(reader, pixels):
+            for text in caption(llm, pixels):
                 done.append({"image_id": images[len(done)]["id"], "caption": text})
             draft = args.out.with_suffix(".new")
             draft.write_text(json.dumps({"images": images, "annotations": done}))

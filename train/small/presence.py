@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from eval.coco import NEEDLE_AREA, Photos
 from mirage import MirageModel
-from mirage.presence import Presence, summary
-from mirage.verdict import Blend
-from train.small.fitting import Opinions, logistic
+from mirage.answering.executor.beliefs import background
+from mirage.answering.executor.needles import Needles
+from mirage.config.calibration import ScanSettings
+from mirage.retrieval.scoring import Scores
+from train.small.fitting import logistic
 from train.small.phrases import opening
 
 SIZES = (1, 3, 10, 30, 100, 300, 500)
 ROUNDS = 6
+CERTAIN = 15
 CAPTIONS = 100
 # Model-chosen things that everyday photos almost never show. An "absent" COCO class is often there but unlabelled,
 # so the classes alone would set the bar too high.
@@ -25,18 +28,6 @@ RARE_THINGS = """
     camel in the desert, boy playing the trumpet, frog on a leaf, woman riding a dolphin, yellow forklift,
     tiger in the kitchen, snake on the road, red canoe, man with a chainsaw
 """
-
-
-@dataclass(frozen=True)
-class Trial:
-    """One haystack, as the retriever scored it."""
-
-    phrase: str
-    kind: str
-    """One of "absent", "single" or "common"."""
-    logits: np.ndarray
-    best: int
-    """The photo that scored highest."""
 
 
 def draw_haystack(area: np.ndarray, size: int, needle: bool, rng: np.random.Generator) -> np.ndarray | None:
@@ -50,33 +41,15 @@ def draw_haystack(area: np.ndarray, size: int, needle: bool, rng: np.random.Gene
     return rows
 
 
-def draw_trials(phrase: str, logits: np.ndarray, area: np.ndarray, rng: np.random.Generator) -> Iterator[Trial]:
-    """Haystacks without the thing, with it in one photo, and with it as often as it comes. NaN marks "unknown"."""
+def draw_trials(area: np.ndarray, rng: np.random.Generator) -> Iterator[tuple[np.ndarray, bool]]:
+    """(rows, whether the thing is there): in none, in one, or as often as it comes. NaN marks "unknown"."""
     needles = np.flatnonzero(area >= NEEDLE_AREA)
     for size in SIZES * ROUNDS:
-        drawn = {"absent": draw_haystack(area, size, False, rng), "single": draw_haystack(area, size, True, rng)}
+        for needle in (False, True):
+            if (rows := draw_haystack(area, size, needle, rng)) is not None:
+                yield rows, needle
         if len(needles) and size <= len(area):
-            drawn["common"] = np.append(rng.choice(needles), rng.choice(len(area), size - 1, replace=False))
-        for kind, rows in drawn.items():
-            # A lone needle that is outranked is lost whatever is decided, so it teaches nothing.
-            if rows is not None and (kind != "single" or logits[rows].argmax() == 0):
-                yield Trial(phrase, kind, logits[rows], int(rows[logits[rows].argmax()]))
-
-
-def by_retriever(trials: list[Trial]) -> Presence:
-    features = np.array([summary(trial.logits) for trial in trials])  # [trials, 4]
-    kinds = np.array([trial.kind for trial in trials])
-    single = logistic(features[kinds != "common", :3], kinds[kinds != "common"] == "single", balanced=True)
-    common = logistic(features[kinds != "single", 2:], kinds[kinds != "single"] == "common", balanced=True)
-    return Presence(
-        single[0],
-        single[1],
-        single[2],
-        single[3],
-        common_bias=common[0],
-        common_background=common[1],
-        common_odds=common[2],
-    )
+            yield np.append(rng.choice(needles), rng.choice(len(area), size - 1, replace=False)), True
 
 
 def phrases_and_areas(photos: Photos, rng: np.random.Generator) -> dict[str, np.ndarray]:
@@ -93,24 +66,17 @@ def phrases_and_areas(photos: Photos, rng: np.random.Generator) -> dict[str, np.
     return areas
 
 
-def fit_presence(model: MirageModel, photos: Photos, opinions: Opinions, looks: int) -> Presence:
-    rng = np.random.default_rng(0)
+def fit_presence(model: MirageModel, photos: Photos) -> ScanSettings:
+    """The discount on a phrase's Bayes factor: a logistic model over that factor and the phrase's background."""
+    rng, settings, scores = np.random.default_rng(0), model.config.scan, Scores(model.backbone, photos.index)
     areas = phrases_and_areas(photos, rng)
-    logits = photos.logits(model, list(areas))
-    trials = [
-        trial
-        for column, (phrase, area) in enumerate(areas.items())
-        for trial in draw_trials(phrase, logits[:, column], area, rng)
-    ]
-    presence = by_retriever(trials)
-    # Opinions are costly, so they are fitted on a sample of the haystacks where one would be asked for.
-    unsure = [trial for trial in trials if abs(presence.by_retriever(trial.logits)) < presence.sure]
-    sample = [unsure[number] for number in rng.permutation(len(unsure))[:looks]]
-    before = [presence.by_retriever(trial.logits) for trial in sample]
-    there = [trial.kind != "absent" for trial in sample]
-
-    def blend(*, compressed: bool) -> Blend:
-        said = opinions([(trial.best, trial.phrase) for trial in sample], compressed=compressed)
-        return Blend(*logistic(np.column_stack([before, said]), there, balanced=True))
-
-    return replace(presence, glance=blend(compressed=True), look=blend(compressed=False))
+    features, truth = [], []
+    for area, logits, base in zip(
+        areas.values(), scores.logits(list(areas)).T, scores.base_logits(list(areas)), strict=True
+    ):
+        for rows, there in draw_trials(area, rng):
+            evidence = Needles(np.exp(logits[rows].astype(float) - base), settings).evidence
+            features.append((np.clip(evidence, -CERTAIN, CERTAIN), background(logits[rows]) - base))
+            truth.append(there)
+    bias, scale, weight = logistic(features, truth, balanced=True)
+    return replace(settings, background=round(-weight / scale, 2), usual_gap=round(bias / weight, 2))

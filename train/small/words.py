@@ -13,7 +13,8 @@ import random
 import re
 from pathlib import Path
 
-from mirage import checkpoint, hub
+from mirage.backbones import checkpoint
+from mirage.runtime import hub
 from train.small.phrases import opening
 
 # Lexicographer files: animal, artifact, body, food, object, person, plant and substance.
@@ -42,7 +43,7 @@ def main() -> None:
     parser.add_argument("--nouns", type=int, default=6000, help="the other two files get a fifth as many lines")
     args = parser.parse_args()
 
-    llm = hub.fetch(checkpoint.read_config(checkpoint.locate(checkpoint.DEFAULT_MODEL)).llm, option="llm")
+    llm = hub.fetch(checkpoint.default_config().llm, option="llm")
     tokens = hub.read_json(llm / "vocab.json")
     whole = {token[1:]: rank for token, rank in tokens.items() if re.fullmatch("Ġ[a-z]{3,}", token)}  # commonest first
     labels, written = (

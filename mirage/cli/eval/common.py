@@ -11,14 +11,13 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from mirage.cli import eval as command
 from mirage.cli.eval import solvers
 from mirage.cli.report import print_sections
-from mirage.console import printable, say
 from mirage.errors import InputError, MirageError
 from mirage.evaluation.log import Header, Run, begin_run, last_written, read_run
 from mirage.evaluation.report import build_sections
 from mirage.evaluation.runner import Sample, run_samples, unanswered
+from mirage.runtime.console import printable, say
 
 
 def evaluate(
@@ -94,7 +93,7 @@ def _work(args: Namespace) -> None:
         os.environ["MIRAGE_QUIET"] = "1"  # one bar stands for all
     threading.Thread(target=_end_with_parent, daemon=True).start()
     try:
-        command.run(args)
+        args.run(args)
     except KeyboardInterrupt:
         sys.exit(130)
     except (MirageError, OSError) as error:

@@ -1,13 +1,42 @@
-from argparse import Namespace
+"""``mirage eval mmred``"""
+
+from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
 from pathlib import Path
 
 from mirage.cli.eval import solvers
 from mirage.cli.eval.common import evaluate
+from mirage.cli.eval.flags import add_run
+from mirage.cli.flags import add_output, positive
+from mirage.cli.mmred import add_data, add_selection
 from mirage.errors import InputError
-from mirage.evaluation.mmred_questions import Asking, questions
+from mirage.evaluation.mmred.questions import Asking, questions
 from mmred_env import MMReDError
 from mmred_env.selection import select
+
+
+def add_flags(parser: ArgumentParser) -> None:
+    add_output(parser)
+    add_data(parser, "--data")
+    add_selection(parser)
+    parser.add_argument("--per-task", type=positive, metavar="COUNT", help="only the first of each task and length")
+    asking = parser.add_argument_group("how questions are put")
+    asking.add_argument("--input", choices=["text", "pictures"], help="(default: pictures for MIRAGE, else text)")
+    asking.add_argument("--prompt", choices=["plain", "reasoning"], default="plain", help="(default: plain)")
+    asking.add_argument("--unconstrained", action="store_true", help="do not hold plain replies to the answer's type")
+    asking.add_argument("--shots", type=int, choices=range(6), default=0, help="solved examples to show (default: 0)")
+    asking.add_argument(
+        "--noise",
+        type=float,
+        nargs="?",
+        const=0.05,
+        default=0.0,
+        metavar="RATE",
+        help="misplace a person in this share of the steps (without a rate: 0.05)",
+    )
+    asking.add_argument("--max-new-tokens", type=positive, metavar="N", help="(default: 50, or 2048 for reasoning)")
+    asking.add_argument("--temperature", type=float, metavar="T", help="(default: 0, or 0.7 for reasoning)")
+    add_run(parser)
 
 
 def run(args: Namespace) -> None:

@@ -8,12 +8,13 @@ from argparse import Namespace
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
 from mirage.cli.eval import users_solver
 from mirage.errors import InputError
 from mirage.evaluation.log import CACHE
 from mirage.evaluation.solver import Solver
+from mirage.evaluation.solvers.chat_model import ChatSolver
+from mirage.readers.vlm import is_endpoint
 
 _DEFAULT_MODEL = "mirage-small"
 _DEFAULT_DETECTOR = "google/owlv2-base-patch16-ensemble"
@@ -21,7 +22,7 @@ _SHIPPED = ("mirage", "transformers", "endpoint", "detector")
 # The flags that can change a reply. The rest say only where, or how fast.
 IDENTITY = (
     *("solver", "baseline", "model", "encoder", "llm", "planner", "dtype", "quantize", "adapter", "k", "url"),
-    *("retriever", "captioner", "captions"),
+    *("retriever", "captioner", "captions", "revision", "vlm"),
 )
 # Flags that would be ignored in silence without the solver or baseline that reads them.
 _READ_BY = {
@@ -30,6 +31,8 @@ _READ_BY = {
     "index": ["mirage"],
     "llm": ["mirage"],
     "planner": ["mirage"],
+    "revision": ["mirage"],
+    "vlm": ["mirage"],
     "quantize": ["mirage"],
     "encoder": ["mirage", "clip"],
     "k": ["mirage", "clip"],
@@ -37,7 +40,7 @@ _READ_BY = {
     "captioner": ["captions"],
     "captions": ["captions"],
 }
-_MODEL_FLAGS = ("model", "adapter", "encoder", "llm", "planner", "retriever", "captioner")
+_MODEL_FLAGS = ("model", "adapter", "encoder", "llm", "planner", "retriever", "captioner", "vlm")
 _SECRET = re.compile(r"(api|access|auth|hf)[-_]?(key|token)$|secret|password|^(key|token|authorization)$", re.I)
 
 
@@ -50,8 +53,10 @@ def check(args: Namespace) -> None:
             raise InputError(f"--{flag} is only for the solver or baseline {' or '.join(readers)}. Leave it out.")
     if args.solver in ("transformers", "endpoint") and args.model == _DEFAULT_MODEL:
         raise InputError(f"--solver {args.solver} needs --model, to say which model answers.")
-    if args.solver == "endpoint":
-        _check_url(args)
+    if args.solver == "endpoint" or is_endpoint(args.vlm or ""):
+        from mirage.readers.endpoint import check_url
+
+        check_url(args.url or args.vlm or "", args.key_variable)
     if secrets := [key for key, _ in args.option if _SECRET.search(key)]:
         raise InputError(f"Options are logged and reported, so give {secrets[0]} in an environment variable instead.")
     if args.captions and args.captioner:
@@ -64,18 +69,6 @@ def check(args: Namespace) -> None:
         )
 
 
-def _check_url(args: Namespace) -> None:
-    try:
-        url = urlsplit(args.url or "")
-        usable = url.scheme in ("http", "https") and url.hostname and url.port != 0
-    except ValueError:  # a port that is no number, or a stray bracket
-        usable = False
-    if not usable:
-        raise InputError("--solver endpoint needs --url, such as http://localhost:8000/v1.")
-    if url.username or url.password or url.query:
-        raise InputError(f"--url is logged, so it may hold no password or query. Put a key in {args.key_variable}.")
-
-
 def identity(args: Namespace) -> dict[str, Any]:
     flags = {flag: getattr(args, flag, None) for flag in IDENTITY} | {"options": dict(args.option)}
     return {flag: value for flag, value in (flags | {"model": _model(args)}).items() if value}
@@ -85,14 +78,14 @@ def default_name(args: Namespace) -> str:
     """Reports join runs of one name, so it tells of the settings that are commonly varied."""
     retriever = _short(args.retriever or "CLIP")
     leads = {"language": "language only, ", "captions": "captions + ", "clip": f"{retriever} + ", None: ""}
-    name = " + ".join(_short(part) for part in (_model(args) or args.solver, args.adapter) if part)
+    name = " + ".join(_short(part) for part in (_model(args) or args.solver, args.adapter, args.vlm) if part)
     settings = [*((flag, value) for flag in ("k", "quantize") if (value := getattr(args, flag))), *args.option]
     return " ".join([leads[args.baseline] + name, *(f"{key}={value}" for key, value in settings)])
 
 
 def _short(model: str) -> str:
     # A folder in the Hugging Face cache is named for its commit, and lies under the model's name.
-    return Path(re.sub(r".*--(.+)[/\\]snapshots[/\\].*", r"\1", model)).name
+    return Path(re.sub(r".*--(.+)[/\\]snapshots[/\\].*", r"\1", model.rpartition("#")[2])).name
 
 
 def local_files(args: Namespace) -> list[Path]:
@@ -129,10 +122,10 @@ def load(args: Namespace, classes: Sequence[str] = ()) -> Solver:
         captioner = _transformers(args, args.captioner, options=for_captioner) if args.captioner else solver
         return text_baselines.Captioned(solver, text_baselines.Captioner(captioner, writer, cache))
     if args.baseline == "clip":
-        from mirage import checkpoint
+        from mirage.backbones import checkpoint
         from mirage.evaluation.solvers.clip import ClipRetrieval
 
-        encoder = args.retriever or args.encoder or checkpoint.read_config(checkpoint.locate(_DEFAULT_MODEL)).encoder
+        encoder = args.retriever or args.encoder or checkpoint.default_config().encoder
         return ClipRetrieval(solver, encoder, cache, k=args.k or 1, device=args.device, dtype=args.dtype)
     return solver
 
@@ -163,16 +156,16 @@ def _load_answerer(args: Namespace, cache: Path, options: dict[str, Any]) -> Sol
     if args.solver == "transformers":
         return _transformers(args, args.model, adapter=args.adapter, options=options)
     if args.solver == "endpoint":
-        from mirage.evaluation.solvers.endpoint import EndpointSolver
+        from mirage.readers.endpoint import EndpointReader
 
-        limits = {name: getattr(args, name) for name in ("key_variable", "timeout", "retries", "batch_size")}
-        return EndpointSolver(args.url, args.model, options=options, **limits)
+        limits = {name: getattr(args, name) for name in ("key_variable", "timeout", "retries")}
+        return ChatSolver(EndpointReader(args.url, args.model, options=options, **limits), args.batch_size)
     if model := _model(args):
         options = {"model": model, **options}
     return users_solver.load(args.solver, options, device=args.device, batch_size=args.batch_size)
 
 
 def _transformers(args: Namespace, name: str, **settings: Any) -> Solver:
-    from mirage.evaluation.solvers.local import TransformersSolver
+    from mirage.readers.transformers_vlm import TransformersReader
 
-    return TransformersSolver(name, device=args.device, dtype=args.dtype, batch_size=args.batch_size, **settings)
+    return ChatSolver(TransformersReader.load(name, device=args.device, dtype=args.dtype, **settings), args.batch_size)

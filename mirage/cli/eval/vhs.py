@@ -1,5 +1,7 @@
+"""``mirage eval vhs``"""
+
 import os
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from haystacks import Question, read_questions
@@ -7,11 +9,37 @@ from haystacks.files import PREFIX, size_label
 from haystacks.wordings import read_wordings
 from mirage.cli.eval import solvers
 from mirage.cli.eval.common import evaluate
+from mirage.cli.eval.flags import add_run
+from mirage.cli.flags import add_output, positive, whole
 from mirage.cli.haystacks import explained
-from mirage.console import say
 from mirage.errors import InputError, NotFoundError
-from mirage.evaluation import vhs
-from mirage.evaluation.vhs_export import export
+from mirage.evaluation.vhs import trials as vhs
+from mirage.evaluation.vhs.export import export
+from mirage.runtime.console import say
+
+
+def add_flags(parser: ArgumentParser) -> None:
+    add_output(parser)
+    parser.add_argument(
+        "questions", nargs="+", metavar="QUESTIONS", help="visual_haystack_*.json files, or their folder"
+    )
+    parser.add_argument("--coco", required=True, metavar="DIR", help="the folder that the questions' paths start from")
+    parser.add_argument("--sizes", nargs="+", type=positive, metavar="N", help="only the files of these sizes")
+    parser.add_argument("--limit", type=positive, metavar="COUNT", help="only the first questions of each file")
+    parser.add_argument("--seed", type=whole, default=0, help="for the order of the images (default: 0)")
+    parser.add_argument(
+        "--max-new-tokens", type=positive, default=256, metavar="N", help="longest reply (default: 256)"
+    )
+    parser.add_argument("--export", metavar="DIR", help="also write the result files of the authors' toolkit")
+    experiment = parser.add_argument_group("other experiments").add_mutually_exclusive_group()
+    for name, summary in {
+        "needles-only": "leave out the distractors",
+        "sweep": "put the needle at each tenth of the haystack",
+        "text-needle": "the easy control: ask for a word written onto the needle",
+    }.items():
+        experiment.add_argument(f"--{name}", dest="experiment", action="store_const", const=name, help=summary)
+    experiment.add_argument("--wordings", metavar="FILE", help="ask each question in every wording of this file")
+    add_run(parser)
 
 
 def run(args: Namespace) -> None:

@@ -1,11 +1,14 @@
+"""``mirage eval vqa``"""
+
 import os
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from mirage.cli.eval.common import evaluate
-from mirage.console import plural, say
+from mirage.cli.eval.flags import add_run
+from mirage.cli.flags import add_output, positive
 from mirage.errors import InputError, NotFoundError
 from mirage.evaluation.log import Run
 from mirage.evaluation.runner import Sample
@@ -13,6 +16,31 @@ from mirage.evaluation.solver import Query
 from mirage.evaluation.vqa import submissions
 from mirage.evaluation.vqa.benchmarks import BENCHMARKS, Benchmark
 from mirage.evaluation.vqa.questions import Question, read_llava
+from mirage.runtime.console import plural, say
+
+DATASETS = ("retvqa", "pope", "vqav2", "gqa", "textvqa", "vizwiz", "mmbench", "mmbench-cn", "mm-vet")
+
+
+def add_flags(parser: ArgumentParser) -> None:
+    add_output(parser)
+    parser.add_argument("dataset", choices=DATASETS, metavar="DATASET", help=", ".join(DATASETS))
+    parser.add_argument("questions", type=_path, metavar="QUESTIONS", help="its question file")
+    parser.add_argument("--images", type=_path, metavar="FOLDER", help="the folder that its image paths start from")
+    parser.add_argument(
+        "--annotations",
+        type=_path,
+        metavar="PATH",
+        help="its answers (retvqa, gqa, textvqa), its folder of labels (pope), or the full test questions (vqav2)",
+    )
+    parser.add_argument("--limit", type=positive, metavar="N", help="ask only the first N questions")
+    parser.add_argument(
+        "--max-new-tokens", type=positive, metavar="N", help="per reply (default: 128; 1024 for mmbench and mm-vet)"
+    )
+    add_run(parser)
+
+
+def _path(text: str) -> Path:
+    return Path(text).expanduser()
 
 
 def run(args: Namespace) -> None:

@@ -12,13 +12,13 @@ import numpy as np
 import torch
 import transformers
 
-from mirage import hub
-from mirage.devices import choose_device, choose_dtype
 from mirage.errors import InputError
 from mirage.evaluation.solver import Query, Solver
 from mirage.evaluation.solvers.photo_cache import PhotoCache, model_identity
 from mirage.evaluation.solvers.pictures import prepared
 from mirage.evaluation.solvers.pipeline import Pipeline
+from mirage.runtime import hub
+from mirage.runtime.devices import choose_device, choose_dtype
 
 
 class ClipRetrieval(Pipeline):

@@ -10,13 +10,13 @@ import torch
 import transformers
 
 from haystacks.question import with_article
-from mirage import hub
-from mirage.devices import Batcher, choose_device, choose_dtype
 from mirage.errors import InputError
 from mirage.evaluation.solver import Query, Reply, Solver
 from mirage.evaluation.solvers.photo_cache import PhotoCache, model_identity
 from mirage.evaluation.solvers.pictures import files_of, prepared
 from mirage.evaluation.statistics import grouped
+from mirage.runtime import hub
+from mirage.runtime.devices import Batcher, choose_device, choose_dtype
 
 _OPEN_VOCABULARY = ("owlv2", "owlvit")
 _OPEN_THRESHOLD = 0.2  # the paper's, for OWLv2

@@ -9,10 +9,11 @@ from typing import Any
 
 import filelock
 
-from mirage import Index, MirageModel
 from mirage.errors import InputError
 from mirage.evaluation.solver import Query, Reply, Solver
 from mirage.index.catalogue import is_index
+from mirage.index.view import Index
+from mirage.model import MirageModel
 
 _GIVEN_BY_THE_QUERY = {"images", "q", "choices"}
 

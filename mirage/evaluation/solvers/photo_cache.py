@@ -12,7 +12,7 @@ from pathlib import Path
 
 import filelock
 
-from mirage.console import progress
+from mirage.runtime.console import progress
 
 _FORMAT_VERSION = 1  # part of the folder's name, so that another version's cache is simply not found
 _CHUNK = 32

@@ -8,17 +8,9 @@ from PIL import Image
 
 from mirage.errors import InputError
 from mirage.evaluation.solver import Query
-from mirage.images.decode import UnreadableImage, read_image
+from mirage.readers.chat import open_picture
 
-_FULL_SIZE = 2048  # a short side beyond what any model reads, so that nothing it would see is lost
 _DECODING_THREADS = 4
-
-
-def open_picture(image: str | Image.Image) -> Image.Image:
-    try:
-        return read_image(image, min_side=_FULL_SIZE).pixels
-    except UnreadableImage as error:
-        raise InputError(f"Cannot read {image}: {error}. Check the image folder.") from error
 
 
 def prepared(images: Sequence[str | Image.Image], processor: Any) -> list[Any]:

@@ -14,8 +14,8 @@ from typing import Any
 from PIL import Image
 
 from mirage.errors import InputError
-from mirage.training.formats.conversations import parse_examples
-from mirage.training.formats.files import as_text, located, read_keyed, read_records, read_text
+from mirage.formats.conversations import parse_examples
+from mirage.formats.files import as_text, located, read_keyed, read_records, read_text
 
 _LETTERS = "ABCD"
 _NOT_SUBMITTED = {"hint", "category", "source", "image", "comment", "l2-category"}

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from mirage.console import printable
 from mirage.evaluation.log import Record
 from mirage.evaluation.vqa.metrics import gqa_answer, normalise
-from mirage.training.formats.files import replacing
+from mirage.formats.files import replacing
+from mirage.runtime.console import printable
 
 _PREDICTION_COLUMN = 6
 

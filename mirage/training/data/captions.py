@@ -11,11 +11,12 @@ from typing import Any
 from PIL import Image
 
 from mirage.errors import InputError
-from mirage.images.decode import ImageInput, UnreadableImage, read_image
+from mirage.formats.captions import CaptionMix, Source, read_captions
+from mirage.formats.examples import Caption
+from mirage.losses.batch import Sample
+from mirage.media.decode import ImageInput, UnreadableImage, read_image
 from mirage.training.data.loading import StageData
-from mirage.training.data.samples import Corpus, Sample, as_input, file_keys
-from mirage.training.formats.captions import CaptionMix, Source, read_captions
-from mirage.training.formats.examples import Caption
+from mirage.training.data.samples import Corpus, as_input, file_keys
 
 _MAX_DAMAGED_IN_A_ROW = 100
 

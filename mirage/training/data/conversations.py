@@ -9,11 +9,12 @@ from typing import Any
 
 import torch
 
-from mirage.images.decode import ImageInput
+from mirage.formats.conversations import read_examples
+from mirage.formats.examples import Example
+from mirage.losses.batch import Sample
+from mirage.media.decode import ImageInput
 from mirage.training.data.loading import StageData
-from mirage.training.data.samples import Corpus, Sample, as_input, file_keys
-from mirage.training.formats.conversations import read_examples
-from mirage.training.formats.examples import Example
+from mirage.training.data.samples import Corpus, as_input, file_keys
 
 
 class ConversationData(StageData):

@@ -12,11 +12,11 @@ import xxhash
 from filelock import FileLock
 from torch.utils.data import DataLoader, Dataset
 
-from mirage.console import format_size, progress
-from mirage.devices import Batcher
+from mirage.backbones.vision.encoder import VisionTower
 from mirage.errors import InputError, StorageError
-from mirage.images.decode import DECODER_VERSION, UnreadableImage
-from mirage.modules.encoder import VisionTower
+from mirage.media.decode import DECODER_VERSION, UnreadableImage
+from mirage.runtime.console import format_size, progress
+from mirage.runtime.devices import Batcher
 from mirage.training.data.samples import Corpus
 
 _FORMAT_VERSION = 1  # part of the file's name: a cache in another format is made again

@@ -9,9 +9,10 @@ from typing import Any
 import torch
 
 import mmred_env
-from mirage.images.decode import ImageInput
+from mirage.losses.batch import Sample
+from mirage.media.decode import ImageInput
 from mirage.training.data.loading import StageData
-from mirage.training.data.samples import Corpus, Sample
+from mirage.training.data.samples import Corpus
 from mirage.training.planner.mmred_plans import VOCABULARY
 
 _PHRASES = tuple(phrase for group in VOCABULARY.alternatives() for phrase in group)  # person by person, room by room

@@ -16,8 +16,9 @@ import numpy as np
 from torch.utils.data import DataLoader, Dataset, Sampler
 
 from mirage.errors import InputError, check_positive
+from mirage.losses.batch import Batch
 from mirage.training.data.features import FeatureCache, Pixels
-from mirage.training.data.samples import Batch, Corpus
+from mirage.training.data.samples import Corpus
 
 
 class StageData(lightning.LightningDataModule, ABC):
@@ -64,7 +65,7 @@ class StageData(lightning.LightningDataModule, ABC):
 
     def _loader(self, corpus: Corpus, length: int, order: Sampler[int] | range) -> DataLoader[Batch]:
         trainer = self._trainer
-        encoder = trainer.lightning_module.model.encoder
+        encoder = trainer.lightning_module.backbone.encoder
         pixels = Pixels(corpus, encoder)
         images: Pixels | FeatureCache = pixels
         if self.cache is not None:

@@ -10,7 +10,7 @@ from pathlib import Path
 import yaml
 
 from mirage.errors import InputError
-from mirage.training.formats.files import located, read_text
+from mirage.formats.files import located, read_text
 
 
 class Names:

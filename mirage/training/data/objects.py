@@ -13,13 +13,14 @@ from typing import Any
 import torch
 
 from mirage.errors import check_positive
-from mirage.images.decode import ImageInput
+from mirage.formats.captions import read_captions
+from mirage.losses.batch import UNKNOWN, Sample
+from mirage.media.decode import ImageInput
 from mirage.training.data.loading import StageData
 from mirage.training.data.names import Names, read_words, with_article
 from mirage.training.data.questions import Questions
-from mirage.training.data.samples import UNKNOWN, Corpus, Sample, file_keys
+from mirage.training.data.samples import Corpus, file_keys
 from mirage.training.data.views import Photo, View, read_photos
-from mirage.training.formats.captions import read_captions
 
 
 @dataclass

@@ -7,7 +7,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 
-from mirage.reading import SEEN_PROMPT
+from mirage.readers.llama import SEEN_PROMPT
 from mirage.training.data.names import Names, plural, with_article
 from mirage.training.data.views import Photo, View
 

@@ -1,4 +1,4 @@
-"""What a source of training data gives, and what a stage receives."""
+"""What a source of training data gives."""
 
 from __future__ import annotations
 
@@ -6,50 +6,13 @@ import io
 import random
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
-import torch
 import xxhash
 from PIL import Image
 
-from mirage.images.decode import ImageInput
-
-UNKNOWN = -1  # a label that the loss leaves out
-
-
-@dataclass(frozen=True)
-class Sample:
-    """Some pictures, and what is known of them. A stage uses the fields that its losses need."""
-
-    pictures: tuple[int, ...]
-    """Numbers among the corpus's pictures. In a batch they are rows of its images."""
-    queries: tuple[str, ...] = ()
-    labels: torch.Tensor | None = None
-    """[pictures, queries]: 1 if the picture is relevant to the query, 0 if not, or ``UNKNOWN``."""
-    relevant: tuple[bool, ...] = ()
-    """For each picture, whether the turns rest on it."""
-    turns: tuple[tuple[str, str], ...] = ()
-    packed: bool = False
-    """Whether the turns are separate questions behind the same images, rather than one conversation."""
-    ordered: bool = False
-    """Whether the pictures' order carries meaning, so that they must not be shuffled."""
-    caption: str | None = None
-
-
-@dataclass
-class Batch:
-    images: torch.Tensor
-    """Pixels [images, side, side, 3] as bytes, or the encoder's cached features [images, positions, width]."""
-    samples: list[Sample]
-    seeds: list[int]
-    """One for each sample, the same however the batch is split over processes."""
-
-    def to(self, device: torch.device, **_: object) -> Batch:
-        return Batch(self.images.to(device, non_blocking=True), self.samples, self.seeds)
-
-    def pin_memory(self) -> Batch:
-        return Batch(self.images.pin_memory(), self.samples, self.seeds)
+from mirage.losses.batch import Sample
+from mirage.media.decode import ImageInput
 
 
 class Corpus(ABC):

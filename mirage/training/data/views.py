@@ -10,8 +10,8 @@ from pathlib import Path
 
 from PIL import Image
 
-from mirage.images.decode import read_image
-from mirage.training.formats.files import check_folder, located, read_json
+from mirage.formats.files import check_folder, located, read_json
+from mirage.media.decode import read_image
 
 _SMALLEST_CROP = 0.55  # of each side
 _ENOUGH_IN_VIEW = 0.4  # of a box's area. With less, the thing may or may not be recognisable

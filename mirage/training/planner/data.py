@@ -12,9 +12,9 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 from torch.utils.data import DataLoader, Dataset
 
-from mirage import hub
-from mirage.planner.config import NO_PLAN
-from mirage.planner.network import Inputs, Pieces
+from mirage.query.config import NO_PLAN
+from mirage.query.network import Inputs, Pieces
+from mirage.runtime import hub
 from mirage.training.planner.examples import KINDS, LISTS, Example, Examples
 
 IGNORED = -100

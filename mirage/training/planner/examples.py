@@ -8,11 +8,11 @@ from itertools import accumulate
 from pathlib import Path
 from random import Random
 
-from mirage.planner import config
-from mirage.planner.config import NO_PLAN, UNPLANNED, Tag
-from mirage.planner.words import MAX_WORDS, Word, recognise
-from mirage.question import Kind
-from mirage.scan.grammar import Grammar
+from mirage.query import config
+from mirage.query.config import NO_PLAN, UNPLANNED, Tag
+from mirage.query.grammar import Grammar
+from mirage.query.query import Kind
+from mirage.query.words import MAX_WORDS, Word, recognise
 from mirage.training.planner.forms import FORMS, ROLES, Form, adjusted
 from mirage.training.planner.lexicon import Lexicon
 from mirage.training.planner.mmred_plans import PERSON, ROOM, VOCABULARY

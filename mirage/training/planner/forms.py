@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from functools import partial
 
 from mirage.plans import All, Any, At, Count, Date, Distinct, First, HowMany, Last, List, Plan, Read, Shows, Which
-from mirage.question import Kind
-from mirage.scan.grammar import Token
-from mirage.scan.language import Condition
+from mirage.plans.language import Condition
+from mirage.query.grammar import Token
+from mirage.query.query import Kind
 from mirage.training.planner.mmred_plans import IN_ROOM, PERSON, ROOM, gold_plan
 
 # Plans are built from stand-ins, one for each role in a wording. The words in that role fill the slot.

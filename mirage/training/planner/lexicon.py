@@ -9,8 +9,8 @@ from pathlib import Path
 from random import Random
 
 from mirage.errors import NotFoundError
-from mirage.planner.spelling import Spelling, slips
-from mirage.planner.words import split
+from mirage.query.spelling import Spelling, slips
+from mirage.query.words import split
 
 # WordNet's lexicographer files of things that can be seen, and how much of the wordings each gets.
 _VISIBLE = {"05": 3, "06": 12, "13": 4, "20": 1, "18": 1, "17": 1, "08": 0.3, "15": 0.3, "27": 0.3, "10": 0.3}

@@ -19,8 +19,8 @@ from mirage.plans import (
     Variable,
     Which,
 )
-from mirage.scan.language import Condition
-from mirage.scan.vocabulary import Relation, Vocabulary
+from mirage.plans.language import Condition
+from mirage.plans.vocabulary import Relation, Vocabulary
 
 PERSON = Variable("person", ("Sandra", "Mary", "John", "Daniel", "Michael"), none="Nobody")
 ROOM = Variable("room", ("Kitchen", "Bathroom", "Garden", "Office", "Bedroom", "Hallway"))

@@ -11,9 +11,9 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 
 from mirage.errors import InputError
-from mirage.planner import Planner
-from mirage.planner.config import PlannerConfig
-from mirage.planner.network import Network
+from mirage.query.config import PlannerConfig
+from mirage.query.network import Network
+from mirage.query.planner import Planner
 from mirage.training.planner.data import IGNORED, TEXT_ENCODER, Batch
 from mirage.training.planner.examples import KINDS, LISTS
 

@@ -9,8 +9,8 @@ import peft
 import torch
 import transformers
 
-from mirage import hub
 from mirage.errors import InputError
+from mirage.runtime import hub
 
 
 @dataclass(frozen=True)

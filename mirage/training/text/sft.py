@@ -9,8 +9,8 @@ from schedulefree import AdamWScheduleFree
 from torch.nn.functional import cross_entropy
 from torch.nn.utils.rnn import pad_sequence
 
-from mirage.console import say
 from mirage.errors import InputError
+from mirage.runtime.console import say
 from mirage.training.text.adapter import AdapterSettings, check_unused, load_with_adapter, save_adapter
 from mirage.training.text.data import Batch, messages
 from mmred_env import Sample

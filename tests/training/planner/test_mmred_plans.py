@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 import mmred_env
-from mirage.scan.executor import execute
-from mirage.scan.grammar import Grammar
+from mirage.answering.executor.execute import execute
+from mirage.query.grammar import Grammar
 from mirage.training.planner.mmred_plans import PERSON, ROOM, VOCABULARY, gold_plan
-from tests.scan.judges import TableJudge
+from tests.answering.executor.tables import Table
 
 
 def plan_of(sample):
@@ -14,7 +14,7 @@ def plan_of(sample):
 
 def judge_of(sample, margin, noise=0.0):
     rng = np.random.default_rng(0)
-    return TableJudge(
+    return Table(
         {
             f"{person} in the {room}": [
                 rng.normal(margin if state.room_of(person) == room else -margin, noise) for state in sample.states
@@ -44,5 +44,5 @@ def test_gold_plans_agree_with_the_solver(length, per_task):
 def test_one_room_each_outweighs_judgements_that_lean_to_no():
     for sample in mmred_env.generate([16], 1):
         judge = judge_of(sample, 5, noise=0.5)
-        judge.logits = {phrase: np.array(logits) - 8 for phrase, logits in judge.logits.items()}
+        judge.table = {phrase: np.array(logits) - 8 for phrase, logits in judge.table.items()}
         assert execute(plan_of(sample), judge, vocabulary=VOCABULARY).text == str(sample.answer), sample.question

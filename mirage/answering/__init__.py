@@ -1,0 +1,1 @@
+"""From a ``Query`` and an index to an ``Answer``."""

@@ -1,0 +1,119 @@
+"""An index as one question sees it: each image's scores, and readers' replies about chosen images."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from mirage.answering.executor.execute import Reranking
+from mirage.answering.reading import Originals, Readers, respond
+from mirage.answering.request import Request
+from mirage.answering.reranking import ReaderReranker
+from mirage.errors import ContextOverflow, InputError
+from mirage.index.view import Index
+from mirage.media.decode import UnreadableImage
+from mirage.query.query import Kind
+from mirage.readers.llama import LOOK_PROMPT, SEEN_PROMPT
+from mirage.readers.reader import Truncated
+from mirage.retrieval.scoring import Scores
+from mirage.runtime.console import plural
+
+
+class Reply(NamedTuple):
+    text: str
+    probability: float | None
+    rows: list[int]
+    """The images that were read."""
+
+
+@dataclass
+class IndexCollection:
+    """The executor's ``Collection``."""
+
+    index: Index
+    scores: Scores
+    originals: Originals
+    readers: Readers
+    request: Request
+    by_input_position: bool = False
+    """Whether images are numbered as in the caller's input, rather than as in the index."""
+    notes: list[str] = field(default_factory=list)
+    unreadable: dict[int, str] = field(default_factory=dict)
+    """Why an original that was needed could not be opened."""
+
+    def __len__(self) -> int:
+        return len(self.index)
+
+    def logits(self, phrases: Sequence[str], rows: Sequence[int] | None = None) -> np.ndarray:
+        return self.scores.logits(phrases, rows)
+
+    def base_logits(self, phrases: Sequence[str]) -> np.ndarray:
+        return self.scores.base_logits(phrases)
+
+    def dates(self) -> list[datetime | None]:
+        return [datetime.fromisoformat(entry.taken) if entry.taken else None for entry in self.index.entries]
+
+    def name(self, row: int) -> str:
+        (match,) = self.index.matches([row], [0.0], by_input_position=self.by_input_position)
+        return f"Image {match.position + 1}" if match.path is None else match.path.name
+
+    def read(self, row: int, question: str) -> str | None:
+        reply = self.reply([row], 1, question, Kind.OPEN)
+        return None if reply is None else reply.text
+
+    def reply(self, rows: Sequence[int], limit: int, prompt: str, kind: Kind) -> Reply | None:
+        """From the first ``limit`` of ``rows`` that can be opened, or as many as fit. None if there are none."""
+        request, readers = self.request, self.readers
+        compressed = readers.reads_tokens(request)
+        reader, show = (readers.compressed, self.index.tokens) if compressed else (readers.pixels, self._open)
+        opened = ((row, image) for row in rows if (image := show(row)) is not None)
+        images = dict(islice(opened, min(limit, readers.capacity(request, prompt))))
+        while images:
+            try:  # in the input's order, which may carry meaning, as frames do
+                text, probability = respond(reader, [images[row] for row in sorted(images)], prompt, kind, request)
+                break
+            except ContextOverflow as error:
+                if len(images) == 1:
+                    raise InputError(f"The reader cannot hold the question and one image. {error}") from error
+                images = dict(islice(images.items(), len(images) // 2))
+        else:
+            return None
+        if len(images) < (kept := min(limit, sum(row not in self.unreadable for row in rows))):
+            self.notes.append(
+                f"Only {len(images):,} of {plural(kept, 'kept image')} fit in the reader's context. "
+                "The best matches were read."
+            )
+        if isinstance(text, Truncated):
+            self.notes.append(f"The reply was cut at max_new_tokens={request.max_new_tokens}.")
+        return Reply(str(text), probability, list(images))
+
+    def by_pixels(self, budget: int, *, confirm: bool = False) -> list[Reranking]:
+        """Reranking by a reader of the originals, unless calibration gave it no weight."""
+        blend = self.readers.backbone.config.verdict.look
+        reranker = ReaderReranker(self.readers.checker, self._open, LOOK_PROMPT, lambda _, *logits: blend(*logits))
+        return [Reranking(reranker, budget, confirm)] if blend.reader else []
+
+    def by_tokens(self, budget: int) -> list[Reranking]:
+        """Reranking by Llama, from the stored tokens, unless it cannot read them, or has no weight."""
+        backbone = self.readers.backbone
+        verdict = backbone.config.verdict
+
+        def blend(phrase: str, logit: float, said: float) -> float:
+            even = verdict.at_even_odds(logit, float(self.base_logits([phrase])[0]))  # as it was fitted
+            return logit + (verdict.glance(even, said) - even) / verdict.score
+
+        reranker = ReaderReranker(self.readers.compressed, self.index.tokens, SEEN_PROMPT, blend)
+        return [Reranking(reranker, budget)] if backbone.llama_reads_tokens and verdict.glance.reader else []
+
+    def _open(self, row: int) -> Image.Image | None:
+        try:
+            return self.originals.open(row)
+        except UnreadableImage as error:
+            self.unreadable[row] = str(error)
+            return None

@@ -1,0 +1,133 @@
+"""The steps to which the order of images is nothing: all, any, count, list, distinct, most and least."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from mirage.answering.executor import counting, logic
+from mirage.answering.executor.beliefs import RAREST, UNSEEN, Beliefs
+from mirage.answering.executor.finding import WORTH_CITING, Finding, best_rows, spoken_list, yes_or_no
+from mirage.answering.executor.logits import SURE, logit, sigmoid
+from mirage.answering.executor.needles import Needles, witness_evidence
+from mirage.plans import language as lang
+from mirage.runtime.console import plural
+
+
+def quantify(plan: lang.All | lang.Any, beliefs: Beliefs) -> Finding:
+    """Both ask whether there is a witness: an example for Any, an exception for All. Yes and No start even."""
+    witness = plan.condition if isinstance(plan, lang.Any) else ~plan.condition
+    if plan.where is None:
+        logits, needles = beliefs.logits_of(witness)[0], beliefs.presence(witness)
+        exists, probs = float(sigmoid(needles.evidence)), needles.probs()
+        rows = best_rows(probs, at_least=1)
+        if exists <= 0.5:  # a Yes to All rests on every image, and a No to Any on none
+            rows, logits = np.argsort(logits, kind="stable")[: None if isinstance(plan, lang.All) else 0], -logits
+        doubts = [(lang.phrases(witness), exists * (1 - exists) * probs)]
+        finding = Finding(rows=rows, probs=sigmoid(logits), doubts=doubts)
+    else:
+        exists, finding = _quantify_within(plan.where, witness, beliefs)
+    finding.replies = yes_or_no(exists if isinstance(plan, lang.Any) else 1 - exists)
+    return finding
+
+
+def _quantify_within(where: lang.Condition, witness: lang.Condition, beliefs: Beliefs) -> tuple[float, Finding]:
+    def kinds(seen: logic.Probs) -> list[np.ndarray]:
+        picked, settles = logic.holds(where, seen, {}), logic.holds(witness, seen, {})
+        return [picked * (1 - settles), picked * settles]
+
+    both = beliefs.expect(kinds, lang.phrases(where & witness)) + np.exp(-2 * SURE)  # [images + 1, 2]
+    both /= both.sum(axis=1, keepdims=True)  # given that the image is picked
+    logits, base = beliefs.logits_of(where)
+    ratios = np.exp(logits - base)
+    # An image that is not picked has the thing asked about only as often as the collection does. So that thing,
+    # where it is rare, also hints that an image is picked.
+    witnessed, prior = beliefs.logits_of(witness)
+    usual = beliefs.usual_rate(witness)
+    unpicked = usual * sigmoid(witnessed) / sigmoid(prior) + (1 - usual) * sigmoid(-witnessed) / sigmoid(-prior)
+    plain, settling = ratios / unpicked * (both[:UNSEEN] / both[UNSEEN].clip(RAREST)).T
+    alone = beliefs.shortlist is not None
+    exists = float(sigmoid(witness_evidence(plain, settling, beliefs.settings, alone=alone)))
+    if alone:
+        meant, deciding = (each / each.sum() for each in (plain + settling, settling if exists > 0.5 else plain))
+        doubts = [(lang.phrases(witness), meant), (lang.phrases(where), meant * (1 - meant))]
+        rows = best_rows(deciding, at_least=1, above=WORTH_CITING)
+        return exists, Finding(rows=rows, probs=sigmoid(logits), doubts=doubts)
+
+    needles = beliefs.presence(where)
+    picked, settles = needles.probs(), both[:UNSEEN, 1]
+    rows = best_rows(picked * settles if exists > 0.5 else picked, at_least=1)
+    doubt = 4 * exists * (1 - exists) * picked * settles
+    doubts = [(lang.phrases(where), doubt * (1 - picked)), (lang.phrases(witness), doubt * (1 - settles))]
+    finding = Finding(rows=rows, probs=sigmoid(logits), doubts=doubts)
+    take_for_granted(finding, where, needles, beliefs.settings.granted)
+    return exists, finding
+
+
+def take_for_granted(finding: Finding, where: lang.Condition, needles: Needles, prior: float) -> None:
+    there = float(sigmoid(needles.evidence + logit(prior)))
+    finding.missing = where if there <= 0.5 else None
+    finding.doubts.append((lang.phrases(where), there * (1 - there) * needles.probs()))
+
+
+def count(plan: lang.Count, beliefs: Beliefs) -> Finding:
+    logits, base = beliefs.logits_of(plan.where)
+    counts, probs = counting.count_images(logits, base, beliefs.settings)
+    rows = np.argsort(-logits, kind="stable")[: counting.quantile(counts, 0.5)]
+    return Finding(counts=counts, rows=rows, probs=sigmoid(logits), doubts=[(lang.phrases(plan.where), _of(probs))])
+
+
+def select(plan: lang.List, beliefs: Beliefs) -> Finding:
+    logits, base = beliefs.logits_of(plan.where)
+    probs = counting.count_images(logits, base, beliefs.settings)[1]
+    rows = best_rows(probs, at_least=1)
+    finding = Finding(rows=rows, probs=sigmoid(logits), doubts=[(lang.phrases(plan.where), _of(probs))])
+    # Whoever asks which images show a thing is ready to hear that none does.
+    take_for_granted(finding, plan.where, beliefs.presence(plan.where), prior=0.5)
+    text = f"Found {plural(len(rows), 'image')}." if finding.missing is None else "No sure match; the closest is cited."
+    finding.replies, finding.is_choice = {text: 1.0}, False
+    return finding
+
+
+def distinct(plan: lang.Distinct, beliefs: Beliefs) -> Finding:
+    seen, doubts, cited = {}, [], np.zeros(beliefs.size)
+    for value in plan.values:
+        bound = {plan.over.name: value}
+        logits, needles = beliefs.logits_of(plan.condition, bound)[0], beliefs.presence(plan.condition, bound)
+        seen[value] = prob = float(sigmoid(needles.evidence))
+        doubts.append((lang.phrases(plan.condition, bound), prob * (1 - prob) * needles.probs()))
+        if prob > 0.5:  # one image for each value that is seen
+            cited[logits.argmax()] = max(cited[logits.argmax()], float(sigmoid(logits.max())))
+    counts = counting.poisson_binomial(np.array(list(seen.values())))
+    likely = [value for value, prob in seen.items() if prob > 0.5]
+    notes = [f"Likely seen: {spoken_list(likely)}."] if likely else []
+    return Finding(counts=counts, rows=best_rows(cited, above=0), probs=cited, doubts=doubts, notes=notes)
+
+
+def extreme(plan: lang.Most | lang.Least, beliefs: Beliefs) -> Finding:
+    """The values' totals are taken as independent, which they are unless their conditions share a phrase."""
+    bounds = [{plan.over.name: value} for value in plan.values]
+    scored = [beliefs.logits_of(plan.condition, bound) for bound in bounds]
+    counts, probs = zip(*(counting.count_images(*each, beliefs.settings) for each in scored), strict=True)
+    wins = counting.largest(np.stack(counts)[:, :: 1 if isinstance(plan, lang.Most) else -1])
+    totals = np.array([counting.quantile(each, 0.5) for each in counts])
+    leaders = np.flatnonzero(totals == (totals.max() if isinstance(plan, lang.Most) else totals.min()))
+    replies = dict(zip(plan.values, wins.tolist(), strict=True))
+    for leader in leaders:  # so that a certain tie still favours those who are in it
+        replies[plan.values[leader]] += max(0.0, 1 - wins.sum()) / len(leaders)
+    best = int(np.argmax(list(replies.values())))
+    nowhere = isinstance(plan, lang.Most) and not totals.any()
+    doubt = 4 * wins.max() * (1 - wins.max())
+    return Finding(
+        replies=replies,
+        rows=np.argsort(-scored[best][0], kind="stable")[: totals[best]],
+        probs=sigmoid(scored[best][0]),
+        missing=lang.Some(plan.over, plan.condition, plan.but) if nowhere else None,
+        doubts=[(lang.phrases(plan.condition, bounds[v]), doubt * _of(probs[v])) for v in np.argsort(-wins)[:2]],
+        notes=[f"{spoken_list([plan.values[v] for v in leaders])} are level."] if len(leaders) > 1 else [],
+    )
+
+
+def _of(probs: np.ndarray) -> np.ndarray:
+    """Each image's part in the doubt about a count. Among many doubtful images, no single one is worth a look."""
+    variances = probs * (1 - probs)
+    return variances / max(1.0, variances.sum())

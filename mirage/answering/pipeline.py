@@ -1,0 +1,116 @@
+"""Questions from start to finish: parse, check, index, then scan every image or retrieve the best few."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from PIL import Image
+
+from mirage.answering import evidence
+from mirage.answering.collection import IndexCollection
+from mirage.answering.evidence import Draft
+from mirage.answering.executor.beliefs import phrases_to_score
+from mirage.answering.executor.execute import ChoicesError, execute
+from mirage.answering.reading import Originals, Readers
+from mirage.answering.request import NO_DATES, Request
+from mirage.answering.top_matches import TopMatches
+from mirage.backbones.backbone import Backbone
+from mirage.errors import InputError, check_text
+from mirage.index import build
+from mirage.index.view import Index
+from mirage.media.inputs import Inputs
+from mirage.plans import language
+from mirage.query.planner import StoredPlanner
+from mirage.query.query import Query, unparsed
+from mirage.readers.reader import Reader
+from mirage.results import Answer
+from mirage.retrieval.scoring import Scores
+
+_BEST_FEW = "The reply rests on the best matches alone, which may not settle a question about every image."
+
+
+@dataclass
+class Pipeline:
+    backbone: Backbone
+    planner: StoredPlanner | None
+    """None for a retriever that matches whole questions. No plan can run on that."""
+    vlm: Reader[Image.Image] | None = None
+
+    def parse(self, text: str, find: str | None = None) -> Query:
+        if self.planner is None:
+            return unparsed(text, find)
+        text = check_text(text, "question")
+        return self.planner.loaded.read(text, self.backbone.config.vocabulary, find=find)
+
+    def answer(self, given: Inputs | Index, requests: Sequence[Request], *, cache: bool) -> list[Answer]:
+        """The requests share the encoding, one pass over the tokens, and the originals that are opened."""
+        readers = Readers(self.backbone, self.vlm)
+        for request in requests:
+            self._check(request, readers)
+        index = build.index_to_ask(given, self.backbone, cache=cache)
+        scores, originals = Scores(self.backbone, index), Originals(index)
+        scores.prefetch(map(self._phrases, requests))
+        answers = []
+        for request in requests:
+            collection = IndexCollection(index, scores, originals, readers, request, index is not given)
+            answers.append(evidence.finish(self._draft(request, collection), request.query.text, collection))
+        return answers
+
+    def _check(self, request: Request, readers: Readers) -> None:
+        """Whatever can fail does so before the images are encoded, which may take hours."""
+        if self.planner is None and (request.wants_scan or request.second_look):
+            raise InputError("This model matches whole questions, so it can neither scan nor take a second look.")
+        if request.reader == "compressed":
+            readers.reads_tokens(request)
+        asked = [request.query.asked or ""] if request.asks_if_seen else []
+        self.backbone.embed([*self._phrases(request), *asked])
+        if request.second_look:
+            readers.checker.capacity("", 1)
+        if request.scan_plan is None:
+            readers.capacity(request)
+        elif isinstance(value := getattr(request.scan_plan, "value", None), language.Read):
+            readers.capacity(request, value.question)
+
+    def _phrases(self, request: Request) -> tuple[str, ...]:
+        """Those that every image is scored against."""
+        if request.scan_plan is not None:
+            return phrases_to_score(request.scan_plan, self.backbone.config.vocabulary)
+        return () if request.query.subject is None else (request.query.subject,)
+
+    def _draft(self, request: Request, collection: IndexCollection) -> Draft:
+        config, notes, draft = self.backbone.config, list(request.query.notes), None
+        if not config.calibrated and self.planner is not None:
+            notes.append("This model's scores are not calibrated: trust their order more than their size.")
+        if request.names_a_year and request.plan is None:
+            notes.append(NO_DATES)
+        if request.scan_plan is not None:
+            try:
+                draft = self._scan(request.scan_plan, request, collection)
+            except ChoicesError:
+                if request.strategy == "scan" or request.plan is not None:
+                    raise
+                notes.append(f"A scan could give none of the choices. {_BEST_FEW}")
+        elif request.wants_scan and not request.asks_if_seen:
+            notes.append(f"No valid plan for a scan came out of the question. {_BEST_FEW}")
+        elif request.query.needs_every_image and request.strategy == "retrieve":
+            notes.append(_BEST_FEW)
+        if draft is None:
+            matches = TopMatches(request, collection, config)
+            draft = matches.by_threshold() if self.planner is None else matches.by_presence()
+        draft.notes = [*notes, *draft.notes, *collection.notes]
+        return draft
+
+    def _scan(self, plan: language.Plan, request: Request, collection: IndexCollection) -> Draft:
+        config = self.backbone.config
+        outcome = execute(
+            plan,
+            collection,
+            settings=config.scan,
+            vocabulary=config.vocabulary,
+            rerankings=collection.by_pixels(config.scan.looks) if request.second_look else [],
+            choices=request.choices,
+            abstain=request.abstain,
+        )
+        rows, scores = outcome.rows[: request.k], outcome.scores[: request.k]
+        return Draft(outcome.text, rows, scores, outcome.found, outcome.confidence, outcome.plan, outcome.notes)

@@ -1,0 +1,101 @@
+"""What the caller of ``answer`` asked for."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from mirage.errors import InputError, check_option, check_positive, check_text
+from mirage.plans.checking import check
+from mirage.plans.language import Plan
+from mirage.query.query import Kind, Query
+
+NO_DATES = "Dates are not read from a question. Use --since and --until, or `Index.filter`."
+_YEAR = r"(19|20)\d\d"
+_IN_A_YEAR = re.compile(rf"\b(in|from|since|before|after|during|until) ([a-z]+ )?{_YEAR}\b", re.IGNORECASE)
+_ABOUT_IMAGES = {Kind.WHICH_IMAGES: Kind.OPEN, Kind.COUNT_IMAGES: Kind.COUNT}  # and what Llama makes of them
+_INSTRUCTIONS = {
+    Kind.YES_NO: "Answer yes or no.",
+    Kind.EXISTS: "Answer yes or no.",
+    Kind.COUNT: "Answer with a number.",
+}
+
+
+@dataclass(frozen=True)
+class Request:
+    """A question and the options of ``MirageModel.answer``, checked before any image is encoded."""
+
+    query: Query
+    k: int | None = None
+    strategy: str = "auto"
+    abstain: bool = True
+    choices: Sequence[str] | None = None
+    max_new_tokens: int = 128
+    reader: str = "auto"
+    second_look: bool = False
+    plan: Plan | None = None
+
+    def __post_init__(self) -> None:
+        check_option("strategy", self.strategy, ("auto", "retrieve", "all", "scan"))
+        check_option("reader", self.reader, ("auto", "detail", "compressed"))
+        check_positive("max_new_tokens", self.max_new_tokens)
+        if self.k is not None:
+            check_positive("k", self.k)
+        if self.choices is not None:
+            if not isinstance(self.choices, list | tuple) or not self.choices:
+                raise InputError(f"choices must be a list of replies, such as ['red', 'blue'], not {self.choices!r}.")
+            if len({check_text(choice, "choice").casefold() for choice in self.choices}) < len(self.choices):
+                raise InputError(f"choices holds the same reply twice: {self.choices!r}. Remove one.")
+        if self.plan is not None:
+            check(self.plan)
+            if self.strategy not in ("auto", "scan"):
+                raise InputError(f"A plan is run by a scan, not by strategy={self.strategy!r}. Leave one of them out.")
+        elif self.query.needs_every_image or self.query.kind in (Kind.EXISTS, *_ABOUT_IMAGES):
+            subject = self.query.subject
+            if re.fullmatch(_YEAR, subject) if subject else self.names_a_year:  # and nothing else to look for
+                raise InputError(NO_DATES)
+
+    @property
+    def names_a_year(self) -> bool:
+        return bool(_IN_A_YEAR.search(self.query.text))
+
+    @property
+    def wants_scan(self) -> bool:
+        automatic = self.strategy == "auto" and self.query.needs_every_image
+        return automatic or self.strategy == "scan" or self.plan is not None
+
+    @property
+    def scan_plan(self) -> Plan | None:
+        """A question about "the" photo with something is answered from the best matches, even under a scan."""
+        return self.plan or (self.query.plan if self.wants_scan and not self.asks_if_seen else None)
+
+    @property
+    def kind(self) -> Kind:
+        """Of the reply that retrieval and Llama are to give."""
+        kind = self.query.kind
+        if kind is Kind.EXISTS and (self.strategy == "all" or self.query.needs_every_image or not self._is_yes_no):
+            return Kind.YES_NO
+        return _ABOUT_IMAGES.get(kind, kind)
+
+    @property
+    def asks_if_seen(self) -> bool:
+        """Whether it only asks if one thing is visible in another's image."""
+        return self.query.asked is not None and not self.query.needs_every_image and self._is_yes_no
+
+    @property
+    def is_about_things(self) -> bool:
+        """Whether it asks what is there and no more, which is what the default's 32 tokens hold well."""
+        return self._is_yes_no and (self.query.asked is not None or self.query.kind is Kind.EXISTS)
+
+    def prompt(self, *, compressed: bool) -> str:
+        hint = _INSTRUCTIONS.get(self.kind)
+        if self.choices and not self._is_yes_no:  # the compressed reader was not trained on lists of choices
+            hint = None if compressed else f"Answer with one of: {', '.join(self.choices)}."
+        return f"{self.query.text}\n{hint}" if hint else self.query.text
+
+    def say(self, word: str) -> str:
+        """Yes or No, in the caller's spelling if they gave choices."""
+        return next((choice for choice in self.choices or () if choice.lower() == word.lower()), f"{word}.")
+
+    @property
+    def _is_yes_no(self) -> bool:
+        return not self.choices or sorted(choice.lower() for choice in self.choices) == ["no", "yes"]

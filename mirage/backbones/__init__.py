@@ -1,0 +1,1 @@
+"""The neural parts: encoder, Q-Former, retriever, projector and Llama, and their checkpoints."""

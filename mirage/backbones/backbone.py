@@ -1,0 +1,68 @@
+"""The seam between the neural parts and everything that uses them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Protocol
+
+import torch
+
+from mirage.backbones.llm.language_model import LanguageModel
+from mirage.backbones.vision.encoder import VisionTower
+from mirage.config import MirageConfig
+
+
+class Backbone(Protocol):
+    """Images to tokens; tokens and phrases to logits; tokens to Llama's inputs."""
+
+    config: MirageConfig
+    name: str
+    """Keeps its automatic indexes apart from other models'."""
+    token_width: int
+
+    @property
+    def encoder(self) -> VisionTower: ...
+
+    @property
+    def device(self) -> torch.device: ...
+
+    @property
+    def fingerprint(self) -> str:
+        """Of everything that shapes an image's tokens."""
+
+    @property
+    def tokens_per_image(self) -> int: ...
+
+    @property
+    def token_dtype(self) -> torch.dtype:
+        """Tokens are rounded to this whether or not they are stored, so that files and their index score alike."""
+
+    @property
+    def llama_reads_tokens(self) -> bool: ...
+
+    def features(self, pixels: torch.Tensor) -> torch.Tensor:
+        """[images, side, side, 3] bytes -> the frozen encoder's [images, positions, width]"""
+
+    def compress(self, features: torch.Tensor) -> torch.Tensor:
+        """-> [images, tokens, width]"""
+
+    def pool(self, tokens: torch.Tensor) -> torch.Tensor:
+        """One image's [tokens, width] -> [width], for the whole of it."""
+
+    def embed(self, phrases: Sequence[str]) -> Sequence[torch.Tensor]:
+        """Each phrase in the form that ``score`` takes."""
+
+    def score(self, tokens: torch.Tensor, embedded: Sequence[torch.Tensor]) -> torch.Tensor:
+        """Logits of relevance, [images, phrases]. No image affects another's."""
+
+    def base_logits(self, embedded: Sequence[torch.Tensor]) -> torch.Tensor | None:
+        """[phrases]: the logit for a photo, sight unseen. None if the retriever knows no base rates."""
+
+    def relevance_loss(self, logits: torch.Tensor, labels: torch.Tensor, positive_weight: float) -> torch.Tensor:
+        """The weighted binary cross-entropy of each logit."""
+
+    def project(self, tokens: torch.Tensor) -> torch.Tensor:
+        """-> [images, tokens, Llama's width]"""
+
+    def load_llm(self) -> LanguageModel:
+        """Loaded by the first call."""

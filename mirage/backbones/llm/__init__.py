@@ -1,0 +1,1 @@
+"""The pretrained language model: its prompts, LoRA and kernels."""

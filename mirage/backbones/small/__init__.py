@@ -1,0 +1,1 @@
+"""The default architecture, whose tokens lie in the encoder's text space."""

@@ -1,0 +1,74 @@
+"""SigLIP or CLIP, a Q-Former made of its pooling head, and a retriever that matches tokens with its text tower."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+
+import torch
+
+from mirage.backbones.base import BackboneModule
+from mirage.backbones.llm.files import load_language_model
+from mirage.backbones.llm.language_model import LanguageModel
+from mirage.backbones.small.projector import Projector
+from mirage.backbones.small.qformer import QFormer
+from mirage.backbones.small.retriever import Retriever
+from mirage.backbones.vision.compressors import FixedCompressor
+from mirage.backbones.vision.encoder import OPEN_CLIP, Encoder
+from mirage.config import MirageConfig
+
+
+class SmallBackbone(BackboneModule):
+    has_planner = starts_from_encoder = True
+    encoder: Encoder
+    retriever: Retriever
+
+    def __init__(self, config: MirageConfig, encoder: Encoder, name: str) -> None:
+        super().__init__(config, encoder, name)
+        if config.compressor == "qformer":
+            self.qformer = QFormer(encoder, config.grids)
+        else:
+            self.qformer = FixedCompressor(config.compressor, encoder, encoder.pooling_head())
+        self.token_width = encoder.text_width
+        self.retriever = Retriever(self.token_width, fast=encoder.fast)
+        self.projector = Projector(self.token_width, config.llm_width)
+        self.remember_head()
+
+    @classmethod
+    def load_encoder(cls, name: str) -> Encoder:
+        if name.startswith(OPEN_CLIP) or Path(name).expanduser().joinpath("open_clip_config.json").is_file():
+            from mirage.backbones.vision.encoder_open_clip import load
+        else:
+            from mirage.backbones.vision.encoder_transformers import load
+        return load(name.removeprefix(OPEN_CLIP)).frozen()
+
+    def read_llm(self, folder: Path) -> LanguageModel:
+        llm = load_language_model(folder, self.encoder.dtype, self.device, quantize=self.quantize)
+        llm.fast = self.encoder.fast
+        if llm.detail is not None:
+            llm.detail.fast = self.encoder.fast
+        return llm
+
+    def start_afresh(self) -> None:
+        self.retriever.centre_on(self.encoder)
+
+    @property
+    def queries(self) -> int:
+        return sum(cells**2 for cells in self.config.grids)
+
+    def pool(self, tokens: torch.Tensor) -> torch.Tensor:
+        return tokens[0] if self.config.compressor == "qformer" else super().pool(tokens)
+
+    def embed(self, phrases: Sequence[str]) -> Sequence[torch.Tensor]:
+        return self.encoder.embed_text(phrases).unbind() if phrases else ()
+
+    def score(self, tokens: torch.Tensor, embedded: Sequence[torch.Tensor]) -> torch.Tensor:
+        return self.retriever(tokens, torch.stack(list(embedded)))
+
+    def base_logits(self, embedded: Sequence[torch.Tensor]) -> torch.Tensor:
+        return self.retriever.base_rate(torch.stack(list(embedded)))
+
+    def relevance_loss(self, logits: torch.Tensor, labels: torch.Tensor, positive_weight: float) -> torch.Tensor:
+        """Weighting positives raises each logit by the weight's logarithm. Supplying that keeps scores calibrated."""
+        return super().relevance_loss(logits + math.log(positive_weight), labels, positive_weight)

@@ -1,0 +1,67 @@
+"""The retriever: how likely each image is to show what a phrase describes."""
+
+import torch
+from torch import nn
+
+from mirage.backbones.small.adapter import adapter
+from mirage.backbones.vision.encoder import Encoder
+
+# A specific phrase lies farther from the centre than a common noun. Made unit vectors (1), phrases score too low for
+# one threshold to serve both; left as they are (0), common nouns do.
+_LENGTH_POWER = 0.25
+# Their mean stands for "any phrase at all". Everyday nouns, picked for breadth.
+_ORDINARY_WORDS = """
+    man woman child baby crowd face hand animal fish insect tree flower grass leaf forest mountain river lake sea beach
+    sky cloud snow rock field garden road street bridge building house tower church shop station kitchen bedroom office
+    restaurant room wall floor window door stairs roof fence sign lamp box bag basket shelf desk mirror curtain pillow
+    towel plate pot food bread meat fruit vegetable drink toy game tool machine wheel engine ship tractor shirt dress
+    hat shoe coat glasses ring paper painting map screen camera guitar flag statue candle rope ladder fire party wedding
+    sport
+"""
+_HEAD_WIDTH = 64
+_SHIFT_STEP = 1 / 64  # so that a shift of 1 is about one logit
+_USUAL_RATE = -3.3  # as a logit: one photo in 28 shows a given everyday thing
+
+
+class Retriever(nn.Module):
+    """A soft maximum, over an image's tokens, of their match with the phrase. Each image is scored alone.
+
+    The phrase itself says how far to trust the whole image's token instead, as suits a caption, and shifts the score.
+    """
+
+    text_centre: torch.Tensor
+
+    def __init__(self, width: int, *, fast: bool = False) -> None:
+        super().__init__()
+        self.fast = fast
+        self.register_buffer("text_centre", torch.zeros(width))
+        self.sharpness = nn.Parameter(torch.tensor(160.0))
+        self.scale = nn.Parameter(torch.tensor(67.0))
+        self.bias = nn.Parameter(torch.tensor(-6.5))
+        self.phrase_head = adapter(width, _HEAD_WIDTH, 2)
+        self.rate_head = adapter(width, _HEAD_WIDTH, 1)
+
+    @torch.no_grad()
+    def centre_on(self, encoder: Encoder) -> None:
+        """Text embeddings share one large direction, which says how caption-like an image is, not what it shows."""
+        self.text_centre.copy_(encoder.embed_text(_ORDINARY_WORDS.split()).mean(dim=0))
+
+    def forward(self, tokens: torch.Tensor, text: torch.Tensor) -> torch.Tensor:
+        """tokens [images, tokens, width], text [phrases, width] -> logits of relevance [images, phrases]"""
+        matches = self.matches(tokens, text)
+        best = (matches * self.sharpness).logsumexp(dim=1) / self.sharpness
+        whole, shift = self.phrase_head(text - self.text_centre).float().unbind(dim=-1)
+        return (best.lerp(matches[:, 0], whole.tanh()) + shift * _SHIFT_STEP) * self.scale + self.bias
+
+    def matches(self, tokens: torch.Tensor, text: torch.Tensor) -> torch.Tensor:
+        """[images, tokens, phrases]"""
+        direction = text - self.text_centre
+        direction = direction / direction.norm(dim=-1, keepdim=True).clamp(min=1e-6) ** _LENGTH_POWER
+        if self.fast and len(text) == 1 and text.is_cpu and tokens.dtype == torch.float16 and not self.training:
+            # Straight on the stored tokens: widening them would cost more than the product. Moves a logit by 0.005.
+            return torch.mv(tokens.flatten(0, 1), direction[0].half()).view(len(tokens), -1, 1).float()
+        return (tokens.to(direction.device).to(direction.dtype) @ direction.T).float()
+
+    def base_rate(self, text: torch.Tensor) -> torch.Tensor:
+        """The logit that a photo, sight unseen, shows each phrase. Without it, a score is the evidence alone."""
+        return self.rate_head(text - self.text_centre)[:, 0].float() + _USUAL_RATE

@@ -1,0 +1,1 @@
+"""Pretrained vision towers, which stay frozen."""

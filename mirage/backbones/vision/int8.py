@@ -1,0 +1,127 @@
+"""A vision transformer's blocks in 8-bit integers, on the oneDNN kernels that come with PyTorch.
+
+A few channels of these models are far larger than the rest, and would leave the others only a handful of levels. So
+inputs and weights are both turned by the same orthogonal matrix, which spreads each outlier over its neighbours and
+leaves their product as it was. Every token then gets its own scale: nothing is calibrated on data, and no image affects
+another in its batch.
+"""
+
+from __future__ import annotations
+
+from functools import cache
+from typing import Any
+
+import torch
+from torch import nn
+
+from mirage.backbones.weights import Derived
+from mirage.runtime.devices import works_on_x86
+
+_GROUP = 32  # channels turned together. More are a little more exact, and slower
+_MIN_WIDTH = 256  # narrower models spend more on rounding than they save
+_MLP_TOKENS = 256  # at a time: its wide values then stay in the cache, and their memory is reused
+_PEAK, _ZERO = 127, 128
+
+
+class Int8Linear:
+    def __init__(self, *layers: nn.Linear) -> None:
+        """Several layers that read the same input become one, with their outputs side by side."""
+        weight = _turned(torch.cat([layer.weight.detach() for layer in layers]))
+        self._bias = torch.cat([layer.bias.detach() for layer in layers])
+        # Without VNNI, two neighbouring products are added in 16 bits. Keeping their weights' sum small keeps it exact.
+        self._steps = torch.maximum(_steps(weight), _steps(weight[:, ::2] + weight[:, 1::2])).flatten()
+        self._packed = torch.ops.onednn.qlinear_prepack(weight.div_(self._steps[:, None]).round_().to(torch.int8), None)
+        self._zeros = torch.zeros(len(weight), dtype=torch.long)
+
+    def __call__(self, inputs: torch.Tensor) -> torch.Tensor:
+        rows = _turned(inputs.flatten(0, -2))  # [tokens, width]
+        steps = _steps(rows)
+        # Adding a half makes the cast round. It is twice as fast by way of int32.
+        levels = rows.mul_(1 / steps).add_(_ZERO + 0.5).to(torch.int32).to(torch.uint8)
+        outputs = self.multiply(levels)
+        return torch.addcmul(self._bias, outputs, steps, out=outputs).unflatten(0, inputs.shape[:-1])
+
+    def multiply(self, levels: torch.Tensor) -> torch.Tensor:
+        return torch.ops.onednn.qlinear_pointwise(
+            levels, 1.0, _ZERO, self._packed, self._steps, self._zeros, None, 1.0, 0, torch.float32, "none", [], ""
+        )
+
+
+class _Block:
+    """A pre-norm block as transformers lays it out for SigLIP, CLIP and SmolVLM alike."""
+
+    def __init__(self, layer: Any) -> None:
+        attention, mlp = layer.self_attn, layer.mlp
+        self._heads = attention.num_heads
+        self._norms = layer.layer_norm1, layer.layer_norm2
+        self._qkv = Int8Linear(attention.q_proj, attention.k_proj, attention.v_proj)
+        self._out, self._up, self._down = map(Int8Linear, (attention.out_proj, mlp.fc1, mlp.fc2))
+        # On a CPU the exact GELU is four times as fast as its tanh approximation, and within 0.0005 of it.
+        self._activation = nn.functional.gelu if mlp.config.hidden_act == "gelu_pytorch_tanh" else mlp.activation_fn
+
+    def __call__(self, hidden: torch.Tensor) -> torch.Tensor:
+        qkv = self._qkv(self._norms[0](hidden)).unflatten(-1, (3, self._heads, -1))
+        attended = nn.functional.scaled_dot_product_attention(*qkv.permute(2, 0, 3, 1, 4))  # [images, heads, tokens, -]
+        hidden = self._out(attended.transpose(1, 2).flatten(2)).add_(hidden)
+        tokens = hidden.view(-1, hidden.shape[-1])
+        for some in tokens.tensor_split(-(-len(tokens) // _MLP_TOKENS)):
+            some += self._down(self._activation(self._up(self._norms[1](some))))
+        return hidden
+
+
+class Int8Blocks:
+    """Runs in place of a frozen tower's ``layers``, which stay as they are. Weights are rounded at the first call."""
+
+    def __init__(self, layers: Any) -> None:
+        self._layers = layers
+        self._blocks: Derived[list[_Block]] = Derived()
+
+    @property
+    def usable(self) -> bool:
+        weight = self._layers[0].mlp.fc1.weight  # [inner width, width]
+        fits = min(weight.shape) >= _MIN_WIDTH and not any(size % _GROUP for size in weight.shape)
+        return fits and weight.is_cpu and weight.dtype == torch.float32 and available()
+
+    @torch.no_grad()
+    def __call__(self, hidden: torch.Tensor) -> torch.Tensor:
+        """[images, tokens, width] -> the same"""
+        with torch.autocast("cpu", enabled=False):
+            hidden = hidden.float()
+            for block in self._blocks.get(self._layers.parameters(), lambda: list(map(_Block, self._layers))):
+                hidden = block(hidden)
+        return hidden
+
+
+@cache
+def available() -> bool:
+    """Whether this processor has the kernels, and they get right the largest sums that we can ask of them."""
+    return works_on_x86(_largest_sums_are_right)
+
+
+def _largest_sums_are_right() -> bool:
+    signs = torch.randint(0, 2, (64, 64), generator=torch.Generator().manual_seed(0)) * 2.0 - 1
+    signs[:, 1::2] = -signs[:, ::2]  # so that every weight is at its peak, as is every input
+    weight = (signs.view(-1, _GROUP) @ _rotation().T).view_as(signs)
+    layer = nn.Linear(64, 64, device="meta")
+    layer.load_state_dict({"weight": weight, "bias": torch.zeros(64)}, assign=True)
+    with torch.autocast("cpu", enabled=False):
+        return torch.allclose(Int8Linear(layer)(weight), signs @ signs.T, atol=0.01)
+
+
+@cache
+def _rotation() -> torch.Tensor:
+    """A Hadamard matrix. Its rows' signs are scrambled, or a constant input would land on one channel."""
+    matrix = torch.ones(1, 1)
+    while len(matrix) < _GROUP:
+        matrix = torch.kron(torch.tensor([[1.0, 1.0], [1.0, -1.0]]), matrix)
+    signs = torch.randint(0, 2, (_GROUP, 1), generator=torch.Generator().manual_seed(0)) * 2 - 1
+    return matrix * signs / _GROUP**0.5
+
+
+def _turned(rows: torch.Tensor) -> torch.Tensor:
+    return (rows.reshape(-1, _GROUP) @ _rotation()).view(rows.shape)
+
+
+def _steps(rows: torch.Tensor) -> torch.Tensor:
+    """The size of one level for each row, [rows, 1]."""
+    return torch.maximum(rows.amax(1, keepdim=True), -rows.amin(1, keepdim=True)).clamp_(min=1e-20) / _PEAK

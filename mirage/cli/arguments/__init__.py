@@ -1,1 +1,0 @@
-"""Each command's flags, apart from its work, so that ``--help`` imports nothing heavy."""

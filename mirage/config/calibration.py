@@ -1,0 +1,80 @@
+"""The fitted weights and priors that turn logits into decisions. Field names are those of stored checkpoints."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from mirage.errors import InputError
+
+Logits = TypeVar("Logits")
+
+
+@dataclass(frozen=True)
+class Blend:
+    """A logistic model over the retriever's logit (``before``) and a reader's. With no weight, no reader is asked."""
+
+    bias: float = 0.0
+    before: float = 1.0
+    reader: float = 0.0
+
+    def __call__(self, before: float, reader: float) -> float:
+        return self.bias + self.before * before + self.reader * reader
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """For "In the photo with A, is there T?". People ask about what may well be there, so T starts at even odds."""
+
+    bias: float = 0.0
+    score: float = 1.0
+    base_rate: float = -1.0
+    """With the two above, a logistic model over T's logit and its base rate's, which gives the logit at even odds."""
+    glance: Blend = field(default_factory=lambda: Blend(before=0.0, reader=1.0))
+    """Reranks with the compressed reader, at even odds."""
+    look: Blend = field(default_factory=lambda: Blend(reader=0.5))
+    """Reranks with a reader of pixels, at natural odds."""
+
+    def at_even_odds(self, logits: Logits, base_logit: float) -> Logits:
+        return self.score * logits + self.bias + self.base_rate * base_logit  # type: ignore[operator, return-value]
+
+
+@dataclass(frozen=True)
+class ScanSettings:
+    """What the plan executor believes before it sees a collection, and how much reranking it may spend."""
+
+    rarity: float = 1.5
+    """A thing that a question singles out is in n times as many images with n ** -rarity times the probability."""
+    lone: float = 0.05
+    """How often "all photos with a dog" is said with no thought of a second one."""
+    granted: float = 0.7
+    """The probability that what a question takes for granted is there."""
+    background: float = 0.65
+    """How far a phrase's presence is discounted for each logit by which unrelated images score above the usual."""
+    usual_gap: float = 4.1
+    """How far an unrelated image's logit usually lies below that of the phrase's base rate."""
+    context: float = 1.2
+    """How much higher a thing's logit is, there or not, in the images about which someone would think to ask of it."""
+    trust: float = 0.7
+    """The weight of the retriever's evidence in those images, which are harder than most."""
+    typical: float = 0.5
+    """The probability that a thing is as common in a collection as its base rate says."""
+    rate_spread: float = 2.5
+    """If it is not, how far its rate strays: a standard deviation, in log odds."""
+    telling_matches: float = 5.0
+    """A count learns that rate as if from this many matches at most, since the errors for one phrase are shared."""
+    coverage: float = 0.9
+    """The probability with which a count's likely range is meant to hold the truth."""
+    looks: int = 4
+    """The most scores that a second look reranks for one question."""
+    worth_a_look: float = 0.03
+    """The least doubt about the reply that one score must cause to be reranked, on a scale from 0 to 0.25."""
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            is_share = name in ("lone", "granted", "typical", "coverage")
+            may_be_zero = name in ("rarity", "background", "context", "looks", "worth_a_look")
+            if not (0 < value < (1 if is_share else math.inf) or (may_be_zero and value == 0)):
+                allowed = "between 0 and 1" if is_share else "0 or more" if may_be_zero else "above 0"
+                raise InputError(f"The scan setting {name!r} must be {allowed}, not {value!r}.")

@@ -1,1 +1,0 @@
-"""English number words and function words."""

@@ -1,0 +1,1 @@
+"""MMReD: how its questions are put, its scores and report."""

@@ -1,0 +1,1 @@
+"""Visual Haystacks: its experiments, scores and report."""

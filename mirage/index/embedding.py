@@ -1,0 +1,105 @@
+"""Images in, tokens out, as a stream: only a few batches of pixels exist at any moment."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import closing
+from dataclasses import dataclass, replace
+from datetime import datetime
+from itertools import islice
+
+import torch
+
+from mirage.backbones.backbone import Backbone
+from mirage.errors import InputError
+from mirage.media.decode import UnreadableImage
+from mirage.media.inputs import Source
+from mirage.media.workers import Workers
+from mirage.runtime.devices import Batcher
+from mirage.runtime.threads import ahead, side_by_side
+
+_MAX_DECODING_THREADS = 16
+_OUTRUN_DECODING = ("cuda",)  # devices that threads alone cannot keep busy
+_DECODED_IN_THREADS = 64  # fewer images than this are not worth starting processes for
+
+Job = tuple[int, Source]  # an image's position in the input, and the image
+
+
+@dataclass(frozen=True)
+class Embedded:
+    position: int
+    values: torch.Tensor | None
+    """[tokens, width], or None if the image cannot be read."""
+    taken: datetime | None = None
+    reason: str = ""
+
+
+Embed = Callable[[Iterable[Job]], Iterator[Embedded]]
+
+
+class Embedder:
+    """The encoder and Q-Former behind a pool of decoding threads."""
+
+    def __init__(self, backbone: Backbone) -> None:
+        self._backbone, self.encoder = backbone, backbone.encoder
+        self.batcher = Batcher.for_images(backbone.device)
+
+    def __call__(self, jobs: Iterable[Job]) -> Iterator[Embedded]:
+        """One result per job, in order."""
+        # Closed here, or the traceback of an error would keep their threads and processes alive.
+        with closing(self._decode_ahead(jobs)) as decoded:
+            batches = iter(lambda: list(islice(decoded, self.batcher.size)), [])
+            with closing(self._encode_all(batches)) as encoded:
+                for results in encoded:
+                    yield from results
+
+    def _encode_all(self, batches: Iterable[list[Embedded]]) -> Generator[list[Embedded], None, None]:
+        if self.encoder.device.type in _OUTRUN_DECODING:
+            # The GPU has batches waiting while this thread stores earlier ones, and hashes the files of later ones.
+            yield from ahead(self._encode, batches, threads=1, depth=2)
+        elif self.encoder.device.type == "cpu":
+            yield from side_by_side(self._encode, batches)
+        else:
+            yield from map(self._encode, batches)
+
+    def _encode(self, batch: list[Embedded]) -> list[Embedded]:
+        pixels = [image.values for image in batch if image.values is not None]
+        if not pixels:
+            return batch
+        pinned = self.encoder.device.type == "cuda"
+        stacked = torch.empty(len(pixels), *pixels[0].shape, dtype=torch.uint8, pin_memory=pinned)
+        tokens = iter(self.batcher.run(self.tokens, torch.stack(pixels, out=stacked)))
+        return [image if image.values is None else replace(image, values=next(tokens)) for image in batch]
+
+    @torch.no_grad()
+    def tokens(self, pixels: torch.Tensor) -> torch.Tensor:
+        backbone = self._backbone
+        tokens = backbone.compress(backbone.features(pixels)).to(backbone.token_dtype).contiguous().cpu()
+        if not tokens.isfinite().all():
+            raise InputError("The encoder overflowed in this precision. Load the model with dtype='float32'.")
+        return tokens
+
+    def _decode_ahead(self, jobs: Iterable[Job]) -> Generator[Embedded, None, None]:
+        """Decode the next batch while the model works on this one. Here ``values`` still holds pixels."""
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        outrun = self.encoder.device.type in _OUTRUN_DECODING
+
+        def decode(numbered: tuple[int, Job]) -> Embedded:
+            number, (position, source) = numbered
+            elsewhere = outrun and number >= _DECODED_IN_THREADS
+            if elsewhere and isinstance(source, str) and (found := workers.decode(source)):
+                return Embedded(position, torch.from_numpy(found[0]), found[1])
+            return self._decode(position, source)
+
+        with closing(Workers(self.encoder.preprocessing.square)) as workers:
+            threads = min(cores, _MAX_DECODING_THREADS)
+            yield from ahead(decode, enumerate(jobs), threads=threads, depth=max(threads, self.batcher.size))
+
+    def _decode(self, position: int, source: Source) -> Embedded:
+        preprocessing = self.encoder.preprocessing
+        try:
+            picture = preprocessing.read(source)
+        except UnreadableImage as error:
+            return Embedded(position, None, reason=str(error))
+        return Embedded(position, preprocessing.resize(picture.pixels), picture.taken)

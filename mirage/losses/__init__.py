@@ -1,0 +1,1 @@
+"""The paper's training loss: next token plus relevance."""

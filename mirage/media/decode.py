@@ -1,0 +1,210 @@
+"""The one decoder: any supported image becomes the upright sRGB picture that a viewer would show."""
+
+from __future__ import annotations
+
+import os
+import stat
+import threading
+import warnings
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, nullcontext
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cache
+from typing import BinaryIO
+
+import numpy as np
+from PIL import Image, ImageFile, UnidentifiedImageError
+
+from mirage.errors import needs_extra
+from mirage.media import exif
+from mirage.media.colour import DEEP_MODES, peak_of, shrink_to_srgb, to_8_bit
+
+ImageInput = str | os.PathLike[str] | Image.Image | np.ndarray
+
+# Part of every index's fingerprint: raise it when the same file would decode to other pixels.
+DECODER_VERSION = 1
+MAX_PIXELS = 256_000_000
+# Listed, because Pillow would otherwise hand a PostScript file named .jpg to Ghostscript.
+_FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "BMP", "TIFF", "GIF", "PPM", "JPEG2000")
+_HEIC_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1")
+_TIFF_MAGIC = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+# Decoding runs in threads; images this large take turns, so that only one is in memory at a time.
+HUGE_PIXELS = 50_000_000
+_huge_image_turn = threading.Lock()
+
+
+class UnreadableImage(Exception):
+    """One image cannot be read. The message is the reason, without the file's name."""
+
+
+@dataclass(frozen=True)
+class Picture:
+    pixels: Image.Image
+    """Upright sRGB, with no metadata. Never the caller's own object."""
+    taken: datetime | None
+    """The camera's clock, from EXIF."""
+
+
+def read_image(source: ImageInput, *, min_side: int) -> Picture:
+    """Decode ``source``, reduced by a whole factor as far as keeps its short side at least ``min_side``."""
+    with _opened(source) as image:
+        with _huge_image_turn if image.width * image.height > HUGE_PIXELS else nullcontext():
+            image.draft(None, (min_side, min_side))  # a JPEG decodes straight to 1/2, 1/4 or 1/8 size
+            image.load()
+            # Read after loading: the TIFF and HEIC readers turn the picture themselves and drop the tag.
+            turn, taken = exif.read(image)
+            pixels = shrink_to_srgb(image, factor=max(1, min(image.size) // min_side))
+        return Picture(pixels if turn is None else pixels.transpose(turn), taken)
+
+
+def read_as_stored(source: ImageInput, *, max_side: int) -> Picture:
+    """Pillow's plain conversion to RGB, which ignores transparency, colour profiles and EXIF rotation."""
+    with _opened(source) as image, _huge_image_turn if image.width * image.height > HUGE_PIXELS else nullcontext():
+        image.load()
+        factor = -(-max(image.size) // max_side)
+        plain = factor == 1 and image.mode not in DEEP_MODES  # which that conversion would turn white
+        return Picture(image.convert("RGB") if plain else shrink_to_srgb(image, factor), exif.read(image)[1])
+
+
+def check_header(path: str) -> None:
+    """Raise ``UnreadableImage`` for what can be told without decoding: not an image, too large, no codec."""
+    with _opened(path):
+        pass
+
+
+def reason_for(error: Exception) -> str:
+    if isinstance(error, OSError) and error.strerror:
+        return error.strerror.lower()
+    return f"damaged image: {error or type(error).__name__}"
+
+
+@contextmanager
+def _opened(source: ImageInput) -> Iterator[Image.Image]:
+    try:
+        with _pillow_settings, ExitStack() as stack:
+            if isinstance(source, np.ndarray):
+                image = Image.fromarray(source[..., 0] if source.shape[2:] == (1,) else source)
+            elif not isinstance(source, Image.Image):
+                image = stack.enter_context(_open_file(source))
+            elif file := _untouched_file(source):
+                image = stack.enter_context(_open_file(file))
+            else:
+                image = source
+                image.load()  # so that `draft` cannot change the caller's image
+            _check_size(*image.size)
+            yield image
+    except UnreadableImage:
+        raise
+    except Image.DecompressionBombError as error:
+        raise UnreadableImage(f"larger than the limit of {MAX_PIXELS // 10**6} megapixels") from error
+    except Exception as error:  # codecs raise a dozen types on bad bytes, and none may end a long run
+        raise UnreadableImage(reason_for(error)) from error
+
+
+def _untouched_file(image: Image.Image) -> str | None:
+    """The file behind an image that is opened but not yet loaded. Loading it would pin its pixels in memory."""
+    if not isinstance(image, ImageFile.ImageFile) or not image.tile or image.tell() != 0:
+        return None
+    return os.fsdecode(image.filename) if image.filename and os.path.isfile(image.filename) else None
+
+
+def regular_file(path: str | os.PathLike[str]) -> os.stat_result:
+    status = os.stat(path)
+    if stat.S_ISDIR(status.st_mode):
+        raise UnreadableImage("a folder that cannot be listed")
+    if not stat.S_ISREG(status.st_mode):  # opening a pipe would wait for ever
+        raise UnreadableImage("not a regular file")
+    return status
+
+
+@contextmanager
+def _open_file(path: str | os.PathLike[str]) -> Iterator[Image.Image]:
+    if regular_file(path).st_size == 0:
+        raise UnreadableImage("empty file")
+    image: Image.Image
+    with open(path, "rb") as file:
+        try:
+            image = Image.open(file, formats=_FORMATS)
+        except UnidentifiedImageError:
+            image = _open_beyond_pillow(file)
+        try:
+            yield image
+        finally:
+            image.close()
+
+
+def _open_beyond_pillow(file: BinaryIO) -> Image.Image:
+    file.seek(0)
+    head = file.read(12)
+    file.seek(0)
+    if head[4:8] == b"ftyp" and head[8:12] in _HEIC_BRANDS:
+        _register_heic()
+        return Image.open(file, formats=["HEIF"])
+    if head[:4] in _TIFF_MAGIC:
+        return _open_deep_tiff(file)
+    raise UnreadableImage("not an image in a supported format")
+
+
+@cache
+def _register_heic() -> None:
+    try:
+        import pillow_heif
+    except ImportError:
+        raise UnreadableImage(needs_extra("HEIC", "heic")) from None
+    pillow_heif.register_heif_opener()
+
+
+def _open_deep_tiff(file: BinaryIO) -> Image.Image:
+    """The TIFFs that Pillow has no mode for: colour in floats, and half or double precision."""
+    import tifffile
+
+    with tifffile.TiffFile(file) as tiff:
+        page = tiff.pages.first
+        _check_size(page.imagewidth, page.imagelength)
+        if page.axes not in ("YX", "YXS", "SYX") or page.samplesperpixel > 4:
+            raise UnreadableImage("a TIFF that is neither grey nor colour")
+        with _huge_image_turn:
+            values = page.asarray()
+            values = np.moveaxis(values, 0, -1) if page.axes == "SYX" else values
+            image = Image.fromarray(to_8_bit(values, peak_of(values)))
+        image.getexif()[exif.ORIENTATION] = int(page.tags.valueof(exif.ORIENTATION, 1))
+        return image
+
+
+def _check_size(width: int, height: int) -> None:
+    if width * height > MAX_PIXELS:
+        raise UnreadableImage(f"{width} x {height} is larger than the limit of {MAX_PIXELS // 10**6} megapixels")
+    if width * height == 0:
+        raise UnreadableImage("an image with no pixels")
+
+
+class _PillowSettings:
+    """Holds Pillow's process-wide switches at our values while any thread decodes, then puts them back."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._users = 0
+        self._undo = ExitStack()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            self._users += 1
+            if self._users == 1:
+                self._set(Image, "MAX_IMAGE_PIXELS", MAX_PIXELS)
+                self._set(ImageFile, "LOAD_TRUNCATED_IMAGES", False)
+                self._undo.enter_context(warnings.catch_warnings())
+                warnings.filterwarnings("ignore", module=r"PIL\.")
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if self._users == 0:
+                self._undo.close()
+
+    def _set(self, module: object, name: str, value: object) -> None:
+        self._undo.callback(setattr, module, name, getattr(module, name))
+        setattr(module, name, value)
+
+
+_pillow_settings = _PillowSettings()

@@ -1,0 +1,114 @@
+"""Listing the images under a folder."""
+
+from __future__ import annotations
+
+import os
+import re
+import unicodedata
+from collections import Counter, deque
+from dataclasses import dataclass, field
+
+from mirage.media.decode import UnreadableImage, check_header
+
+# A folder that holds this file is an index, and is never scanned for photos.
+CATALOGUE_NAME = "mirage-index.sqlite"
+
+
+def _suffixes(names: str) -> frozenset[str]:
+    return frozenset(f".{name}" for name in names.split())
+
+
+_IMAGES = _suffixes("jpg jpeg jpe jfif jif mpo png apng webp avif bmp dib tif tiff gif heic heif hif jp2 ppm pgm pbm")
+_SIDECARS = _suffixes("xmp aae thm pp3 dop")
+_UNSUPPORTED = {
+    "video": _suffixes("mp4 mov m4v avi mkv mts m2ts mpg mpeg 3gp webm wmv"),
+    "RAW": _suffixes("dng cr2 cr3 crw nef nrw arw sr2 raf orf rw2 pef srw x3f raw"),
+}
+_CLUTTER = {"thumbs.db", "ehthumbs.db", "desktop.ini", "@eadir", "__macosx", "#recycle", "$recycle.bin"}
+
+
+@dataclass
+class Listing:
+    paths: list[str] = field(default_factory=list)
+    """Candidate images in natural order. Dangling links and closed folders are here too, to be reported."""
+    unsupported: Counter[str] = field(default_factory=Counter)
+    """Other files, counted by kind."""
+
+
+def list_images(folder: str) -> Listing:
+    """Walk ``folder``. Links are followed, but nothing is listed twice, and a real path wins over a link."""
+    listing = Listing()
+    visited: set[str] = set()  # real paths of the folders walked, and then of the files reached by a link
+    top = os.path.realpath(folder)
+    folders = deque([folder])  # real folders go to the front, links to the back
+    file_links = []
+    while folders:
+        for entry in _enter(folders.popleft(), visited, listing):
+            if not entry.is_symlink():
+                if entry.is_dir():
+                    folders.appendleft(entry.path)
+                else:
+                    _add_file(entry, listing)
+            elif not os.path.isdir(entry):
+                file_links.append(entry)
+            elif not is_inside(top, os.path.realpath(entry)):  # a link up to a parent would take in our neighbours
+                folders.append(entry.path)
+    for link in file_links:
+        target = os.path.realpath(link)
+        if not os.path.exists(target):  # whatever its name: it may stand for a folder on an unplugged drive
+            listing.paths.append(link.path)
+        elif target not in visited and os.path.dirname(target) not in visited:
+            visited.add(target)
+            _add_file(link, listing)
+    listing.paths.sort(key=natural_key)
+    return listing
+
+
+def has_image_suffix(name: str) -> bool:
+    return os.path.splitext(name)[1].lower() in _IMAGES
+
+
+def is_inside(path: str, folder: str) -> bool:
+    return os.path.join(path, "").startswith(os.path.join(folder, ""))
+
+
+def natural_key(path: str) -> tuple[str, str]:
+    """Order by folder, with numbers by value, whatever the system's locale, separator or Unicode form."""
+    folded = unicodedata.normalize("NFC", path).casefold().replace(os.sep, "\0")
+    return re.sub(r"[0-9]+", lambda digits: _sortable(digits[0].lstrip("0")), folded), path
+
+
+def _sortable(digits: str) -> str:
+    return f"{len(digits):03}{digits}"
+
+
+def _enter(folder: str, visited: set[str], listing: Listing) -> list[os.DirEntry[str]]:
+    real = os.path.realpath(folder)
+    if real in visited:
+        return []
+    visited.add(real)
+    try:
+        with os.scandir(folder) as scan:
+            entries = sorted(scan, key=lambda entry: entry.name)
+    except OSError:
+        listing.paths.append(folder)
+        return []
+    if any(entry.name == CATALOGUE_NAME for entry in entries):
+        return []
+    return [entry for entry in entries if not entry.name.startswith(".") and entry.name.lower() not in _CLUTTER]
+
+
+def _add_file(entry: os.DirEntry[str], listing: Listing) -> None:
+    suffix = os.path.splitext(entry.name)[1].lower()
+    if suffix in _IMAGES or (not suffix and _looks_like_image(entry.path)):
+        listing.paths.append(entry.path)
+    elif suffix not in _SIDECARS:
+        listing.unsupported[next((kind for kind, known in _UNSUPPORTED.items() if suffix in known), "other")] += 1
+
+
+def _looks_like_image(path: str) -> bool:
+    try:
+        check_header(path)
+    except UnreadableImage:
+        return False
+    return True

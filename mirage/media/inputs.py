@@ -1,0 +1,163 @@
+"""Turning whatever a caller passes as ``images`` into one stream."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+from PIL import Image
+
+from mirage.errors import InputError, NotFoundError
+from mirage.media.decode import ImageInput, UnreadableImage, read_image
+from mirage.media.folders import list_images
+from mirage.media.skipped import Skipped, left_out_lines
+from mirage.runtime.console import plural
+
+
+class Tensor(Protocol):
+    """One of torch's, which is not imported here."""
+
+    def detach(self) -> Any: ...
+
+
+_CHANNELS = (1, 3, 4)
+_OVERSHOOT = 0.25  # bicubic resizing leaves values a little outside 0 to 1
+Images = ImageInput | Tensor | Iterable[ImageInput | Tensor]
+Source = str | Image.Image | np.ndarray  # a string is an absolute path
+
+
+@dataclass
+class Inputs:
+    sources: Iterable[Source]
+    """A list, unless the caller gave a generator."""
+    folder: str | None = None
+    """Set when the caller gave one folder."""
+    unsupported: Counter[str] = field(default_factory=Counter)
+
+    def __iter__(self) -> Iterator[Source]:
+        return iter(self.sources)
+
+    @property
+    def total(self) -> int | None:
+        return len(self.sources) if isinstance(self.sources, list) else None
+
+    @property
+    def notes(self) -> list[str]:
+        kinds = ", ".join(plural(count, f"{kind} file") for kind, count in sorted(self.unsupported.items()))
+        return [f"Left out as unsupported: {kinds}."] if kinds else []
+
+    def nothing_readable(self, skipped: Sequence[Skipped]) -> InputError:
+        cause = f"No readable image in {self.folder or 'the input'}. Give JPEG, PNG, WebP or similar files."
+        return InputError("\n".join([cause, *left_out_lines(skipped, self.notes)]))
+
+    def check_readable(self) -> None:
+        """Fail now, before a model loads, if not one image can be read. A generator cannot be checked."""
+        if not isinstance(self.sources, list):
+            return
+        skipped: list[Skipped] = []
+        for source in self.sources:
+            try:
+                read_image(source, min_side=256)
+            except UnreadableImage as error:
+                skipped.append(skipped_source(source, len(skipped), str(error)))
+            else:
+                return
+        raise self.nothing_readable(skipped)
+
+
+def gather(images: Images) -> Inputs:
+    """Accept a folder, a file, one image, or an iterable of any of those."""
+    if isinstance(images, Inputs):
+        return images
+    if isinstance(images, str | os.PathLike):
+        path = absolute(images)
+        if not os.fspath(images) or not os.path.exists(path):
+            raise NotFoundError(f"{images} does not exist. Check the path, and that its drive is connected.")
+        if not os.path.isdir(path):
+            return Inputs([path])
+        listing = list_images(path)
+        return Inputs(listing.paths, path, listing.unsupported)
+    if isinstance(images, Image.Image) or (_is_array(images) and _is_one_image(images)):
+        return Inputs([_checked(images, 0)])
+    if not isinstance(images, Iterable) or isinstance(images, bytes | Mapping):
+        raise InputError(f"images must be a folder, a file, an image or a list of them, not {type(images).__name__}.")
+    unsupported: Counter[str] = Counter()
+    sources = _flatten(images, unsupported)
+    listed = isinstance(images, list | tuple | set) or _is_array(images)
+    return Inputs(list(sources) if listed else sources, None, unsupported)
+
+
+def absolute(path: str | os.PathLike[str]) -> str:
+    return os.path.abspath(os.path.expanduser(path))
+
+
+def skipped_source(source: Source | None, position: int, reason: str) -> Skipped:
+    if isinstance(source, str):
+        return Skipped(Path(source), reason)
+    return Skipped(None, f"image {position}: {reason}")
+
+
+def _is_array(value: object) -> bool:
+    return isinstance(value, np.ndarray) or hasattr(value, "detach")
+
+
+def _is_one_image(array: Any) -> bool:
+    """Rather than a batch of images, or an array of paths."""
+    return array.ndim != 4 and (array.ndim != 1 or getattr(array.dtype, "kind", "f") not in "OU")
+
+
+def _flatten(images: Iterable[object], unsupported: Counter[str]) -> Iterator[Source]:
+    # `Path.rglob("*")` gives a folder and its files too. A file that the caller repeats outright is kept.
+    named: set[str] = set()
+    listed: set[str] = set()
+    for position, image in enumerate(images):
+        source = _checked(image, position)
+        if not isinstance(source, str):
+            yield source
+        elif os.path.isdir(source):
+            listing = list_images(source)
+            unsupported.update(listing.unsupported)
+            yield from (path for path in listing.paths if path not in named and path not in listed)
+            listed.update(listing.paths)
+        elif source not in listed:
+            named.add(source)
+            yield source
+
+
+def _checked(image: object, position: int) -> Source:
+    if isinstance(image, str | os.PathLike):
+        return absolute(image)
+    if isinstance(image, Image.Image):
+        return image
+    if not _is_array(image):
+        raise InputError(
+            f"Image {position} is a {type(image).__name__}. Give a path, a PIL image, an array or a tensor."
+        )
+    return _as_bytes(image, position)
+
+
+def _as_bytes(image: Any, position: int) -> np.ndarray:
+    """[height, width] or [height, width, channels]. Where both ends could be channels, a tensor's come first."""
+    if is_tensor := not isinstance(image, np.ndarray):
+        image = (image.detach().float() if image.is_floating_point() else image.detach()).cpu().numpy()
+    if image.ndim == 3 and image.shape[0] in _CHANNELS and (is_tensor or image.shape[2] not in _CHANNELS):
+        image = image.transpose(1, 2, 0)
+    if not image.size or not (image.ndim == 2 or (image.ndim == 3 and image.shape[2] in _CHANNELS)):
+        raise InputError(
+            f"Image {position} has shape {image.shape}. Give (height, width), or 1, 3 or 4 channels in front or behind."
+        )
+    if image.dtype == np.uint8:
+        return image
+    floats = image.dtype.kind == "f"
+    if floats and image.min() > -_OVERSHOOT and image.max() < 1 + _OVERSHOOT:
+        return (image.clip(0, 1) * 255).round().astype(np.uint8)
+    values = f" from {image.min():.3g} to {image.max():.3g}" if floats else ""
+    raise InputError(
+        f"Image {position} holds {image.dtype} values{values}. Give uint8 from 0 to 255, or floats from 0 to 1 that "
+        "have not been normalised."
+    )

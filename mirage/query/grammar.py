@@ -1,0 +1,204 @@
+"""A plan as a short sequence of tokens in prefix order, and which tokens may follow a prefix.
+
+    plan       all WHERE CONDITION | any WHERE CONDITION | count WHERE | list CONDITION
+               | first WHERE VALUE | last WHERE VALUE | at (NUMBER | end) VALUE
+               | distinct RANGE | most RANGE | least RANGE
+    WHERE      everywhere | CONDITION
+    CONDITION  <phrase> | $v | "thing link place" (<thing> | $thing) (<place> | $place)
+               | not CONDITION | and CONDITION CONDITION | or CONDITION CONDITION
+               | some RANGE | (== | >= | <= | > | <) NUMBER RANGE
+    VALUE      image | date | <question> | which RANGE | how-many RANGE | CONDITION
+    RANGE      each:v CONDITION | other:v <v> CONDITION
+    NUMBER     <number> | one
+
+``v``, ``thing`` and ``place`` are variables of the vocabulary. Tokens in angle brackets are slots, which carry words or
+a number copied from the question. ``$v`` may only stand inside a range over ``v``.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Generator, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from mirage.errors import InputError
+from mirage.plans import language as lang
+from mirage.plans.checking import check
+from mirage.plans.vocabulary import Vocabulary
+
+MAX_TOKENS = 48
+
+_STEPS: dict[str, Any] = {kind.__name__.lower(): kind for kind in lang.NODES if issubclass(kind, lang.Plan)}
+_NUMBER = ("<number>", "one")
+_VALUES = ("image", "date", "<question>", "which", "how-many")
+_LOGIC = ("<phrase>", "not", "and", "or")
+
+
+class Token(NamedTuple):
+    kind: str
+    value: str | int | None = None
+    """What a slot holds."""
+
+
+# A rule yields the kinds that it accepts next, is sent the token, and returns what it has built.
+_Rule = Generator[tuple[str, ...], Token, Any]
+
+
+class Grammar:
+    def __init__(self, vocabulary: Vocabulary | None = None) -> None:
+        self.vocabulary = vocabulary or Vocabulary()
+        names = [variable.name for variable in self.vocabulary.variables]
+        self._relations = {str(relation): relation for relation in self.vocabulary.relations}
+        self._ranges = tuple(f"{how}:{name}" for name in names for how in ("each", "other"))
+        self.slots = ("<phrase>", "<question>", "<number>", *(f"<{name}>" for name in names))
+        """The kinds that carry a value. That of ``<v>`` is one of the variable's values, in any case."""
+        fixed = (*_STEPS, "everywhere", "end", *_NUMBER, *_VALUES, *_LOGIC, "some", *lang.COMPARISONS)
+        declared = (*self._relations, *self._ranges, *(f"${name}" for name in names))
+        self.kinds = tuple(dict.fromkeys((*fixed, *self.slots, *declared)))
+        """Every kind of token. Those that need no vocabulary come first, always in the same order."""
+
+    def following(self, prefix: Sequence[str]) -> tuple[str, ...]:
+        """The kinds that may follow these kinds; none once the plan is whole."""
+        return self._feed([Token(kind) for kind in prefix])[0]
+
+    def parse(self, tokens: Sequence[Token]) -> lang.Plan:
+        """The checked plan. A sequence that the grammar allows can still fail, as when a range ignores its variable."""
+        expected, plan = self._feed(tokens)
+        if expected:
+            raise InputError(f"The plan stops short: one of {', '.join(expected)} must follow.")
+        for token in tokens:
+            if token.kind in self.slots and token.value is None:
+                raise InputError(f"The slot {token.kind} is empty.")
+        return check(plan)
+
+    def tokens(self, plan: lang.Plan) -> list[Token]:
+        """The inverse of ``parse``. The number 1 is always written ``one``."""
+        tokens = list(self._write(check(plan)))
+        if self.parse(tokens) != plan:
+            raise InputError(f"This vocabulary has no tokens for the plan: {plan}")
+        return tokens
+
+    def _feed(self, tokens: Sequence[Token]) -> tuple[tuple[str, ...], lang.Plan | None]:
+        if len(tokens) > MAX_TOKENS:
+            raise InputError(f"A plan has at most {MAX_TOKENS} tokens, not {len(tokens)}.")
+        rule, plan = self._plan(), None
+        expected = next(rule)
+        for token in tokens:
+            if token.kind not in expected:
+                raise InputError(f"Expected {', '.join(expected) or 'the end of the plan'}, not {token.kind!r}.")
+            try:
+                expected = rule.send(token)
+            except StopIteration as whole:
+                expected, plan = (), whole.value
+        return expected, plan
+
+    def _plan(self) -> _Rule:
+        kinds = tuple(kind for kind, step in _STEPS.items() if self._ranges or not issubclass(step, lang.Ranging))
+        step = _STEPS[(yield kinds).kind]
+        if issubclass(step, lang.Ranging):
+            return (yield from self._range(step, ()))
+        if step is lang.List:
+            return step((yield from self._condition(())))
+        if step is lang.At:
+            return step(_number((yield (*_NUMBER, "end"))), (yield from self._value()))
+        token = yield ("everywhere", *self._conditions(()))
+        where = None if token.kind == "everywhere" else (yield from self._condition((), token))
+        if step is lang.Count:
+            return step(where)
+        if step in (lang.All, lang.Any):
+            return step((yield from self._condition(())), where)
+        return step(where, (yield from self._value()))
+
+    def _value(self) -> _Rule:
+        token = yield (*(_VALUES if self._ranges else _VALUES[:3]), *self._conditions(()))
+        if token.kind in ("which", "how-many"):
+            return (yield from self._range(lang.Which if token.kind == "which" else lang.HowMany, ()))
+        if token.kind in _VALUES:
+            return {"image": None, "date": lang.Date(), "<question>": lang.Read(str(token.value))}[token.kind]
+        return (yield from self._condition((), token))
+
+    def _conditions(self, scope: tuple[str, ...]) -> tuple[str, ...]:
+        ranging = ("some", *lang.COMPARISONS) if self._ranges else ()
+        return (*_LOGIC, *self._relations, *ranging, *dict.fromkeys(scope))
+
+    def _condition(self, scope: tuple[str, ...], token: Token | None = None) -> _Rule:
+        kind, value = token or (yield self._conditions(scope))
+        if kind == "<phrase>":
+            return lang.Shows(str(value))
+        if kind in scope:
+            return lang.Shows(self.vocabulary[kind[1:]])
+        if relation := self._relations.get(kind):
+            thing = yield from self._term(relation.thing, scope)
+            return lang.Shows(thing, relation.link, (yield from self._term(relation.place, scope)))
+        if kind == "some":
+            return (yield from self._range(lang.Some, scope))
+        if kind in lang.COMPARISONS:
+            number = _number((yield _NUMBER))
+            return lang.Compare((yield from self._range(lang.HowMany, scope)), kind, number)
+        left = yield from self._condition(scope)
+        if kind == "not":
+            return lang.Not(left)
+        return (lang.And if kind == "and" else lang.Or)(left, (yield from self._condition(scope)))
+
+    def _range(self, step: Any, scope: tuple[str, ...]) -> _Rule:
+        how, name = (yield self._ranges).kind.split(":", 1)
+        but = (yield from self._term(name, ())) if how == "other" else None
+        return step(self.vocabulary[name], (yield from self._condition((*scope, f"${name}"))), but)
+
+    def _term(self, name: str, scope: tuple[str, ...]) -> _Rule:
+        variable = self.vocabulary[name]
+        kind, value = yield (f"<{name}>", f"${name}") if f"${name}" in scope else (f"<{name}>",)
+        if kind in scope:
+            return variable
+        spellings = {known.casefold(): known for known in variable.values}
+        if value is not None and str(value).casefold() not in spellings:
+            raise InputError(f"{value!r} is no known {name}. Choose from {', '.join(variable.values)}.")
+        return spellings.get(str(value).casefold())
+
+    def _write(self, node: lang.Node | None, absent: str = "everywhere") -> Iterator[Token]:
+        word = "how-many" if isinstance(node, lang.HowMany) else type(node).__name__.lower()
+        match node:
+            case None:
+                yield Token(absent)
+            case lang.Shows():
+                yield from self._write_shows(node)
+            case lang.Read(question):
+                yield Token("<question>", question)
+            case lang.Compare(count, sign, number):
+                yield from (Token(sign), _write_number(number), *list(self._write(count))[1:])
+            case lang.Ranging(over, condition, None):
+                yield from (Token(word), Token(f"each:{over.name}"), *self._write(condition))
+            case lang.Ranging(over, condition, but):
+                yield from (Token(word), Token(f"other:{over.name}"), Token(f"<{over.name}>", but))
+                yield from self._write(condition)
+            case lang.All(condition, where) | lang.Any(condition, where):
+                yield from (Token(word), *self._write(where), *self._write(condition))
+            case lang.First(where, value) | lang.Last(where, value):
+                yield from (Token(word), *self._write(where), *self._write(value, "image"))
+            case lang.At(position, value):
+                yield from (Token(word), _write_number(position), *self._write(value, "image"))
+            case _:
+                yield Token(word)
+                for child in vars(node).values():
+                    yield from self._write(child)
+
+    def _write_shows(self, shows: lang.Shows) -> list[Token]:
+        def term(part: str | lang.Variable, slot: str) -> Token:
+            return Token(f"<{slot}>", part) if isinstance(part, str) else Token(f"${part.name}")
+
+        def fits(part: str | lang.Variable, name: str) -> bool:
+            return part == self.vocabulary[name] or part in self.vocabulary[name].values
+
+        if len(shows.parts) == 3:
+            thing, link, place = shows.parts
+            for kind, relation in self._relations.items():
+                if link == relation.link and fits(thing, relation.thing) and fits(place, relation.place):
+                    return [Token(kind), term(thing, relation.thing), term(place, relation.place)]
+        return [term(part, "phrase") for part in shows.parts]
+
+
+def _number(token: Token) -> Any:
+    return {"one": 1, "end": -1}.get(token.kind, token.value)
+
+
+def _write_number(number: int) -> Token:
+    return {1: Token("one"), -1: Token("end")}.get(number, Token("<number>", number))

@@ -1,0 +1,83 @@
+"""A parsed question: what kind of reply it wants, what to find, and how a scan would answer it.
+
+The retriever is far better at "dog in the park" than at "What is the dog in the park doing?". The planner reads
+questions, and callers override it with ``find``.
+"""
+
+from __future__ import annotations
+
+import enum
+from dataclasses import dataclass, replace
+
+from mirage.errors import check_text
+from mirage.plans.language import All, And, Any, Condition, Count, First, Last, List, Not, Plan, Shows
+
+
+class Kind(enum.Enum):
+    OPEN = "What is the dog doing?"
+    YES_NO = "Is the dog asleep?"
+    COUNT = "How many dogs are on the sofa?"
+    EXISTS = "Is there a dog?"
+    WHICH_IMAGES = "Which photos show a dog?"
+    COUNT_IMAGES = "How many photos show a dog?"
+
+
+@dataclass(frozen=True)
+class Query:
+    text: str
+    kind: Kind
+    subject: str | None
+    """What to find. None when the question names nothing, as in "What is this?"."""
+    takes_for_granted: bool
+    """Whether the question has no answer if the subject is absent, rather than the answer No or 0."""
+    needs_every_image: bool = False
+    """Whether the best matches cannot settle it, as with all, how many photos, first or most. It calls for a scan."""
+    asked: str | None = None
+    """What a yes/no question wants seen in the subject's image: "dog" in "In the truck photo, is there a dog?"."""
+    plan: Plan | None = None
+    """How a scan would answer. None when the question is not of that kind, or no valid plan came out."""
+    notes: tuple[str, ...] = ()
+    """What the user should know about how it was read."""
+
+    def finding(self, find: str | None) -> Query:
+        """With the caller's words for what to find: the subject more exactly, or else the image to look in."""
+        if find is None:
+            return self
+        find = check_text(find, "phrase to find")
+        same = bool(self.subject) and set((self.subject or "").lower().split()) <= set(find.lower().split())
+        if self.kind is Kind.EXISTS and not same:
+            plan = replace(self.plan, where=Shows(find)) if isinstance(self.plan, All | Any) else self.plan
+            inside = replace(self, kind=Kind.YES_NO, subject=find, takes_for_granted=True, asked=self.subject)
+            return replace(inside, plan=plan).noting(f'"{find}" was taken as the image to look in.')
+        granted = self.takes_for_granted or (self.kind is Kind.COUNT and not same)
+        found = replace(self, subject=find, takes_for_granted=granted, plan=self._plan_finding(find))
+        if self.plan is not None and found.plan is self.plan:
+            return found.noting("A scan for this question makes no use of `find` (--find).")
+        return found
+
+    def noting(self, note: str) -> Query:
+        return replace(self, notes=(*self.notes, note))
+
+    def _plan_finding(self, find: str) -> Plan | None:
+        plan = self.plan
+        if isinstance(plan, All | Any) and plan.where is None:
+            return replace(plan, condition=_swapped(plan.condition, self.subject, find))
+        if isinstance(plan, All | Any | Count | List | First | Last):
+            return replace(plan, where=_swapped(plan.where, self.subject, find))
+        return plan
+
+
+def unparsed(text: str, find: str | None) -> Query:
+    """The whole question as its own subject: for a model with no planner, or a question that comes with a plan."""
+    text = check_text(text, "question")
+    return Query(text, Kind.OPEN, text if find is None else check_text(find, "phrase to find"), True)
+
+
+def _swapped(condition: Condition | None, subject: str | None, find: str) -> Condition:
+    """``find`` in the subject's place. What the condition says must be absent stays so."""
+    match condition:
+        case Not(absent):
+            return Not(Shows(find)) if absent == Shows(subject or "") else Shows(find) & condition
+        case And(_, Not() as absent):
+            return Shows(find) & absent
+    return Shows(find)

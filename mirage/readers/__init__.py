@@ -1,0 +1,1 @@
+"""From images and a prompt to words."""

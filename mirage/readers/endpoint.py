@@ -1,0 +1,152 @@
+"""Any server that speaks OpenAI's chat completions as a reader."""
+
+from __future__ import annotations
+
+import base64
+import io
+import os
+import re
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache
+from typing import Any
+from urllib.parse import urlsplit
+
+import openai
+from PIL import Image
+
+from mirage.errors import ContextOverflow, InputError, ReaderError
+from mirage.readers.chat import Chat, ChatReader, Completion, open_picture
+
+# OpenAI has a code for this. vLLM, llama.cpp and Gemini say it only in words.
+_TOO_LONG = re.compile(
+    r"context[ _](length|size|window)|maximum model length|too many images|at most \d+ image|input token count", re.I
+)
+_MAX_PNG_PIXELS = 1024 * 1024  # a larger photo would take many megabytes
+
+
+class EndpointReader(ChatReader):
+    """The client retries time-outs, rate limits and server errors, with back-off that heeds Retry-After.
+
+    ``options`` are added to each request's body, and one that is ``None`` takes that field out.
+    """
+
+    def __init__(
+        self,
+        url: str,
+        model: str,
+        *,
+        key_variable: str = "OPENAI_API_KEY",
+        timeout: float = 600,
+        retries: int = 5,
+        options: Mapping[str, Any] | None = None,
+    ) -> None:
+        check_url(url, key_variable)
+        self._url, self._model, self._options = url, model, dict(options or {})
+        self._key_variable = key_variable
+        self._key = os.environ.get(key_variable, "").strip()
+        if not self._key.isascii() or not self._key.isprintable():
+            raise InputError(f"The key in {key_variable} holds characters that no key has. Set it again.")
+        # The client insists on a key, which a local server ignores.
+        self._client = openai.OpenAI(base_url=url, api_key=self._key or "none", timeout=timeout, max_retries=retries)
+
+    def complete_all(self, chats: Sequence[Chat]) -> Sequence[Completion | Exception]:
+        with ThreadPoolExecutor(len(chats)) as pool:
+            futures = [pool.submit(self.complete, chat) for chat in chats]
+        return [error if isinstance(error := one.exception(), Exception) else one.result() for one in futures]
+
+    def complete(self, chat: Chat) -> Completion:
+        try:
+            response = self._client.chat.completions.create(
+                model=self._model, messages=_messages(chat), extra_body=self._settings(chat)
+            )
+        except openai.APIError as error:
+            raise self._failure(error) from None
+        if not getattr(response, "choices", None):
+            raise ReaderError(f"The reply from {self._url} is not a chat completion. The URL usually ends in /v1.")
+        choice = response.choices[0]
+        reasoning = getattr(choice.message, "reasoning_content", None) or getattr(choice.message, "reasoning", None)
+        details = {
+            "truncated": choice.finish_reason == "length",
+            "reasoning": reasoning and self._without_key(str(reasoning)),
+            "tokens": response.usage and response.usage.total_tokens,
+        }
+        text = self._without_key(choice.message.content or choice.message.refusal or "")
+        return Completion(text, details={name: value for name, value in details.items() if value})
+
+    def _failure(self, error: openai.APIError) -> Exception:
+        cause, status = self._without_key(f"{type(error).__name__}: {error}"), getattr(error, "status_code", None)
+        if status == 413 or (status == 400 and _TOO_LONG.search(f"{error.code} {cause}")):
+            return ContextOverflow(cause)
+        if status is None:
+            return ReaderError(f"Cannot reach {self._url}. {cause} Check the URL, and that the server is running.")
+        if status in (401, 403):
+            return ReaderError(f"{self._url} refused the key. {cause}\nPut a valid one in {self._key_variable}.")
+        return ReaderError(
+            f"{self._url} failed. {cause}\nCheck that it serves {self._model!r}, and that this takes images."
+        )
+
+    def _settings(self, chat: Chat) -> dict[str, Any]:
+        # OpenAI's newer models refuse the older name, which is the one that every other server knows.
+        at_openai = urlsplit(str(self._client.base_url)).hostname == "api.openai.com"
+        settings: dict[str, Any] = {
+            "max_completion_tokens" if at_openai else "max_tokens": chat.max_new_tokens,
+            "temperature": chat.temperature,
+            "seed": chat.seed if chat.temperature else None,
+        }
+        if chat.choices and chat.json_key:
+            numbers = all(isinstance(choice, int) for choice in chat.choices)
+            schema = {
+                "type": "object",
+                "properties": {
+                    chat.json_key: {"type": "integer"} if numbers else {"type": "string", "enum": list(chat.choices)}
+                },
+                "required": [chat.json_key],
+                "additionalProperties": False,
+            }
+            settings["response_format"] = {
+                "type": "json_schema",
+                "json_schema": {"name": "reply", "strict": True, "schema": schema},
+            }
+        return {name: value for name, value in (settings | self._options).items() if value is not None}
+
+    def _without_key(self, text: str) -> str:
+        """Servers quote a key that they reject. A stand-in such as "x" is no secret, and would match ordinary words."""
+        return text.replace(self._key, "[key]") if len(self._key) >= 8 else text
+
+
+def check_url(url: str, key_variable: str = "OPENAI_API_KEY") -> None:
+    try:
+        parts = urlsplit(url)
+        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:  # a port that is no number, or a stray bracket
+        usable = False
+    if not usable:
+        raise InputError("An endpoint needs a URL (--url or --vlm) such as http://localhost:8000/v1.")
+    if parts.username or parts.password or parts.query:
+        raise InputError(
+            f"A URL is shown and logged, so it may hold no password or query. Put a key in {key_variable}."
+        )
+
+
+def _messages(chat: Chat) -> list[Any]:
+    addresses = [_file_address(image) if isinstance(image, str) else _picture_address(image) for image in chat.images]
+    images = [{"type": "image_url", "image_url": {"url": address}} for address in addresses]
+    content = [*images, {"type": "text", "text": chat.prompt}] if images else chat.prompt
+    system = [{"role": "system", "content": chat.system}] if chat.system else []
+    return [*system, {"role": "user", "content": content}]
+
+
+@lru_cache(maxsize=2048)
+def _file_address(path: str) -> str:
+    return _address(path, "jpeg" if path.lower().endswith((".jpg", ".jpeg")) else "png")
+
+
+def _picture_address(image: Image.Image) -> str:
+    return _address(image, "png" if image.width * image.height <= _MAX_PNG_PIXELS else "jpeg")
+
+
+def _address(image: str | Image.Image, kind: str) -> str:
+    """Encoded afresh: upright, and without the place and time that a photo's file may hold."""
+    open_picture(image).save(buffer := io.BytesIO(), kind, quality=95)
+    return f"data:image/{kind};base64,{base64.b64encode(buffer.getvalue()).decode()}"

@@ -1,0 +1,77 @@
+"""An answer, and the matches that it cites."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from mirage.media.skipped import Skipped
+
+
+@dataclass(frozen=True)
+class Match:
+    """An image that the retriever picked."""
+
+    path: Path | None
+    """The file, or ``None`` for an image given in memory."""
+    position: int
+    """Its place in the input, skipped files counted, or in the index or view."""
+    score: float
+    """The retriever's probability that it is relevant. No other image affects it."""
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"path": None if self.path is None else str(self.path), "position": self.position, "score": self.score}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Answer:
+    """A reply and the images it rests on."""
+
+    question: str
+    text: str
+    """The reply alone. To a yes/no question it begins with Yes or No; to a count, with the digits."""
+    found: bool
+    """False when the question takes an image for granted and none fits."""
+    evidence: list[Match] = field(default_factory=list)
+    """The matches the reply rests on, best first."""
+    confidence: float | None = None
+    """The probability that a yes/no or chosen reply is right."""
+    considered: int = 0
+    """How many images were scored."""
+    skipped: list[Skipped] = field(default_factory=list)
+    plan: str | None = None
+    """How a count over the whole collection was worked out."""
+    notes: list[str] = field(default_factory=list)
+    """Anything else the caller should know."""
+    # Small JPEGs by position, so that a page can show images that were never files.
+    _thumbnails: dict[int, bytes] = field(default_factory=dict, repr=False, compare=False)
+
+    def __str__(self) -> str:
+        return self.text
+
+    def to_dict(self) -> dict[str, Any]:
+        """The fields as plain JSON values."""
+        return {
+            "question": self.question,
+            "text": self.text,
+            "found": self.found,
+            "evidence": [match.to_dict() for match in self.evidence],
+            "confidence": self.confidence,
+            "considered": self.considered,
+            "skipped": [file.to_dict() for file in self.skipped],
+            "plan": self.plan,
+            "notes": list(self.notes),
+        }
+
+    def to_html(self) -> str:
+        """A self-contained page with the reply and thumbnails of its evidence."""
+        return self._html(whole_page=True)
+
+    def _repr_html_(self) -> str:
+        return self._html(whole_page=False)
+
+    def _html(self, *, whole_page: bool) -> str:
+        from mirage.results.page import render  # Jinja and Pillow, which `import mirage` must not wait for
+
+        return render(self, self._thumbnails, whole_page=whole_page)

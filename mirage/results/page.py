@@ -1,0 +1,49 @@
+"""An answer as HTML, for a file or a notebook."""
+
+import base64
+import io
+from collections.abc import Mapping
+from functools import cache
+from typing import Any
+
+import jinja2
+
+from mirage.media.decode import ImageInput, UnreadableImage, read_image
+from mirage.runtime.console import plural, printable
+
+THUMBNAIL_SIDE = 480
+MAX_THUMBNAILS = 48  # keeps a page near 2 MB; further matches are listed by name
+
+
+def thumbnail(source: ImageInput) -> bytes | None:
+    """A small JPEG, without the original's metadata. None if the original cannot be read."""
+    try:
+        image = read_image(source, min_side=THUMBNAIL_SIDE).pixels
+    except UnreadableImage:
+        return None
+    image.thumbnail((THUMBNAIL_SIDE, THUMBNAIL_SIDE))
+    buffer = io.BytesIO()
+    image.save(buffer, "JPEG", quality=82)
+    return buffer.getvalue()
+
+
+def render(answer: Any, in_memory: Mapping[int, bytes], *, whole_page: bool) -> str:
+    """``in_memory`` holds, by position, the thumbnails of cited images that are not files."""
+    cards = []
+    for match in answer.evidence[:MAX_THUMBNAILS]:
+        jpeg = in_memory.get(match.position) if match.path is None else thumbnail(match.path)
+        cards.append((match, base64.b64encode(jpeg).decode() if jpeg else None))
+    rest = answer.evidence[MAX_THUMBNAILS:]
+    return _template().render(answer=answer, cards=cards, rest=rest, whole_page=whole_page, plural=plural)
+
+
+@cache
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("mirage.results", "."),
+        autoescape=True,
+        finalize=printable,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    return environment.get_template("page.html")

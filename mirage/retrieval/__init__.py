@@ -1,0 +1,1 @@
+"""From phrases to each image's logit of relevance."""

@@ -1,0 +1,83 @@
+"""Choosing a device and a precision, and living within its memory."""
+
+from collections.abc import Callable
+
+import torch
+
+from mirage.errors import InputError
+from mirage.runtime.console import say
+
+_DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
+# Small on a CPU, where larger batches are no faster and delay the index's next commit.
+_BATCH_SIZES = {"cpu": 2, "mps": 32, "cuda": 128}
+
+
+def choose_device(device: str | torch.device | None) -> torch.device:
+    available = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
+    kinds = [kind for kind, present in available.items() if present]
+    if device in (None, "auto"):
+        return torch.device(kinds[0])
+    kind, _, number = str(device).partition(":")
+    count = torch.cuda.device_count() if kind == "cuda" else 1
+    if kind not in kinds or (number and number not in map(str, range(count))):
+        raise InputError(f"Device {str(device)!r} is not available. This machine has: {', '.join(kinds)}.")
+    return torch.device(str(device))
+
+
+def choose_dtype(dtype: str | torch.dtype | None, device: torch.device) -> torch.dtype:
+    if wants_speed(dtype):
+        if device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False):
+            return torch.bfloat16
+        return torch.float32 if device.type == "cpu" else torch.float16
+    name = str(dtype).removeprefix("torch.")
+    if name not in _DTYPES:
+        raise InputError(f"dtype must be one of {', '.join(_DTYPES)}, not {dtype!r}.")
+    return _DTYPES[name]
+
+
+def wants_speed(dtype: str | torch.dtype | None) -> bool:
+    """Left to choose, we take the fast path. A caller who names a precision gets that and nothing rougher."""
+    return dtype in (None, "auto")
+
+
+def works_on_x86(trial: Callable[[], bool]) -> bool:
+    """Whether this is an x86 processor with AVX, on which a trial of one of torch's private oneDNN kernels passes."""
+    if not torch.backends.cpu.get_cpu_capability().startswith("AVX"):
+        return False
+    try:
+        return trial()
+    except (AttributeError, RuntimeError):
+        return False
+
+
+class Batcher:
+    """Runs a function over a tensor's rows, halving the batch for good whenever the device runs out of memory."""
+
+    def __init__(self, size: int) -> None:
+        self.size = size
+
+    @classmethod
+    def for_images(cls, device: torch.device) -> "Batcher":
+        return cls(_BATCH_SIZES.get(device.type, _BATCH_SIZES["cuda"]))
+
+    def run(self, function: Callable[[torch.Tensor], torch.Tensor], rows: torch.Tensor) -> torch.Tensor:
+        results: list[torch.Tensor] = []
+        done = 0
+        while done < len(rows):
+            batch = rows[done : done + self.size]
+            try:
+                results.append(function(batch))
+                done += len(batch)
+                continue
+            except RuntimeError as error:
+                if not _is_out_of_memory(error) or len(batch) == 1:
+                    raise
+            # Outside the handler, whose traceback would keep the failed batch's tensors alive.
+            self.size = len(batch) // 2
+            torch.cuda.empty_cache()
+            say(f"Out of GPU memory; going on with batches of {self.size}.")
+        return torch.cat(results)
+
+
+def _is_out_of_memory(error: RuntimeError) -> bool:
+    return isinstance(error, torch.OutOfMemoryError) or "out of memory" in str(error)  # MPS raises the plain type

@@ -1,0 +1,139 @@
+"""The default model's planner, with its real weights."""
+
+import pytest
+
+import mmred_env
+from mirage.backbones import checkpoint
+from mirage.query.planner import Planner
+from mirage.query.query import Kind
+from mirage.training.planner.mmred_plans import VOCABULARY, gold_plan
+
+pytestmark = pytest.mark.real
+
+READINGS = {
+    Kind.OPEN: {
+        "What is the dog in the park doing?": "dog in the park",
+        "What color is the trash can?": "trash can",
+        "what\u2019s the man riding a horse wearing": "man riding a horse",
+        "What is the color of the fire hydrant?": "fire hydrant",
+        "Who is holding the umbrella?": "umbrella",
+        "What animal is in the water?": "animal in the water",
+        "What kind of food is on the plate?": "food on the plate",
+        "Where did I park the red car?": "red car",
+        "What does the street sign say?": "street sign",
+        "What is the big, brown dog eating?": "big brown dog",
+        "Is the bus red or blue?": "bus",
+        "Can you tell me what the dog is doing?": "dog",
+        "Look at the dog. What is it doing?": "dog",
+        "What is the weather like in the photo of the lighthouse?": "lighthouse",
+        "Describe the tall building": "tall building",
+        "¿Qué hace el perro?": "qué hace el perro",
+        "Is this a cat or a dog?": "cat or a dog",
+        "What are the people doing on the beach?": "people on the beach",
+        "In which room is the cat?": "cat",
+        "Show me what the dog is doing": "dog",
+        "Find the receipt and tell me the total": "receipt",
+        "My dog is a beagle. What is he doing?": "dog",
+        "There is a red bus. What number is it?": "red bus",
+        "What did I have for dinner?": "dinner",
+        "Describe this photo in detail": None,
+        "Write a caption for this photo": None,
+        "What is this?": None,
+        "Describe this photo.": None,
+        "What is happening in this picture?": None,
+    },
+    Kind.YES_NO: {
+        "Is the cat sleeping?": "cat",
+        "Is the woman playing table tennis?": "woman",
+        "Is the red parking meter broken?": "red parking meter",
+        "Is there anything on the table?": "table",
+        "Is the cat on the sofa?": "cat",
+        "Is the dog in the park asleep?": "dog in the park",
+        "Does the man have a beard?": "man",
+        "Could you tell me whether the dog is asleep?": "dog",
+        "Answer briefly: for the image with a truck, is there a dog?": "truck",
+        "in the pic with the truck is there a dog": "truck",
+        "Is there a dog in the photo with the truck?": "truck",
+        "Does the photo with the truck also have a dog?": "truck",
+        "Find the photo with the truck. Is there a dog in it?": "truck",
+        "Where there's a truck, is there a dog?": "truck",
+    },
+    Kind.EXISTS: {
+        "Is there a dog in any of these photos?": "dog",
+        "Do I have any photos of a red kite?": "red kite",
+        "any pics with a cat in them?": "cat",
+        "Can you see a zebra?": "zebra",
+        "Does the image contain a dog?": "dog",
+        "Is this a cat?": "cat",
+        "Isn't there a cat?": "cat",
+        "Have I been to the beach?": "beach",
+        "Is there a photo of St. Paul's cathedral?": "st paul's cathedral",
+        "Is anyone wearing a hat?": "person wearing a hat",
+    },
+    Kind.COUNT: {
+        "How many people are in this photo?": "people",
+        "How many legs does the dog have?": "dog",
+        "How many zebras are in the field?": "zebras in the field",
+    },
+    Kind.COUNT_IMAGES: {
+        "How many of my photos have a cat in them?": "cat",
+        "How many dog photos do I have?": "dog",
+        "How many of these have a dog?": "dog",
+        "How many selfies do I have?": "selfies",
+        "How many photos are there?": None,
+    },
+    Kind.WHICH_IMAGES: {
+        "Which picture has the cat?": "cat",
+        "Show me photos of the beach": "beach",
+        "photos of dogs": "dogs",
+        "I lost my keys. Can you find them?": "keys",
+    },
+}
+
+
+@pytest.fixture(scope="module")
+def planner():
+    return Planner.load(checkpoint.planner_of(None))
+
+
+@pytest.mark.parametrize(
+    ("text", "kind", "subject"), [(text, kind, said) for kind, rows in READINGS.items() for text, said in rows.items()]
+)
+def test_kind_and_subject(planner, text, kind, subject):
+    question = planner.read(text)
+    assert (question.kind, question.subject, question.text) == (kind, subject, text)
+
+
+def test_what_is_taken_for_granted(planner):
+    assert planner.read("How many legs does the dog have?").takes_for_granted
+    assert not planner.read("How many dogs are there?").takes_for_granted
+    assert not planner.read("Is there a dog?").takes_for_granted
+
+
+@pytest.mark.parametrize(
+    ("text", "asked"),
+    [
+        ("that pic w/ the truck - any dogs in it", "dogs"),
+        ("For the image with a truck, is there a girafe?", "giraffe"),
+        ("In the photo with the truck, is the dog asleep?", None),
+        ("Is there more than one dog in the photo with the truck?", None),
+    ],
+)
+def test_only_a_question_of_presence_has_a_thing_asked_about(planner, text, asked):
+    question = planner.read(text)
+    assert (question.subject, question.asked) == ("truck", asked)
+
+
+@pytest.mark.parametrize("vocabulary", [None, VOCABULARY])
+@pytest.mark.parametrize(
+    "text",
+    ["Who is in the kitchen?", "Where is the first aid kit?", "what did we eat last night", "Are all the dogs wet?"],
+)
+def test_questions_that_only_sound_like_scans(planner, text, vocabulary):
+    assert not planner.read(text, vocabulary).needs_every_image
+
+
+@pytest.mark.parametrize("wording", [1, 2, 3])
+def test_every_mmred_task_gets_its_gold_plan(planner, wording):
+    for sample in mmred_env.generate([16], 1, wording=wording):
+        assert planner.read(sample.question, VOCABULARY).plan == gold_plan(sample.qtype, **sample.params)

@@ -1,0 +1,154 @@
+import base64
+import io
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+from PIL import Image
+
+from mirage import MirageError, MirageModel
+from mirage.cli import main
+from mirage.evaluation import ContextOverflow, Query
+from mirage.evaluation.solvers.chat_model import ChatSolver
+from mirage.readers.endpoint import EndpointReader
+from tests import tiny
+
+KEY = "sk-made-up-for-this-test"
+YES = (200, {"choices": [{"message": {"content": "Yes", "reasoning_content": "hm"}, "finish_reason": "length"}]})
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        self.server.requests.append((self.path, self.headers["Authorization"], body))
+        status, reply = self.server.script.pop(0) if self.server.script else YES
+        if status is None:  # hangs until the client gives up
+            self.rfile.read()
+            return
+        self.send_response(status)
+        self.send_header("Content-Type", "application/json")
+        self.send_header("Retry-After-Ms", "1")
+        self.end_headers()
+        self.wfile.write(json.dumps(reply).encode())
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def server(monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.script, server.requests = [], []
+        server.url = f"http://127.0.0.1:{server.server_port}/v1"
+        server.solver = lambda **options: ChatSolver(EndpointReader(server.url, "m", **options))
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        yield server
+        server.shutdown()
+
+
+def test_a_request_holds_the_images_the_prompts_and_the_schema(server, photos):
+    query = Query(
+        "Where?", [str(photos / "0.png"), tiny.picture(1)], system="Be brief.", choices=["a", "b"], json_key="answer"
+    )
+    reply = server.solver(options={"temperature": None, "top_k": 20}).solve(query)
+    assert (reply.text, reply.details) == ("Yes", {"truncated": True, "reasoning": "hm"})
+    [(path, authorization, body)] = server.requests
+    assert (path, authorization) == ("/v1/chat/completions", f"Bearer {KEY}")
+    assert set(body) == {"model", "messages", "max_tokens", "top_k", "response_format"}
+    assert body["messages"][0] == {"role": "system", "content": "Be brief."}
+    assert [part["type"] for part in body["messages"][1]["content"]] == ["image_url", "image_url", "text"]
+    assert body["response_format"]["json_schema"]["schema"]["properties"]["answer"]["enum"] == ["a", "b"]
+
+
+def test_rate_limits_and_server_errors_are_retried_up_to_a_limit(server):
+    server.script = [(429, {}), (503, {})]
+    assert server.solver(retries=2).solve(Query("?")).text == "Yes"
+    server.script = [(429, {})] * 3
+    with pytest.raises(MirageError, match="429"):
+        server.solver(retries=2).solve(Query("?"))
+    assert len(server.requests) == 6
+
+
+@pytest.mark.parametrize(
+    ("response", "error", "message"),
+    [
+        ((401, {"error": {"message": f"Incorrect key: {KEY}"}}), MirageError, r"Incorrect key: \[key\]"),
+        ((400, {"error": {"code": "context_length_exceeded"}}), ContextOverflow, "400"),
+        ((413, {}), ContextOverflow, "413"),
+        ((200, {"hello": 1}), MirageError, "not a chat completion"),
+        ((None, None), MirageError, "Timeout"),
+    ],
+)
+def test_failures_are_told_apart_and_never_quote_the_key(server, response, error, message):
+    server.script = [response]
+    with pytest.raises(error, match=message):
+        server.solver(retries=0, timeout=0.1 if response[0] is None else 60).solve(Query("?"))
+
+
+def test_one_failure_spares_the_rest_of_a_batch(server):
+    server.script = [(400, {})]
+    results = server.solver().solve_batch([Query("?")] * 3)
+    assert (sum(isinstance(result, Exception) for result in results), len(server.requests)) == (1, 3)
+
+
+def says(text):
+    return 200, {"choices": [{"message": {"content": text}, "finish_reason": "stop"}]}
+
+
+@pytest.fixture
+def served(server, tiny_folder):
+    return MirageModel.from_pretrained(tiny_folder, device="cpu", vlm=f"{server.url}#big/model:7b")
+
+
+def test_an_endpoint_is_sent_only_the_images_that_are_cited(server, served, photos):
+    served.search(photos, "cat")
+    assert served.answer(photos, "How many photos show a dog?").plan
+    assert not server.requests
+    server.script = [says("It is asleep.")]
+    answer = served.answer(photos, "What is the dog doing?", strategy="all", k=2)
+    ((_, _, body),) = server.requests
+    *images, words = body["messages"][0]["content"]
+    sent = [Image.open(io.BytesIO(base64.b64decode(one["image_url"]["url"].split(",")[1]))) for one in images]
+    cited = [Image.open(path) for path in sorted(match.path for match in answer.evidence)]
+    assert [one.tobytes() for one in sent] == [one.tobytes() for one in cited]
+    assert (answer.text, body["model"], words["text"]) == ("It is asleep.", "big/model:7b", "What is the dog doing?")
+
+
+def test_an_endpoint_that_takes_fewer_images_is_given_the_best(server, served, photos):
+    server.script = [(400, {"error": {"message": "At most 1 image(s) may be provided"}})] * 2 + [says("Yes, it is.")]
+    answer = served.answer(photos, "Is the dog asleep?", strategy="all")
+    assert [len(body["messages"][0]["content"]) - 1 for *_, body in server.requests] == [6, 3, 1]
+    assert (answer.text, answer.confidence, len(answer.evidence)) == ("Yes.", None, 1)
+    assert "Only 1 of 6" in answer.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("reply", "message"),
+    [
+        ((400, {"error": {"message": "image input is not supported"}}), r"(?s)not supported.*takes images"),
+        ((401, {"error": {"message": f"bad key {KEY}"}}), r"(?s)refused the key.*\[key\].*OPENAI_API_KEY"),
+        ((200, {"hello": 1}), "not a chat completion"),
+    ],
+)
+def test_an_endpoint_that_cannot_answer_says_why(server, served, photos, reply, message):
+    server.script = [reply]
+    with pytest.raises(MirageError, match=message):
+        served.answer(photos, "What is this?")
+
+
+def test_an_endpoint_that_is_down_is_named(server, tiny_folder, photos, capsys):
+    command = ["ask", str(photos), "What is this?", "--model", str(tiny_folder), "--vlm", f"{server.url}#m"]
+    assert (main(command), capsys.readouterr().out.splitlines()[0]) == (0, "Yes")
+    server.shutdown()
+    server.server_close()
+    assert main(command) == 1
+    assert f"Cannot reach {server.url}" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("tail", "message"), [("", "model's name"), ("?key=1#m", "no password or query")])
+def test_an_endpoint_is_checked_when_it_is_named(server, tiny_folder, tail, message):
+    with pytest.raises(MirageError, match=message):
+        MirageModel.from_pretrained(tiny_folder, vlm=server.url + tail)

@@ -1,0 +1,44 @@
+from types import SimpleNamespace
+
+import huggingface_hub
+import pytest
+
+from mirage import MirageError
+from mirage.runtime import hub
+
+
+@pytest.fixture
+def fake_hub(monkeypatch, tmp_path):
+    """A repository of named files and sizes, whose downloads land in ``tmp_path``."""
+    files = {}
+
+    def download(name, allow_patterns, local_files_only=False, **_):
+        for file in [] if local_files_only else allow_patterns:
+            (tmp_path / file).touch()
+        return str(tmp_path)
+
+    def info(name, **_):
+        if not files:
+            raise ConnectionError("no route")
+        return SimpleNamespace(siblings=[SimpleNamespace(rfilename=file, size=size) for file, size in files.items()])
+
+    monkeypatch.setattr(huggingface_hub, "snapshot_download", download)
+    monkeypatch.setattr(huggingface_hub, "model_info", info)
+    return files
+
+
+def test_the_first_run_says_what_it_downloads_and_later_ones_need_no_network(fake_hub, capsys):
+    fake_hub.update({"model.safetensors": 1_200_000_000, "tokenizer.json": 10**8, "pytorch_model.bin": 10**9})
+    fake_hub.update({"modeling.py": 1, "onnx/config.json": 1})
+    folder = hub.fetch("owner/name", option="encoder")
+    assert "Downloading the encoder owner/name (1.3 GB)" in capsys.readouterr().err
+    assert sorted(file.name for file in folder.iterdir()) == ["model.safetensors", "tokenizer.json"]
+    fake_hub.clear()
+    assert hub.fetch("owner/name", option="encoder") == folder
+    assert not capsys.readouterr().err
+
+
+def test_a_failed_download_says_how_to_use_a_local_folder(fake_hub, tmp_path):
+    (tmp_path / "tokenizer.json").touch()  # cut short before the weights
+    with pytest.raises(MirageError, match=r"(?s)owner/name: no route.*--llm FOLDER.*from_pretrained\(llm=FOLDER\)"):
+        hub.fetch("owner/name", option="llm")
