@@ -1,9 +1,9 @@
-"""COCO photos with their labels and tokens, for the scripts that calibrate and measure the retriever."""
+"""COCO photos with their labels and tokens, for the scripts that measure the model."""
 
 from __future__ import annotations
 
 import json
-from argparse import ArgumentParser
+from argparse import ArgumentParser, RawDescriptionHelpFormatter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from mirage import Index, MirageModel
+from mirage.evaluation.statistics import bootstrap
 from mirage.retrieval.scoring import Scores
 
 # The least share of a photo that an object must cover to serve as a needle: about four of the encoder's patches.
@@ -29,6 +30,22 @@ class Photos:
     def logits(self, model: MirageModel, phrases: Sequence[str]) -> np.ndarray:
         """[photos, phrases]"""
         return Scores(model.backbone, self.index).logits(phrases)
+
+
+def with_article(name: str) -> str:
+    return name if name in ("skis", "scissors", "broccoli") else f"{'an' if name[0] in 'aeiou' else 'a'} {name}"
+
+
+def share(right: Sequence[object]) -> str:
+    return f"{sum(map(bool, right))} of {len(right)}" + (f", {bootstrap(list(map(bool, right)))}%" if right else "")
+
+
+def measuring(description: str | None) -> ArgumentParser:
+    parser = ArgumentParser(description=description, formatter_class=RawDescriptionHelpFormatter)
+    add_arguments(parser)
+    parser.add_argument("--model", default="mirage-small")
+    parser.add_argument("--part", choices=["dev", "test"], default="test")
+    return parser
 
 
 def add_arguments(parser: ArgumentParser) -> None:

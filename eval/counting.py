@@ -7,7 +7,6 @@ It asks once for each class that enough of the photos show. The error is relativ
 
 from __future__ import annotations
 
-import argparse
 import json
 import re
 from pathlib import Path
@@ -15,15 +14,12 @@ from typing import Any
 
 import numpy as np
 
-from eval.coco import add_arguments, load_photos
+from eval.coco import load_photos, measuring, with_article
 from mirage import Answer, MirageModel
-
-_WITHOUT_ARTICLE = ("skis", "scissors", "broccoli")
 
 
 def question_about(name: str) -> str:
-    article = "" if name in _WITHOUT_ARTICLE else "an " if name[0] in "aeiou" else "a "
-    return f"How many photos show {article}{name}?"
+    return f"How many photos show {with_article(name)}?"
 
 
 def score(answer: Answer, truth: int) -> dict[str, Any]:
@@ -62,10 +58,7 @@ def _whole(digits: str) -> int:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    add_arguments(parser)
-    parser.add_argument("--model", default="mirage-small")
-    parser.add_argument("--part", choices=("dev", "test"), default="test")
+    parser = measuring(__doc__)
     parser.add_argument("--photos", type=int, default=1000, help="the first so many, by file name")
     parser.add_argument("--at-least", type=int, default=20, help="photos in which a class must be labelled")
     parser.add_argument("--out", type=Path, help="a JSON file for the summary and every reply")

@@ -1,35 +1,32 @@
 """Score a planner on questions that it was not trained on, and on MMReD's three wordings.
 
-    python -m eval.planner checkpoints/mirage-small/planner [--errors]
+    python -m eval.planner checkpoints/mirage-small/planner [--coco DIR] [--errors]
 
 A reading is right when its kind, what to find, what is asked and its plan all are. Every second question is for
 development, and --errors shows only those, so that the others stay unseen while wordings are written.
 """
 
 import argparse
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import mmred_env
+from mirage.formats.files import read_records
 from mirage.query.grammar import Grammar, Token
 from mirage.query.planner import Planner
 from mirage.query.query import Kind, Query
 from mirage.training.planner.mmred_plans import VOCABULARY, gold_plan
+from mirage.training.planner.written import ASKED, FOUND, Written, peoples_questions, sections
 
 QUESTIONS = Path(__file__).with_name("planner_questions.txt")
 
 
 def labelled_questions() -> Iterator[tuple[str, str, dict[str, Any]]]:
     """(group, text, the fields that its reading must have)"""
-    kind, steps = "", []
-    for line in QUESTIONS.read_text(encoding="utf-8").splitlines():
-        if line.startswith("== "):
-            kind, *steps = line.split()[1:]
-        elif line and not line.startswith("#"):
-            yield _in_house(line) if kind == "MMRED" else _of_photos(line, Kind[kind], steps)
+    for (kind, *steps), line in sections(QUESTIONS):
+        yield _in_house(line) if kind == "MMRED" else _of_photos(Written.parse(line, Kind[kind], steps))
 
 
 def _in_house(line: str) -> tuple[str, str, dict[str, Any]]:
@@ -39,16 +36,30 @@ def _in_house(line: str) -> tuple[str, str, dict[str, Any]]:
     return "MMReD, reworded", text, {"plan": gold_plan(qtype, **values)}
 
 
-def _of_photos(line: str, kind: Kind, steps: list[str]) -> tuple[str, str, dict[str, Any]]:
-    finds, asked = (re.findall(pattern, line.lower()) for pattern in (r"\[(.*?)]", r"\{(.*?)}"))
-    fields: dict[str, Any] = {"kind": kind, "subject": " ".join(finds) or None, "asked": " ".join(asked) or None}
+def _of_photos(request: Written) -> tuple[str, str, dict[str, Any]]:
+    finds, asked, steps = request.phrases(FOUND), request.phrases(ASKED), request.steps
+    fields: dict[str, Any] = {
+        "kind": request.kind,
+        "subject": " ".join(finds) or None,
+        "asked": " ".join(asked) or None,
+    }
     fields["needs_every_image"] = bool(steps)
     if steps:
         phrases = iter([*finds, *asked])
         tokens = [Token("<phrase>", next(phrases)) if step == "_" else Token(step) for step in steps]
         fields["plan"] = Grammar().parse(tokens)
     group = "Whole collection" if steps else "Is B in the photo of A" if asked else "Other questions"
-    return group, re.sub(r"[][{}]", "", line), fields
+    return group, request.text, fields
+
+
+def of_people(coco: Path) -> Iterator[tuple[str, str, dict[str, Any]]]:
+    """Which words say what to find is partly a matter of taste, so the kind is also scored alone."""
+    questions = coco / "questions" / "val2017.jsonl"
+    tested = {one["question"] for one in read_records(questions) if one["image_id"] % 3}
+    for request in peoples_questions(questions, QUESTIONS.with_name("people_questions.txt")):
+        part, fields = "test" if request.text in tested else "development", _of_photos(request)[2]
+        yield f"People's, the kind ({part})", request.text, {"kind": request.kind}
+        yield f"People's, every word ({part})", request.text, fields
 
 
 def _fits(question: Query, fields: dict[str, Any]) -> bool:
@@ -59,6 +70,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("planner", type=Path)
     parser.add_argument("--encoder", help="a local copy of the text encoder")
+    parser.add_argument("--coco", type=Path, help="holds people's questions, in questions/val2017.jsonl")
     parser.add_argument("--errors", action="store_true", help="show the development questions that are misread")
     parser.add_argument("--per-task", type=int, default=4, help="MMReD questions for each task and wording")
     args = parser.parse_args()
@@ -67,6 +79,7 @@ def main() -> None:
         (f"{group} ({'test' if number % 2 else 'development'})", text, fields)
         for number, (group, text, fields) in enumerate(labelled_questions())
     ]
+    cases += of_people(args.coco) if args.coco else ()
     for wording in (1, 2, 3):
         for sample in mmred_env.generate([32], args.per_task, seed=wording, wording=wording):
             plan = gold_plan(sample.qtype, **sample.params)

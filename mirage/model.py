@@ -123,6 +123,7 @@ class MirageModel(nn.Module):
         choices: Sequence[str] | None = None,
         plan: Plan | None = None,
         second_look: bool = False,
+        prior: Literal["natural", "even"] = "natural",
         max_new_tokens: int = 128,
         cache: bool = True,
     ) -> Answer | list[Answer]:
@@ -135,10 +136,11 @@ class MirageModel(nn.Module):
             reader: ``"detail"`` reads the kept originals again; ``"compressed"`` reads their 32 tokens.
             strategy: ``"retrieve"`` reads the images that match; ``"scan"`` scores every image and combines the
                 scores; ``"all"`` reads as many as the reader can hold.
-            abstain: when nothing fits, say so and cite nothing. If false, give a best guess.
+            abstain: when nothing fits, or the question is not understood, say so. If false, give a best guess.
             choices: the allowed replies.
             plan: what a scan is to work out, from ``mirage.plans``, instead of reading that from the question.
             second_look: rerank doubtful images by their pixels before a Yes, a No or a count. Seconds each on a CPU.
+            prior: whether a thing is as likely to be there as it usually is, or at ``"even"`` odds, as in a benchmark.
             max_new_tokens: the longest reply.
             cache: keep a folder's index in the user's cache folder.
         """
@@ -149,10 +151,8 @@ class MirageModel(nn.Module):
             raise InputError("A plan says for itself what to look for. Leave out `find`, or the plan.")
         with self._inference():
             parse = self.pipeline.parse if plan is None else unparsed
-            requests = [
-                Request(parse(text, find), k, strategy, abstain, choices, max_new_tokens, reader, second_look, plan)
-                for text in (q if isinstance(q, list | tuple) else [q])
-            ]
+            options = k, strategy, abstain, choices, max_new_tokens, reader, second_look, plan, prior
+            requests = [Request(parse(text, find), *options) for text in (q if isinstance(q, list | tuple) else [q])]
             answers = self.pipeline.answer(given, requests, cache=cache) if requests else []
         return answers if isinstance(q, list | tuple) else answers[0]
 

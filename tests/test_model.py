@@ -179,7 +179,7 @@ def test_half_precision_answers_and_shares_an_index(model, tiny_folder, photos, 
     half = MirageModel.from_pretrained(tiny_folder, device=device, dtype="bfloat16")
     index = half.index(photos, tmp_path / "index")
     assert scores(model.search(index, "cat")) == pytest.approx(scores(model.search(photos, "cat")), abs=0.05)
-    assert half.answer(index, "Is the cat red?").text in ("Yes.", "No.")
+    assert half.answer(index, "Is the cat red?").text.startswith(("Yes.", "No."))
 
 
 def test_a_saved_model_is_whole_and_can_move(model, photos, tmp_path, monkeypatch):
@@ -234,7 +234,7 @@ def test_training_cannot_reach_the_first_token(model, photos):
     [
         ({"max_keep": 2}, "Did you mean 'max_kept'"),
         ({"max_kept": "many"}, "must be of type int"),
-        ({"format_version": 2}, "Upgrade"),
+        ({"format_version": 3}, "Upgrade"),
         ({"model_type": "siglip"}, "goes in `encoder`"),
         ({"grids": [1, 2]}, "qformer.query_offsets"),
         ({"compressed_trained": True}, "projector.* is missing"),

@@ -22,6 +22,7 @@ from mirage.query.query import Kind
 from mirage.readers.llama import LOOK_PROMPT, SEEN_PROMPT
 from mirage.readers.reader import Truncated
 from mirage.retrieval.scoring import Scores
+from mirage.retrieval.zoom import Zoom
 from mirage.runtime.console import plural
 
 
@@ -47,11 +48,21 @@ class IndexCollection:
     unreadable: dict[int, str] = field(default_factory=dict)
     """Why an original that was needed could not be opened."""
 
+    def __post_init__(self) -> None:
+        backbone = self.readers.backbone
+        config = backbone.config
+        self._zoom = Zoom(backbone, self.index, self._open_if_there, config.verdict.zoom, config.scan.zooms)
+
     def __len__(self) -> int:
         return len(self.index)
 
     def logits(self, phrases: Sequence[str], rows: Sequence[int] | None = None) -> np.ndarray:
-        return self.scores.logits(phrases, rows)
+        """With what crops have shown so far."""
+        logits = self.scores.logits(phrases, rows).copy()
+        for (row, phrase), logit in self._zoom.revised.items():
+            if phrase in phrases and (rows is None or row in rows):
+                logits[row if rows is None else rows.index(row), phrases.index(phrase)] = logit
+        return logits
 
     def base_logits(self, phrases: Sequence[str]) -> np.ndarray:
         return self.scores.base_logits(phrases)
@@ -93,6 +104,10 @@ class IndexCollection:
             self.notes.append(f"The reply was cut at max_new_tokens={request.max_new_tokens}.")
         return Reply(str(text), probability, list(images))
 
+    def by_zoom(self, share: float = 1.0) -> list[Reranking]:
+        """Reranking by crops of the originals, with a ``share`` of the question's budget, unless it has no weight."""
+        return [Reranking(self._zoom, round(share * self._zoom.budget))] if self._zoom.blend.reader else []
+
     def by_pixels(self, budget: int, *, confirm: bool = False) -> list[Reranking]:
         """Reranking by a reader of the originals, unless calibration gave it no weight."""
         blend = self.readers.backbone.config.verdict.look
@@ -110,6 +125,16 @@ class IndexCollection:
 
         reranker = ReaderReranker(self.readers.compressed, self.index.tokens, SEEN_PROMPT, blend)
         return [Reranking(reranker, budget)] if backbone.llama_reads_tokens and verdict.glance.reader else []
+
+    def can_open(self, row: int) -> bool:
+        return self._open_if_there(row) is not None
+
+    def _open_if_there(self, row: int) -> Image.Image | None:
+        """For work that can do without it, and so leaves no note."""
+        try:
+            return self.originals.open(row)
+        except UnreadableImage:
+            return None
 
     def _open(self, row: int) -> Image.Image | None:
         try:

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from mirage.answering.collection import IndexCollection
+from mirage.answering.hedges import hedged
 from mirage.index.view import Index
 from mirage.media.decode import UnreadableImage
 from mirage.results import Answer
 from mirage.results.page import MAX_THUMBNAILS, thumbnail
 
+NOTHING_FOUND = 'Nothing was found that matches "{}".'
 _MAX_NAMED_ORIGINALS = 5
 
 
@@ -26,11 +28,21 @@ class Draft:
     confidence: float | None = None
     plan: str | None = None
     notes: list[str] = field(default_factory=list)
+    replies: dict[int, str] = field(default_factory=dict)
+    """By row."""
+    read_as: str = ""
+
+    def hedge(self, words: str, *, in_text: bool) -> None:
+        if in_text:
+            self.text = hedged(self.text, words)
+        else:
+            self.notes.append(words)
 
 
 def finish(draft: Draft, question: str, collection: IndexCollection) -> Answer:
     index = collection.index
     evidence = index.matches(draft.rows, draft.scores, by_input_position=collection.by_input_position)
+    evidence = [replace(match, reply=draft.replies.get(row)) for row, match in zip(draft.rows, evidence, strict=True)]
     thumbnails = {
         match.position: thumbnail(index.original(row)) or b""
         for row, match in zip(draft.rows[:MAX_THUMBNAILS], evidence, strict=False)
@@ -45,7 +57,12 @@ def finish(draft: Draft, question: str, collection: IndexCollection) -> Answer:
         considered=len(index),
         skipped=index.skipped,
         plan=draft.plan,
-        notes=[*index.notes, *draft.notes, *_lost_originals(index, draft.rows, dict(collection.unreadable))],
+        read_as=draft.read_as,
+        notes=[
+            *index.notes,
+            *dict.fromkeys(draft.notes),
+            *_lost_originals(index, draft.rows, dict(collection.unreadable)),
+        ],
         _thumbnails=thumbnails,
     )
 

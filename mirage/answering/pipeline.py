@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from PIL import Image
 
-from mirage.answering import evidence
+from mirage.answering import evidence, overview
 from mirage.answering.collection import IndexCollection
 from mirage.answering.evidence import Draft
 from mirage.answering.executor.beliefs import phrases_to_score
 from mirage.answering.executor.execute import ChoicesError, execute
+from mirage.answering.executor.finding import NO, UNSURE_BELOW, YES
+from mirage.answering.hedges import DIFFER, UNSURE
 from mirage.answering.reading import Originals, Readers
 from mirage.answering.request import NO_DATES, Request
 from mirage.answering.top_matches import TopMatches
@@ -22,7 +24,7 @@ from mirage.index.view import Index
 from mirage.media.inputs import Inputs
 from mirage.plans import language
 from mirage.query.planner import StoredPlanner
-from mirage.query.query import Query, unparsed
+from mirage.query.query import Kind, Query, unparsed
 from mirage.readers.reader import Reader
 from mirage.results import Answer
 from mirage.retrieval.scoring import Scores
@@ -46,16 +48,20 @@ class Pipeline:
     def answer(self, given: Inputs | Index, requests: Sequence[Request], *, cache: bool) -> list[Answer]:
         """The requests share the encoding, one pass over the tokens, and the originals that are opened."""
         readers = Readers(self.backbone, self.vlm)
-        for request in requests:
-            self._check(request, readers)
-        index = build.index_to_ask(given, self.backbone, cache=cache)
-        scores, originals = Scores(self.backbone, index), Originals(index)
-        scores.prefetch(map(self._phrases, requests))
-        answers = []
-        for request in requests:
-            collection = IndexCollection(index, scores, originals, readers, request, index is not given)
-            answers.append(evidence.finish(self._draft(request, collection), request.query.text, collection))
-        return answers
+        lone = (len(given) if isinstance(given, Index) else given.total) == 1
+        answers = {n: _refused(request) for n, request in enumerate(requests) if request.refusal and not lone}
+        if asked := {n: request for n, request in enumerate(requests) if n not in answers}:
+            for request in asked.values():
+                self._check(request, readers)
+            index = build.index_to_ask(given, self.backbone, cache=cache)
+            scores, originals = Scores(self.backbone, index), Originals(index)
+            if len(index) > 1:
+                scores.prefetch(map(self._phrases, asked.values()))
+            for n, request in asked.items():
+                collection = IndexCollection(index, scores, originals, readers, request, index is not given)
+                collection.request = self._suited(request, collection)
+                answers[n] = evidence.finish(self._draft(collection), request.query.text, collection)
+        return [answers[n] for n in range(len(requests))]
 
     def _check(self, request: Request, readers: Readers) -> None:
         """Whatever can fail does so before the images are encoded, which may take hours."""
@@ -67,8 +73,9 @@ class Pipeline:
         self.backbone.embed([*self._phrases(request), *asked])
         if request.second_look:
             readers.checker.capacity("", 1)
-        if request.scan_plan is None:
-            readers.capacity(request)
+        if request.scan_plan is None and not request.is_overview:
+            if not readers.leaves_it_to_the_retriever(request):
+                readers.capacity(request)
         elif isinstance(value := getattr(request.scan_plan, "value", None), language.Read):
             readers.capacity(request, value.question)
 
@@ -76,15 +83,37 @@ class Pipeline:
         """Those that every image is scored against."""
         if request.scan_plan is not None:
             return phrases_to_score(request.scan_plan, self.backbone.config.vocabulary)
+        if request.is_overview:
+            return request.query.alternatives
         return () if request.query.subject is None else (request.query.subject,)
 
-    def _draft(self, request: Request, collection: IndexCollection) -> Draft:
-        config, notes, draft = self.backbone.config, list(request.query.notes), None
+    def _suited(self, request: Request, collection: IndexCollection) -> Request:
+        """With one image there is nothing to retrieve. Among many, something must be looked for."""
+        query = request.query
+        if self.planner is None or request.scan_plan is not None or request.asks_if_seen:
+            return request
+        if len(collection) == 1:
+            # The retriever, which needs no original, is the next best judge of whether a thing is there.
+            if request.kind is Kind.EXISTS and (request.reader == "compressed" or not collection.can_open(0)):
+                return request
+            alternatives = query.alternatives if query.kind is Kind.CHOICE else ()
+            kind = Kind.YES_NO if request.kind is Kind.EXISTS else query.kind
+            return replace(request, query=Query(query.text, kind, None, True, alternatives=alternatives))
+        many = len(collection) > (request.k or self.backbone.config.max_kept) and request.strategy != "all"
+        if query.subject is None and many and not request.is_overview:
+            return replace(request, query=query.searching_whole(), abstain=False)
+        return request
+
+    def _draft(self, collection: IndexCollection) -> Draft:
+        request, config, draft = collection.request, self.backbone.config, None
+        notes = list(request.query.notes)
         if not config.calibrated and self.planner is not None:
             notes.append("This model's scores are not calibrated: trust their order more than their size.")
         if request.names_a_year and request.plan is None:
             notes.append(NO_DATES)
-        if request.scan_plan is not None:
+        if request.is_overview:
+            draft = overview.answer(request, collection, config.scan)
+        elif request.scan_plan is not None:
             try:
                 draft = self._scan(request.scan_plan, request, collection)
             except ChoicesError:
@@ -99,6 +128,9 @@ class Pipeline:
             matches = TopMatches(request, collection, config)
             draft = matches.by_threshold() if self.planner is None else matches.by_presence()
         draft.notes = [*notes, *draft.notes, *collection.notes]
+        if draft.confidence is not None and draft.confidence < UNSURE_BELOW and not draft.text.endswith(DIFFER):
+            # A name, a date or a choice is the whole of its text, which programs compare.
+            draft.hedge(UNSURE, in_text=not request.choices and (request.is_overview or draft.text in (YES, NO)))
         return draft
 
     def _scan(self, plan: language.Plan, request: Request, collection: IndexCollection) -> Draft:
@@ -108,9 +140,20 @@ class Pipeline:
             collection,
             settings=config.scan,
             vocabulary=config.vocabulary,
-            rerankings=collection.by_pixels(config.scan.looks) if request.second_look else [],
+            rerankings=[
+                *collection.by_zoom(),
+                *(collection.by_pixels(config.scan.looks) if request.second_look else ()),
+            ],
             choices=request.choices,
             abstain=request.abstain,
+            even=request.prior == "even",
         )
         rows, scores = outcome.rows[: request.k], outcome.scores[: request.k]
-        return Draft(outcome.text, rows, scores, outcome.found, outcome.confidence, outcome.plan, outcome.notes)
+        fields = outcome.found, outcome.confidence, outcome.plan, outcome.notes
+        return Draft(outcome.text, rows, scores, *fields, read_as=str(plan))
+
+
+def _refused(request: Request) -> Answer:
+    guess = "--no-abstain (abstain=False) gives a guess from the best matches."
+    text, read_as = str(request.refusal), "Not understood."
+    return Answer(question=request.query.text, text=text, found=False, read_as=read_as, notes=[guess])

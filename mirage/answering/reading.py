@@ -45,6 +45,12 @@ class Readers:
             return request.reader == "compressed"
         return backbone.config.always_compressed or request.is_about_things or backbone.load_llm().detail is None
 
+    def leaves_it_to_the_retriever(self, request: Request) -> bool:
+        """Whether Llama has no say, and so need not be loaded."""
+        if not request.is_about_things or request.strategy == "all" or request.query.needs_every_image:
+            return False
+        return self.reads_tokens(request) and not self.backbone.config.verdict.glance.reader
+
     def capacity(self, request: Request, prompt: str | None = None) -> int:
         """The most images that the request's reader can take."""
         compressed = self.reads_tokens(request)
@@ -63,7 +69,7 @@ def respond(
     reader: Reader[Any], images: Sequence[Any], prompt: str, kind: Kind, request: Request
 ) -> tuple[str, float | None]:
     """The reply and, where the reader weighed it against others, its probability."""
-    choices = request.choices or (YES_NO if kind is Kind.YES_NO else None)
+    choices = request.replies or (YES_NO if kind is Kind.YES_NO else None)
     if choices and (probs := weigh(reader, images, prompt, choices)) is not None:
         return _spelt(choices[int(probs.argmax())], request), float(probs.max())
     words = generate(reader, images, prompt, request.max_new_tokens)
@@ -113,4 +119,4 @@ def named_choice(words: str, choices: Sequence[str]) -> str | None:
 
 
 def _spelt(choice: str, request: Request) -> str:
-    return choice if request.choices else request.say(choice.capitalize())
+    return choice if request.choices else request.say(choice[0].upper() + choice[1:])

@@ -7,12 +7,23 @@ from dataclasses import dataclass
 from mirage.errors import InputError, check_option, check_positive, check_text
 from mirage.plans.checking import check
 from mirage.plans.language import Plan
-from mirage.query.query import Kind, Query
+from mirage.query.query import COMPARING, Kind, Query
 
 NO_DATES = "Dates are not read from a question. Use --since and --until, or `Index.filter`."
 _YEAR = r"(19|20)\d\d"
 _IN_A_YEAR = re.compile(rf"\b(in|from|since|before|after|during|until) ([a-z]+ )?{_YEAR}\b", re.IGNORECASE)
-_ABOUT_IMAGES = {Kind.WHICH_IMAGES: Kind.OPEN, Kind.COUNT_IMAGES: Kind.COUNT}  # and what Llama makes of them
+_ABOUT_IMAGES = {Kind.WHICH_IMAGES: Kind.OPEN, Kind.COUNT_IMAGES: Kind.COUNT}  # and what a reader makes of them
+_AS_READ = _ABOUT_IMAGES | dict.fromkeys((Kind.MORE_THAN, Kind.FEWER_THAN), Kind.YES_NO)
+_REFUSALS = {
+    Kind.FOREIGN: "The question does not seem to be in English. Ask in English, or name what to look for in `find` "
+    "(--find). A search takes any language.",
+    Kind.OFF_TOPIC: "This does not seem to be about what the images show. Ask to find, count or compare things.",
+    Kind.SUMMARY: 'There is no list of the kinds of "{}" to look for. Name some, as in "More roses or tulips?".',
+    **dict.fromkeys(COMPARING, 'It is unclear what to compare. Name the things, as in "More cats or dogs?".'),
+}
+_UNPLANNED = (
+    "The question seems to be about every image, and no plan for it came out. Ask it in simpler parts, or write a plan."
+)
 _INSTRUCTIONS = {
     Kind.YES_NO: "Answer yes or no.",
     Kind.EXISTS: "Answer yes or no.",
@@ -33,10 +44,12 @@ class Request:
     reader: str = "auto"
     second_look: bool = False
     plan: Plan | None = None
+    prior: str = "natural"
 
     def __post_init__(self) -> None:
         check_option("strategy", self.strategy, ("auto", "retrieve", "all", "scan"))
         check_option("reader", self.reader, ("auto", "detail", "compressed"))
+        check_option("prior", self.prior, ("natural", "even"))
         check_positive("max_new_tokens", self.max_new_tokens)
         if self.k is not None:
             check_positive("k", self.k)
@@ -64,6 +77,28 @@ class Request:
         return automatic or self.strategy == "scan" or self.plan is not None
 
     @property
+    def is_overview(self) -> bool:
+        """Whether it compares or summarises, by counting each of the query's alternatives."""
+        kind = self.query.kind
+        spelt = not self.choices or (kind in COMPARING and all(map(self.chosen, self._winners)))
+        return self.wants_scan and bool(self.query.alternatives) and kind is not Kind.CHOICE and spelt
+
+    @property
+    def refusal(self) -> str | None:
+        """Why the question was not understood, unless the caller wants a guess or has said how to answer."""
+        query = self.query
+        if not self.abstain or self.strategy != "auto" or self.scan_plan is not None or query.alternatives:
+            return None
+        if query.kind in _REFUSALS:
+            return _REFUSALS[query.kind].format(query.subject)
+        return _UNPLANNED if query.needs_every_image else None
+
+    @property
+    def replies(self) -> Sequence[str] | None:
+        """The only ones that a reader may give: the caller's choices, or those of "A or B?"."""
+        return self.choices or (self.query.alternatives if self.query.kind is Kind.CHOICE else None)
+
+    @property
     def scan_plan(self) -> Plan | None:
         """A question about "the" photo with something is answered from the best matches, even under a scan."""
         return self.plan or (self.query.plan if self.wants_scan and not self.asks_if_seen else None)
@@ -74,17 +109,20 @@ class Request:
         kind = self.query.kind
         if kind is Kind.EXISTS and (self.strategy == "all" or self.query.needs_every_image or not self._is_yes_no):
             return Kind.YES_NO
-        return _ABOUT_IMAGES.get(kind, kind)
+        return _AS_READ.get(kind, kind)
 
     @property
     def asks_if_seen(self) -> bool:
         """Whether it only asks if one thing is visible in another's image."""
-        return self.query.asked is not None and not self.query.needs_every_image and self._is_yes_no
+        query = self.query
+        return query.kind is Kind.YES_NO and bool(query.asked) and not query.needs_every_image and self._is_yes_no
 
     @property
     def is_about_things(self) -> bool:
         """Whether it asks what is there and no more, which is what the default's 32 tokens hold well."""
-        return self._is_yes_no and (self.query.asked is not None or self.query.kind is Kind.EXISTS)
+        return self._is_yes_no and self.query.kind in (
+            (Kind.EXISTS, Kind.YES_NO) if self.query.asked else (Kind.EXISTS,)
+        )
 
     def prompt(self, *, compressed: bool) -> str:
         hint = _INSTRUCTIONS.get(self.kind)
@@ -94,7 +132,15 @@ class Request:
 
     def say(self, word: str) -> str:
         """Yes or No, in the caller's spelling if they gave choices."""
-        return next((choice for choice in self.choices or () if choice.lower() == word.lower()), f"{word}.")
+        return self.chosen(word) or f"{word}."
+
+    def chosen(self, reply: str) -> str | None:
+        """The caller's choice that says the same."""
+        return next((one for one in self.choices or () if one.casefold() == reply.rstrip(".").casefold()), None)
+
+    @property
+    def _winners(self) -> Sequence[str]:
+        return ("yes", "no") if self.kind is Kind.YES_NO else self.query.alternatives
 
     @property
     def _is_yes_no(self) -> bool:

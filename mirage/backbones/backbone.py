@@ -58,6 +58,9 @@ class Backbone(Protocol):
     def base_logits(self, embedded: Sequence[torch.Tensor]) -> torch.Tensor | None:
         """[phrases]: the logit for a photo, sight unseen. None if the retriever knows no base rates."""
 
+    def locate(self, tokens: torch.Tensor, embedded: torch.Tensor) -> tuple[float, float] | None:
+        """Where one image best matches one phrase, in shares of its width and height. None if in no one place."""
+
     def relevance_loss(self, logits: torch.Tensor, labels: torch.Tensor, positive_weight: float) -> torch.Tensor:
         """The weighted binary cross-entropy of each logit."""
 

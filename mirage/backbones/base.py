@@ -98,6 +98,9 @@ class BackboneModule(nn.Module, ABC):
     def pool(self, tokens: torch.Tensor) -> torch.Tensor:
         return tokens.mean(dim=0)
 
+    def locate(self, tokens: torch.Tensor, embedded: torch.Tensor) -> tuple[float, float] | None:
+        return None
+
     def relevance_loss(self, logits: torch.Tensor, labels: torch.Tensor, positive_weight: float) -> torch.Tensor:
         weight = logits.new_tensor(positive_weight)
         return nn.functional.binary_cross_entropy_with_logits(logits, labels, pos_weight=weight, reduction="none")

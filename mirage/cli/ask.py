@@ -25,6 +25,9 @@ def add_flags(parser: ArgumentParser) -> None:
     strategies = ["auto", "retrieve", "scan", "all"]
     parser.add_argument("--strategy", choices=strategies, default="auto", help="which images the answer draws on")
     parser.add_argument("--second-look", action="store_true", help="check doubtful images in detail, which is slower")
+    parser.add_argument(
+        "--prior", choices=["natural", "even"], default="natural", help="the odds of a Yes before any photo is seen"
+    )
     parser.add_argument("--choices", nargs="+", metavar="REPLY", help="the allowed replies")
     parser.add_argument("--no-abstain", dest="abstain", action="store_false", help="guess even when nothing fits")
     parser.add_argument(
@@ -34,7 +37,7 @@ def add_flags(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    names = ("k", "strategy", "abstain", "choices", "max_new_tokens", "reader", "second_look")
+    names = ("k", "strategy", "abstain", "choices", "max_new_tokens", "reader", "second_look", "prior")
     options = {name: getattr(args, name) for name in names}
     Request(unparsed(args.question, args.find), **options)  # refuses bad ones before a model loads
     page = None if args.html is None else _page_path(args.html)

@@ -67,7 +67,8 @@ def print_matches(matches: Sequence[Match]) -> None:
     here = Path.cwd()
     for match in matches:
         path = match.path.relative_to(here) if match.path and match.path.is_relative_to(here) else match.path
-        print(f"  {match.score:.2f}  {one_line(path)}")
+        reply = f"  {one_line(match.reply)}" if match.reply else ""
+        print(f"  {match.score:.2f}  {one_line(path)}{reply}")
 
 
 def print_answer(answer: Answer, most: int | None = None) -> None:
@@ -78,5 +79,6 @@ def print_answer(answer: Answer, most: int | None = None) -> None:
     print_matches(answer.evidence[:most])
     if (cited := len(answer.evidence)) > most:
         print(f"  and {cited - most:,} more, which -k {cited} or --json lists")
-    for line in left_out_lines(answer.skipped, [*filter(None, [answer.plan]), *answer.notes]):
+    reading = [f"Read as: {words}"] if (words := answer.plan or answer.read_as) else []
+    for line in left_out_lines(answer.skipped, [*reading, *answer.notes]):
         print(line)

@@ -11,6 +11,7 @@ _COMMANDS = {
     "ask": "answer a question about photos",
     "bench": "measure speed and memory on this machine",
     "cache": "list or clear the indexes that ask and search keep",
+    "calibrate": "fit a model's probabilities to labelled photos",
     "demo": "answer a few questions about sample photos",
     "eval": "run a model on a benchmark",
     "haystacks": "make question sets for Visual Haystacks",

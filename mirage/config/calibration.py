@@ -13,7 +13,7 @@ Logits = TypeVar("Logits")
 
 @dataclass(frozen=True)
 class Blend:
-    """A logistic model over the retriever's logit (``before``) and a reader's. With no weight, no reader is asked."""
+    """A logistic model over the retriever's logit (``before``) and a reranker's, which runs only if it has weight."""
 
     bias: float = 0.0
     before: float = 1.0
@@ -25,7 +25,7 @@ class Blend:
 
 @dataclass(frozen=True)
 class Verdict:
-    """For "In the photo with A, is there T?". People ask about what may well be there, so T starts at even odds."""
+    """How "In the photo with A, is there T?" is put at even odds, and the weight of each reranker."""
 
     bias: float = 0.0
     score: float = 1.0
@@ -35,8 +35,10 @@ class Verdict:
     """Reranks with the compressed reader, at even odds."""
     look: Blend = field(default_factory=lambda: Blend(reader=0.5))
     """Reranks with a reader of pixels, at natural odds."""
+    zoom: Blend = field(default_factory=Blend)
+    """Reranks with the retriever's logit for a crop, at natural odds."""
 
-    def at_even_odds(self, logits: Logits, base_logit: float) -> Logits:
+    def at_even_odds(self, logits: Logits, base_logit: Logits | float) -> Logits:
         return self.score * logits + self.bias + self.base_rate * base_logit  # type: ignore[operator, return-value]
 
 
@@ -54,6 +56,8 @@ class ScanSettings:
     """How far a phrase's presence is discounted for each logit by which unrelated images score above the usual."""
     usual_gap: float = 4.1
     """How far an unrelated image's logit usually lies below that of the phrase's base rate."""
+    presence_weight: float = 1.0
+    """Of the evidence for a phrase's presence, since the images' errors are not independent."""
     context: float = 1.2
     """How much higher a thing's logit is, there or not, in the images about which someone would think to ask of it."""
     trust: float = 0.7
@@ -66,6 +70,8 @@ class ScanSettings:
     """A count learns that rate as if from this many matches at most, since the errors for one phrase are shared."""
     coverage: float = 0.9
     """The probability with which a count's likely range is meant to hold the truth."""
+    zooms: int = 6
+    """The most crops that are encoded for one question."""
     looks: int = 4
     """The most scores that a second look reranks for one question."""
     worth_a_look: float = 0.03
@@ -74,7 +80,7 @@ class ScanSettings:
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
             is_share = name in ("lone", "granted", "typical", "coverage")
-            may_be_zero = name in ("rarity", "background", "context", "looks", "worth_a_look")
+            may_be_zero = name in ("rarity", "background", "context", "zooms", "looks", "worth_a_look")
             if not (0 < value < (1 if is_share else math.inf) or (may_be_zero and value == 0)):
                 allowed = "between 0 and 1" if is_share else "0 or more" if may_be_zero else "above 0"
                 raise InputError(f"The scan setting {name!r} must be {allowed}, not {value!r}.")

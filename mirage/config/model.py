@@ -12,12 +12,15 @@ from mirage.config.calibration import ScanSettings, Verdict
 from mirage.errors import InputError, check_option, check_positive
 from mirage.plans.vocabulary import Vocabulary
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # which only adds settings to 1
 MODEL_TYPE = "mirage-rag"
 # The settings that each architecture has no use for, and does not store.
 _UNUSED = {
     "small": ("presence", "paper"),
-    "paper": ("presence", "grids", "always_compressed", "verdict", "scan", "vocabulary", "keep_margin", "detail_tiles"),
+    "paper": (
+        *("presence", "grids", "always_compressed", "description_penalty", "verdict", "scan", "vocabulary"),
+        *("keep_margin", "detail_tiles"),
+    ),
 }
 
 
@@ -88,6 +91,8 @@ class MirageConfig:
     """Whether ``reader="auto"`` means the 32 tokens for every question, and not only for whether a thing is there."""
     presence: dict | None = None
     """Ignored. Checkpoints and saved recipes of the first release hold it."""
+    description_penalty: float = 0.0
+    """Logits taken from a whole description's scores and base rate, since an image that fits half of it scores well."""
     verdict: Verdict = field(default_factory=Verdict)
     scan: ScanSettings = field(default_factory=ScanSettings)
     vocabulary: Vocabulary = field(default_factory=Vocabulary)
@@ -123,7 +128,7 @@ class MirageConfig:
                 f"Its model_type is {kind!r}, not {MODEL_TYPE!r}. Give a folder written by `save_pretrained`; "
                 "a CLIP or SigLIP model goes in `encoder`."
             )
-        if (version := values.pop("format_version", None)) != FORMAT_VERSION:
+        if (version := values.pop("format_version", None)) not in (1, FORMAT_VERSION):
             raise InputError(f"It has format {version!r} and this release reads {FORMAT_VERSION}. Upgrade mirage-rag.")
         return _build(cls, values)
 

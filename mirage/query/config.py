@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from mirage.errors import InputError, LoadError, check_positive
-from mirage.query.query import Kind
+from mirage.query.query import COMPARING, Kind
 from mirage.runtime import hub
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MODEL_TYPE = "mirage-planner"
 NO_PLAN = "no-plan"  # starts every plan, and is the whole of one that the best matches can do without
 UNPLANNED = "unplanned"  # the whole of one that needs every image, and that the plan language cannot say
@@ -25,7 +25,9 @@ FORMS = (
     (Kind.EXISTS, False),
     (Kind.WHICH_IMAGES, True),
     (Kind.COUNT_IMAGES, False),
+    *((kind, True) for kind in (Kind.CHOICE, *COMPARING, Kind.SUMMARY, Kind.FOREIGN, Kind.OFF_TOPIC)),
 )
+_FORMS_IN_FORMAT_1 = 7
 
 
 class Tag(enum.IntEnum):
@@ -35,7 +37,7 @@ class Tag(enum.IntEnum):
     FIND = 1  # truck, bus
     JOIN = 2  # and
     ASKED = 3  # dog
-    OTHER = 4  # car: a phrase of the plan alone
+    OTHER = 4  # car: a phrase of the plan alone, or an alternative
 
 
 @dataclass(frozen=True)
@@ -51,12 +53,16 @@ class PlannerConfig:
     width: int = 192
     """Of the decoder."""
     layers: int = 2
+    forms: int = len(FORMS)
+    """It tells apart the first so many of ``FORMS``."""
 
     def __post_init__(self) -> None:
-        for name in ("rank", "width", "layers"):
+        for name in ("rank", "width", "layers", "forms"):
             check_positive(name, getattr(self, name))
         if not all(isinstance(name, str) for name in (self.encoder, *self.kinds, *self.lists)):
             raise InputError("encoder, kinds and lists must hold text.")
+        if self.forms > len(FORMS):
+            raise InputError(f"forms must be at most {len(FORMS)}.")
         if NO_PLAN not in self.kinds:
             raise InputError(f"kinds must include {NO_PLAN!r}.")
 
@@ -68,7 +74,9 @@ class PlannerConfig:
         values = hub.read_json(file)
         if values.pop("model_type", None) != MODEL_TYPE:
             raise LoadError(f"{file} does not describe a planner. Give a folder that training a planner exported.")
-        if (version := values.pop("format_version", None)) != FORMAT_VERSION:
+        if (version := values.pop("format_version", None)) == 1:
+            values["forms"] = _FORMS_IN_FORMAT_1
+        elif version != FORMAT_VERSION:
             raise LoadError(f"{file} has format {version!r}; this release reads {FORMAT_VERSION}. Upgrade mirage-rag.")
         values |= {name: tuple(value) for name, value in values.items() if isinstance(value, list)}
         try:

@@ -12,6 +12,7 @@ import torch
 from mirage.errors import InputError
 from mirage.plans.language import Plan
 from mirage.query.config import NO_PLAN, Tag
+from mirage.query.function_words import NOBODY
 from mirage.query.grammar import Grammar, Token
 from mirage.query.network import Encoded, Network
 from mirage.query.numbers import first_number, is_number
@@ -24,7 +25,7 @@ _LEAST_CHANCE = 0.1
 def phrase(words: Sequence[Word]) -> str | None:
     """The words as the retriever should get them: without punctuation, and with a noun for "someone"."""
     text = " ".join(word.value or word.text for word in words if re.search(r"\w", word.text))
-    return re.sub(r"\b(?:any|some)(?:one|body)\b", "person", text) or None
+    return "person" if text in NOBODY else re.sub(r"\b(?:any|some)(?:one|body)\b", "person", text) or None
 
 
 class Decoding:
@@ -52,7 +53,9 @@ class Decoding:
                 self._next, self._pointed = self._step()
                 value: str | int | None = text if kind == "<question>" else None
                 if value is None and kind in grammar.slots:
-                    value, share = self._fill(kind)
+                    value, share = self._fill(
+                        kind, [token.value for token in tokens if token.kind == kind == "<phrase>"]
+                    )
                     chance *= share
                 tokens.append(Token(kind, value))
             return grammar.parse(tokens) if chance >= _LEAST_CHANCE and self._uses_every_value(tokens) else None
@@ -65,11 +68,11 @@ class Decoding:
         chances = following[0, -1].log_softmax(-1).tolist()
         return dict(zip(self._kinds, chances, strict=True)), pointed[0, -1].softmax(-1).tolist()
 
-    def _fill(self, slot: str) -> tuple[str | int | None, float]:
+    def _fill(self, slot: str, taken: Sequence[object]) -> tuple[str | int | None, float]:
         """Of the values that the question offers for a slot, the one most pointed at, and its share."""
         shares: dict[str | int | None, float] = {None: 0.0}
         for position, share in enumerate(self._pointed):
-            if (value := self._value_at(position, slot)) is not None:
+            if (value := self._value_at(position, slot)) is not None and value not in taken:
                 shares[value] = shares.get(value, 0.0) + share
         return max(shares.items(), key=lambda item: item[1])
 

@@ -16,7 +16,7 @@ from tokenizers import Tokenizer
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
-from mirage.query.config import FORMS, PlannerConfig, Tag
+from mirage.query.config import PlannerConfig, Tag
 from mirage.query.grammar import MAX_TOKENS
 from mirage.query.words import Word
 from mirage.runtime import hub
@@ -74,9 +74,10 @@ class LowRank(nn.Module):
         self.down = nn.Linear(frozen.in_features, rank, bias=False)
         self.up = nn.Linear(rank, frozen.out_features, bias=False)
         nn.init.zeros_(self.up.weight)
+        self.on = True
 
     def forward(self, hidden: Tensor) -> Tensor:
-        return self.frozen(hidden) + self.up(self.down(hidden))
+        return self.frozen(hidden) + self.up(self.down(hidden)) if self.on else self.frozen(hidden)
 
 
 class Encoded(NamedTuple):
@@ -103,7 +104,7 @@ class Network(nn.Module):
         hidden, width = self.encoder.config.hidden_size, config.width
         self.lists = nn.Embedding(1 + len(config.lists), hidden, padding_idx=0)
         self.memory = nn.Sequential(nn.Linear(hidden, width), nn.LayerNorm(width))
-        self.form = nn.Linear(width, len(FORMS))
+        self.form = nn.Linear(width, config.forms)
         self.tag = nn.Linear(width, len(Tag))
         self.kinds = nn.Embedding(len(config.kinds), width)
         self.positions = nn.Embedding(MAX_TOKENS + 1, width)
@@ -125,6 +126,18 @@ class Network(nn.Module):
         sizes = belongs.sum(-1, keepdim=True)
         memory = self.memory(belongs @ hidden / sizes.clamp(min=1))
         return Encoded(self.form(memory[:, 0]), self.tag(memory[:, 1:]), memory, sizes[..., 0] == 0)
+
+    def meanings(self, inputs: Inputs) -> Tensor:
+        """Unit vectors, [texts, hidden], from the encoder as it was published: to match sentences by their meaning."""
+        corrections = [module for module in self.encoder.modules() if isinstance(module, LowRank)]
+        try:
+            for module in corrections:
+                module.on = False
+            hidden = self.encoder(input_ids=inputs.ids, attention_mask=inputs.words >= 0).last_hidden_state
+        finally:
+            for module in corrections:
+                module.on = True
+        return nn.functional.normalize((hidden * (inputs.words >= 0)[..., None]).sum(dim=1), dim=-1)
 
     def decode(self, encoded: Encoded, kinds: Tensor) -> tuple[Tensor, Tensor]:
         """At each token, logits of the next kind and, were this token a slot, of the word that fills it."""

@@ -7,28 +7,29 @@ import os
 import shutil
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
+from itertools import groupby, pairwise
 from pathlib import Path
 
 import safetensors.torch
 import torch
 
 from mirage.errors import InputError, LoadError, check_text
-from mirage.plans.language import Any, Plan, Shows
+from mirage.plans.language import Any, List, Plan, Shows
 from mirage.plans.vocabulary import Vocabulary
+from mirage.query.categories import categories
 from mirage.query.config import FORMS, MODEL_TYPE, PlannerConfig, Tag
 from mirage.query.decoding import Decoding, phrase
 from mirage.query.function_words import LINKS
 from mirage.query.grammar import Grammar
 from mirage.query.network import Network, Pieces
-from mirage.query.query import Kind, Query
+from mirage.query.query import COMPARING, Kind, Query
 from mirage.query.spelling import Spelling
 from mirage.query.words import Word, excerpt, recognise, split
 from mirage.runtime import hub
 
 _CONFIG, _WEIGHTS, _SPELLING, _ENCODER = "config.json", "model.safetensors", "spelling.json", "encoder"
 _MAX_GAP = 4
-_WITHOUT_SUBJECT = {Kind.EXISTS: Kind.YES_NO, Kind.WHICH_IMAGES: Kind.OPEN}
+_SAME_MEANING = 0.6  # a cosine
 
 
 class Planner:
@@ -95,19 +96,33 @@ class Planner:
                 words[position] = Word(mended)
                 notes.append(f'"{word.text}" was read as "{mended}". To search for words as they stand, give `find`.')
         subject, asked = _tagged(words, tags, Tag.FIND, Tag.JOIN), _tagged(words, tags, Tag.ASKED)
-        decoding = Decoding(self.network, self.config.kinds, encoded, words)
-        if scans := decoding.wants_scan():
-            plan = decoding.plan(Grammar(vocabulary), part)
-            if isinstance(where := getattr(plan, "where", None), Shows):
-                subject = where.phrase({})
+        query = Query(text, kind, subject, granted, asked=asked, notes=tuple(notes))
+        if kind in (Kind.FOREIGN, Kind.OFF_TOPIC):
+            query = Query(text, kind, None, True)
+        elif kind is Kind.SUMMARY:
+            query = replace(query, needs_every_image=True, alternatives=self._members(subject))
+        elif kind is Kind.CHOICE or kind in COMPARING:
+            query = _with_alternatives(query, words, tags)
         else:
-            if subject is None:
-                subject, asked = asked, None
-            plan = _plan_of_best_match(kind, subject, asked)
-        if subject is None and find is None and kind in _WITHOUT_SUBJECT:
-            kind, granted = _WITHOUT_SUBJECT[kind], True
-        asked = asked if kind is Kind.YES_NO else None
-        return Query(text, kind, subject, granted, scans, asked, plan, tuple(notes)).finding(find)
+            decoding = Decoding(self.network, self.config.kinds, encoded, words)
+            if decoding.wants_scan() or kind in (Kind.WHICH_IMAGES, Kind.COUNT_IMAGES):
+                query = _scanned(query, decoding.plan(Grammar(vocabulary), part), tags)
+            else:
+                query = _retrieved(query)
+        if query.subject is None and find is None and query.kind is Kind.EXISTS:
+            query = replace(query, kind=Kind.YES_NO, takes_for_granted=True)
+        return query.finding(find)
+
+    def _members(self, category: str | None) -> tuple[str, ...]:
+        """Of the known category whose name is nearest in meaning, if any is near."""
+        if category is None:
+            return categories()[0].members
+        named = {name: each.members for each in categories() for name in each.names}
+        if category in named:
+            return named[category]
+        meanings = self.network.meanings(self.pieces([list(map(Word, split(text))) for text in (category, *named)]))
+        nearness, nearest = (meanings[1:] @ meanings[0]).max(dim=0)
+        return list(named.values())[nearest] if nearness > _SAME_MEANING else ()
 
 
 @dataclass
@@ -140,11 +155,35 @@ def _tagged(words: list[Word], tags: list[int], *wanted: Tag) -> str | None:
     return phrase([words[position] for position in sorted(kept)])
 
 
-def _plan_of_best_match(kind: Kind, subject: str | None, asked: str | None) -> Plan | None:
-    """For a caller who asks for a scan although the best matches would do."""
-    if subject and kind is Kind.EXISTS:
-        return Any(Shows(subject))
-    return Any(Shows(asked), Shows(subject)) if subject and asked and kind is Kind.YES_NO else None
+def _with_alternatives(query: Query, words: list[Word], tags: list[int]) -> Query:
+    runs = groupby(range(len(words)), key=lambda position: tags[position] == Tag.OTHER)
+    named = (phrase([words[position] for position in run]) for is_alternative, run in runs if is_alternative)
+    alternatives = tuple(dict.fromkeys(filter(None, named)))
+    if query.kind is Kind.CHOICE:
+        return replace(query, alternatives=alternatives) if len(alternatives) > 1 else replace(query, kind=Kind.OPEN)
+    if query.subject and alternatives:  # "red or blue cars", but "dogs, indoors or outdoors"
+        order = "{0} {1}" if tags.index(Tag.FIND) < tags.index(Tag.OTHER) else "{1} {0}"
+        alternatives = tuple(order.format(query.subject, each) for each in alternatives)
+    return replace(query, needs_every_image=True, alternatives=alternatives if len(alternatives) > 1 else ())
+
+
+def _scanned(query: Query, plan: Plan | None, tags: list[int]) -> Query:
+    if plan is None and query.kind is Kind.WHICH_IMAGES and Tag.OTHER not in tags:  # so no "without" is lost
+        query = query if query.subject else query.searching_whole()
+        plan = List(Shows(query.subject or ""))
+    where = getattr(plan, "where", None)
+    subject = where.phrase({}) if isinstance(where, Shows) else query.subject
+    asked = query.asked if query.kind is Kind.YES_NO else None
+    return replace(query, subject=subject, needs_every_image=True, asked=asked, plan=plan)
+
+
+def _retrieved(query: Query) -> Query:
+    """Its plan is for a caller who asks for a scan although the best matches would do."""
+    subject, asked = (query.subject, query.asked) if query.subject else (query.asked, None)
+    asked, plan = asked if query.kind is Kind.YES_NO else None, None
+    if subject and (asked or query.kind is Kind.EXISTS):
+        plan = Any(Shows(asked), Shows(subject)) if asked else Any(Shows(subject))
+    return replace(query, subject=subject, asked=asked, plan=plan)
 
 
 def _shapes(tensors: dict[str, torch.Tensor]) -> dict[str, torch.Size]:

@@ -12,6 +12,8 @@ from dataclasses import dataclass, replace
 from mirage.errors import check_text
 from mirage.plans.language import All, And, Any, Condition, Count, First, Last, List, Not, Plan, Shows
 
+_SEARCHED_BYTES = 62  # no byte takes more than a token, so these fit a text encoder's 64
+
 
 class Kind(enum.Enum):
     OPEN = "What is the dog doing?"
@@ -20,6 +22,17 @@ class Kind(enum.Enum):
     EXISTS = "Is there a dog?"
     WHICH_IMAGES = "Which photos show a dog?"
     COUNT_IMAGES = "How many photos show a dog?"
+    CHOICE = "Is the dog black or white?"
+    MORE = "More cats or dogs?"
+    FEWER = "Fewer cats or dogs?"
+    MORE_THAN = "Are there more cats than dogs?"
+    FEWER_THAN = "Are there fewer cats than dogs?"
+    SUMMARY = "What animals are in here?"
+    FOREIGN = "Wie viele Fotos zeigen einen Hund?"
+    OFF_TOPIC = "Delete the duplicates."
+
+
+COMPARING = (Kind.MORE, Kind.FEWER, Kind.MORE_THAN, Kind.FEWER_THAN)
 
 
 @dataclass(frozen=True)
@@ -33,17 +46,26 @@ class Query:
     needs_every_image: bool = False
     """Whether the best matches cannot settle it, as with all, how many photos, first or most. It calls for a scan."""
     asked: str | None = None
-    """What a yes/no question wants seen in the subject's image: "dog" in "In the truck photo, is there a dog?"."""
+    """What a yes/no question wants seen in the subject's image: "dog" in "In the truck photo, is there a dog?".
+    For a summary, what its images must show."""
     plan: Plan | None = None
     """How a scan would answer. None when the question is not of that kind, or no valid plan came out."""
     notes: tuple[str, ...] = ()
     """What the user should know about how it was read."""
+    alternatives: tuple[str, ...] = ()
+    """What is to be chosen among, compared or summarised."""
 
     def finding(self, find: str | None) -> Query:
         """With the caller's words for what to find: the subject more exactly, or else the image to look in."""
         if find is None:
             return self
         find = check_text(find, "phrase to find")
+        if self.kind in (Kind.FOREIGN, Kind.OFF_TOPIC):  # the reader may make more of it than the planner did
+            return replace(self, kind=Kind.OPEN, subject=find)
+        if self.kind is Kind.SUMMARY:
+            return replace(self, asked=find)
+        if self.kind in COMPARING:
+            return self.noting("A comparison makes no use of `find` (--find).")
         same = bool(self.subject) and set((self.subject or "").lower().split()) <= set(find.lower().split())
         if self.kind is Kind.EXISTS and not same:
             plan = replace(self.plan, where=Shows(find)) if isinstance(self.plan, All | Any) else self.plan
@@ -54,6 +76,14 @@ class Query:
         if self.plan is not None and found.plan is self.plan:
             return found.noting("A scan for this question makes no use of `find` (--find).")
         return found
+
+    def searching_whole(self) -> Query:
+        """For a question from which nothing to look for was taken."""
+        subject = self.text.encode(errors="ignore")[:_SEARCHED_BYTES].decode(errors="ignore").strip()
+        note = (
+            "The question names nothing to look for, so all of it was searched for. `find` (--find) can name a thing."
+        )
+        return replace(self, subject=subject).noting(note)
 
     def noting(self, note: str) -> Query:
         return replace(self, notes=(*self.notes, note))

@@ -19,9 +19,13 @@ class Match:
     """Its place in the input, skipped files counted, or in the index or view."""
     score: float
     """The retriever's probability that it is relevant. No other image affects it."""
+    reply: str | None = None
+    """This image's own answer, if it was read by itself; or, in a comparison or a summary, what it is cited for."""
 
     def to_dict(self) -> dict[str, Any]:
-        return {"path": None if self.path is None else str(self.path), "position": self.position, "score": self.score}
+        path = None if self.path is None else str(self.path)
+        reply = {} if self.reply is None else {"reply": self.reply}
+        return {"path": path, "position": self.position, "score": self.score, **reply}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,9 +34,9 @@ class Answer:
 
     question: str
     text: str
-    """The reply alone. To a yes/no question it begins with Yes or No; to a count, with the digits."""
+    """The reply, then any doubt. To a yes/no question it begins with Yes or No; to a count, with the digits."""
     found: bool
-    """False when the question takes an image for granted and none fits."""
+    """False when the question takes an image for granted and none fits, or when it was not understood."""
     evidence: list[Match] = field(default_factory=list)
     """The matches the reply rests on, best first."""
     confidence: float | None = None
@@ -42,6 +46,8 @@ class Answer:
     skipped: list[Skipped] = field(default_factory=list)
     plan: str | None = None
     """How a count over the whole collection was worked out."""
+    read_as: str = ""
+    """How the question was understood."""
     notes: list[str] = field(default_factory=list)
     """Anything else the caller should know."""
     # Small JPEGs by position, so that a page can show images that were never files.
@@ -61,6 +67,7 @@ class Answer:
             "considered": self.considered,
             "skipped": [file.to_dict() for file in self.skipped],
             "plan": self.plan,
+            "read_as": self.read_as,
             "notes": list(self.notes),
         }
 

@@ -37,12 +37,14 @@ class Scores:
         self.prefetch([phrases])
         return self._known[tuple(phrases)]
 
+    @torch.no_grad()
     def base_logits(self, phrases: Sequence[str]) -> np.ndarray:
         """[phrases]: for a photo, sight unseen."""
         logits = self._backbone.base_logits(self._backbone.embed(phrases))
         assert logits is not None, "plans are refused for a retriever without base rates"
         return logits.cpu().numpy()
 
+    @torch.no_grad()
     def _compute(self, index: Index, groups: Sequence[Sequence[str]]) -> torch.Tensor:
         backbone = self._backbone
         embedded = [backbone.embed(group) for group in groups]

@@ -48,7 +48,7 @@ def test_questions_about_every_image_are_scanned(ask, question, text, evidence):
         ("In the photo with the truck, is there a dog?", "scan", True, None, None),
         ("Do all photos show a dog?", "retrieve", False, 3, "best matches alone"),
         ("Do all photos show a dog?", "all", False, 6, None),
-        ("Which photo has the most dogs?", "auto", False, 3, "No valid plan"),
+        ("Which photo has the most dogs?", "scan", False, 3, "No valid plan"),
     ],
 )
 def test_the_strategy_decides_and_a_doubtful_route_is_noted(ask, question, strategy, scans, images, note):

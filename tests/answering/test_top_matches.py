@@ -7,6 +7,7 @@ import pytest
 import torch
 
 from mirage import MirageError
+from mirage.answering.hedges import DIFFER, UNSURE
 from mirage.config.calibration import Blend, Verdict
 from mirage.plans import Count, Shows
 from mirage.query.query import Kind, Query
@@ -53,7 +54,7 @@ def test_what_is_absent_is_never_cited(ask, question, found, text):
 def test_without_abstaining_the_best_guess_is_given_with_little_confidence(ask):
     answer = ask(ABSENT, "Is the dog asleep?", abstain=False)
     assert (answer.found, cited(answer)) == (False, [1])
-    assert answer.text in ("Yes.", "No.")
+    assert answer.text in (f"Yes. {UNSURE}", f"No. {UNSURE}")
     assert answer.confidence == pytest.approx(0.5, abs=0.01)
 
 
@@ -169,10 +170,38 @@ def test_a_long_question_is_read_whole_or_refused_before_encoding(ask, model, mo
     assert model.backbone.llm.prompt.tokenizer.decode(prompts[0][-2]).startswith(question)
 
 
-def test_a_question_that_names_nothing_reads_the_first_images_and_says_so(model, photos):
-    answer = model.answer(photos, "What is this?", max_new_tokens=2)
-    assert cited(answer) == [0, 1, 2]
+def test_a_question_that_names_nothing_is_searched_for_whole(ask):
+    answer = ask({"What is this?": [-9, -9, -9, -9, -5, -9]}, "What is this?")
+    assert cited(answer) == [4]
     assert "names nothing to look for" in answer.notes[0]
+
+
+@pytest.mark.parametrize("question", [OPEN, "Is the dog asleep?", "How many legs does the dog have?"])
+def test_a_lone_image_is_read_whatever_the_retriever_says(ask, readers, question):
+    answer = ask([-30], question, [picture(0)])
+    assert (answer.found, cited(answer), readers[0]) == (True, [0], "detail")
+
+
+@pytest.mark.parametrize(
+    ("replies", "text"),
+    [
+        (["Running.", "The dog is running.", "It is running"], "Running."),
+        (["Running.", "Sleeping.", "Running."], f"Running. {DIFFER}"),
+        (["Running", "Running and barking.", "Running"], f"Running. {DIFFER}"),
+    ],
+)
+def test_each_image_is_read_alone_and_the_text_says_if_they_differ(ask, model, monkeypatch, replies, text):
+    shown = []
+
+    def generate(pieces, _):
+        shown.append(sum(isinstance(piece, torch.Tensor) for piece in pieces))
+        return replies[len(shown) - 1], True
+
+    monkeypatch.setattr(model.backbone.llm, "generate", generate)
+    answer = ask([5, 7, 6, -9, -9, -9], images=[picture(seed, (32, 32)) for seed in range(6)])
+    assert (answer.text, cited(answer), shown) == (text, [1, 2, 0], [1, 1, 1])
+    assert [match.reply for match in answer.evidence] == replies
+    assert all(reply in answer.to_html() for reply in replies)
 
 
 def test_an_original_that_has_gone_or_changed_is_reported(ask, model, photos, tmp_path):
@@ -210,6 +239,7 @@ def test_the_compressed_reader_is_refused_until_trained_and_then_needs_no_origin
         {"k": 1.5},
         {"reader": "x"},
         {"strategy": "x"},
+        {"prior": "x"},
         {"choices": "ab"},
         {"choices": ["a", "A"]},
         {"find": ""},

@@ -2,14 +2,17 @@
 
 import itertools
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
 import torch
 
+from mirage.answering.hedges import UNSURE, bare
 from mirage.config.calibration import Blend, Verdict
 from mirage.readers.llama import CompressedReader
 from tests.dictated import OPEN, cited, configure
+from tests.tiny import picture
 
 SEEN = "In the photo with the truck, is there a dog?"
 REST = [-40] * 4
@@ -38,7 +41,7 @@ def trained(model, ask):
     ],
 )
 def test_each_kind_of_question_gets_its_reader(ask, readers, question, options, expected):
-    ask([-3, -9, *REST], question, abstain=False, **options)
+    ask([-3, -9, *REST], question, abstain=False, prior="even", **options)
     assert readers[0] == expected
 
 
@@ -52,11 +55,12 @@ def test_a_checkpoint_says_what_its_tokens_are_good_for(ask, model, readers, que
     assert readers == [expected]
 
 
-def by_enumeration(trucks, dogs):
+def by_enumeration(trucks, dogs, prior=0.5):
     """The chance of Yes, from each image's odds of a truck and its likelihood ratio for a dog."""
     rate, worlds = 1 / (1 + math.exp(3)), {True: 0.0, False: 0.0}
     for meant, has_dog in itertools.product(range(len(trucks)), itertools.product([True, False], repeat=len(trucks))):
-        priors = [0.5 if row == meant else rate if dog else 1 - rate for row, dog in enumerate(has_dog)]
+        rates = [prior if row == meant else rate for row in range(len(trucks))]
+        priors = [one if dog else 1 - one for one, dog in zip(rates, has_dog, strict=True)]
         worlds[has_dog[meant]] += trucks[meant] * math.prod([*priors, *itertools.compress(dogs, has_dog)])
     return worlds[True] / sum(worlds.values())
 
@@ -64,10 +68,10 @@ def by_enumeration(trucks, dogs):
 @pytest.mark.parametrize(
     ("glance", "k", "said", "read", "yes", "evidence"),
     [
-        (Blend(before=0, reader=1), None, [1 / 4], [0], by_enumeration([1, 3], [1 / 4, 1]), [1, 0]),
-        (Blend(before=0, reader=1), None, [900], [0], by_enumeration([1, 3], [900, 1]), [0, 1]),
+        (Blend(before=0, reader=1), None, [1 / 40], [1], by_enumeration([1, 3], [9, 1 / 40]), [0]),
+        (Blend(before=0, reader=1), None, [900], [1], by_enumeration([1, 3], [9, 900]), [1]),
         (Blend(before=0, reader=1), 1, [2 / 3], [1], 2 / 5, [1]),
-        (Blend(before=1, reader=2), 5, [2, 1 / 3], [0, 1], by_enumeration([1, 3], [36, 1 / 9]), [0]),
+        (Blend(before=1, reader=2), 5, [1 / 3, 1 / 9], [1, 0], by_enumeration([1, 3], [1 / 9, 1 / 9]), [1, 0]),
     ],
 )
 def test_each_candidate_counts_by_its_chance_of_being_meant(
@@ -76,10 +80,43 @@ def test_each_candidate_counts_by_its_chance_of_being_meant(
     """``said`` holds Llama's odds of a dog, for the rows in ``read``."""
     configure(model, verdict=Verdict(glance=glance))
     asked = reader_logits(*map(math.log, said), 0, 0)  # it knows nothing of trucks
-    answer = ask(TWO_TRUCKS, SEEN, k=k)
-    assert (answer.text, answer.found, cited(answer)) == ("Yes." if yes > 0.5 else "No.", True, evidence)
+    answer = ask(TWO_TRUCKS, SEEN, k=k, prior="even")
+    assert (bare(answer.text), answer.found, cited(answer)) == ("Yes." if yes > 0.5 else "No.", True, evidence)
     assert answer.confidence == pytest.approx(max(yes, 1 - yes), abs=1e-4)
     assert [one for one in asked if "dog" in one] == [("compressed", row, "dog") for row in read]
+
+
+def test_by_default_a_thing_is_as_likely_as_its_base_rate_says(ask, model):
+    configure(model, verdict=Verdict(glance=Blend(), look=Blend()))
+    for seed in range(20):
+        trucks, dogs = np.random.default_rng(seed).normal([[0], [2]], 2, (2, 3))
+        answer = ask({"truck": [*trucks + 16, *REST[1:]], "dog": [*dogs - 3, *REST[1:]]}, SEEN)
+        yes = by_enumeration(np.exp(trucks), np.exp(dogs), prior=1 / (1 + math.exp(3)))
+        assert answer.confidence == pytest.approx(yes if answer.text.startswith("Yes") else 1 - yes, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("dog", "text", "evidence"),
+    [(4, "Yes.", [0]), (0.3, f"Yes. {UNSURE}", [0]), (-0.3, f"No. {UNSURE}", [0]), (-4, "No.", [])],
+)
+def test_near_even_odds_it_says_so_and_shows_the_best_candidate(ask, model, dog, text, evidence):
+    configure(model, verdict=Verdict(glance=Blend()), scan=replace(model.config.scan, background=0))
+    answer = ask([dog], "Is there a dog?", [picture(0)], reader="compressed")
+    assert (answer.text, cited(answer)) == (text, evidence)
+    assert answer.confidence == pytest.approx(1 / (1 + math.exp(-abs(dog))), abs=1e-3)
+    chosen = ask([dog], "Is there a dog?", [picture(0)], reader="compressed", choices=["yes", "no"])
+    assert (chosen.text, UNSURE in chosen.notes) == ("yes" if dog > 0 else "no", UNSURE in text)
+
+
+def test_the_same_match_means_less_among_more_images(ask, model):
+    configure(model, verdict=Verdict(glance=Blend()))
+    sure = [ask([5] + [-7] * size, "Is there a dog?", [picture(0)] * (size + 1)).confidence for size in (20, 200)]
+    assert sure[0] > sure[1] + 0.03
+
+
+def test_llama_is_not_asked_when_its_opinion_has_no_weight(ask, model, readers):
+    configure(model, verdict=Verdict(glance=Blend()))
+    assert (ask(TWO_TRUCKS, SEEN).found, ask([0] * 6, "Is there a dog?").found, readers) == (True, True, [])
 
 
 def test_of_a_lone_image_llama_gives_its_own_opinion_whatever_the_retriever_says(ask, model, photos):
@@ -89,7 +126,7 @@ def test_of_a_lone_image_llama_gives_its_own_opinion_whatever_the_retriever_says
     own = math.log(yes / no)
     for dog in (-30, 30):
         answer = ask({"truck": [9], "dog": [dog]}, SEEN, index, strategy="all")
-        assert answer.text == ("Yes." if own > 0 else "No.")
+        assert bare(answer.text) == ("Yes." if own > 0 else "No.")
         assert answer.confidence == pytest.approx(1 / (1 + math.exp(-abs(own))), abs=1e-5)
 
 
@@ -103,15 +140,13 @@ def test_with_no_such_image_it_abstains_or_guesses_at_even_odds(ask, reader_logi
 
 
 def test_a_second_look_can_change_which_image_is_meant(ask, model, reader_logits):
-    configure(model, verdict=Verdict(glance=Blend(before=1, reader=1), look=Blend(reader=1)))
-    asked = reader_logits(0, -10, -40, 0)
-    answer = ask(TWO_TRUCKS, SEEN, second_look=True)
-    assert asked == [
-        *(("detail", 0, "dog"), ("detail", 1, "dog"), ("detail", 0, "truck")),
-        ("compressed", 1, "dog"),
-    ]
+    configure(model, verdict=Verdict(glance=Blend(), look=Blend(reader=1)))
+    scores = {"truck": [5, 4, *REST], "dog": [9, -9, *REST]}
+    assert ask(scores, SEEN, prior="even").text.startswith("Yes.")
+    asked = reader_logits(-40, 0, 0, 0, 0)
+    answer = ask(scores, SEEN, second_look=True, prior="even")
+    assert asked[0] == ("detail", 0, "truck")
     assert (answer.text, cited(answer)) == ("No.", [1])
-    assert answer.confidence == pytest.approx(1 / (1 + math.exp(-10)), abs=1e-4)
 
 
 @pytest.mark.parametrize("question", [SEEN, "Is there a dog?"])
@@ -127,7 +162,7 @@ def test_without_originals_a_second_look_changes_nothing(ask, model, photos, que
 
 def test_llama_can_overrule_a_doubtful_match_for_a_plain_yes(ask, reader_logits):
     asked = reader_logits(-90)
-    answer = ask([-2, -9, *REST], "Is there a dog?")
+    answer = ask([-2, -9, *REST], "Is there a dog?", prior="even")
     assert (answer.text, answer.evidence, asked) == ("No.", [], [("compressed", 0, "dog")])
 
 

@@ -18,6 +18,7 @@ from mirage.evaluation.solvers.clip import ClipRetrieval
 from mirage.evaluation.solvers.detector import DetectorOracle, decide
 from mirage.evaluation.solvers.photo_cache import PhotoCache
 from mirage.evaluation.solvers.text_baselines import Captioned, Captioner, CaptionTree, LanguageOnly
+from mirage.query.planner import Planner
 from mirage.readers.transformers_vlm import TransformersReader
 from tests import tiny
 
@@ -108,7 +109,7 @@ def test_an_image_text_model_replies_as_in_plain_transformers(tmp_path, files):
         solver.solve(replace(query, images=files * 100))
 
 
-def test_clip_hands_the_reader_the_models_best_matches(tmp_path, files):
+def test_clip_hands_the_reader_the_models_best_matches(tmp_path, files, planner_folder):
     model = tiny.save_encoder(tmp_path / "siglip")
     (tmp_path / "siglip" / "preprocessor_config.json").unlink()
     processor = transformers.SiglipProcessor(
@@ -124,6 +125,10 @@ def test_clip_hands_the_reader_the_models_best_matches(tmp_path, files):
     for images in (files, list(map(Image.open, files))):
         assert solver.solve(Query("Say: A dog?", images, "A dog?")).retrieved == best
     assert reader.seen[0].images == [files[position] for position in sorted(best)]
+    planner, question = Planner.load(planner_folder), "For the image with a truck, is there a dog?"
+    helped = ClipRetrieval(reader, str(tmp_path / "siglip"), tmp_path / "cache", k=3, planner=planner, device="cpu")
+    by_phrase, whole = (solver.solve(Query(text, files)).retrieved for text in ("truck", question))
+    assert helped.solve(Query(question, files)).retrieved == by_phrase != whole
 
 
 def test_owlv2_scores_each_photo_as_it_would_alone(tmp_path, files):

@@ -121,7 +121,7 @@ def test_padding_changes_nothing(planner):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format_version": 2}, "Upgrade"),
+        ({"format_version": 3}, "Upgrade"),
         ({"model_type": "bert"}, "does not describe a planner"),
         ({"rank": 3}, "does not fit"),
         ({"rank": "many"}, "whole number"),

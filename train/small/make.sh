@@ -11,4 +11,4 @@ python -m train.small.words --coco coco --wordnet "${WORDNET:-/usr/share/wordnet
 for stage in 1-retrieve 2-words 3-cotrain; do
     mirage train --config "train/small/$stage.yaml" ${larger:+--config "train/small/gpu/$stage.yaml"}
 done
-python -m train.small.calibrate --coco coco --work runs/small/work --start runs/small/3-cotrain --out checkpoints/mirage-small
+mirage calibrate --coco coco --part 0/3 --model runs/small/3-cotrain --out runs/small/calibrated

@@ -1,5 +1,5 @@
-# The planner, which reads questions. It trains on generated wordings alone, and needs WordNet 3's data files
-# (Debian's wordnet-base). On a CPU, add --trainer.precision 32-true --data.splits 3 --data.batch_size 48.
+# The planner, which reads questions. It needs WordNet 3's data files (Debian's wordnet-base), and people's questions
+# and captions under coco/. On a CPU, add --trainer.precision 32-true --data.splits 3 --data.batch_size 48.
 model:
   class_path: mirage.training.planner.module.PlannerTraining
   init_args:
@@ -11,6 +11,7 @@ data:
   init_args:
     encoder: sentence-transformers/all-MiniLM-L6-v2
     wordnet: /usr/share/wordnet
+    coco: coco
     questions: 409600
     batch_size: 256
     workers: 5

@@ -41,7 +41,10 @@ class Shortlist:
 
 
 class Beliefs:
-    """With a ``shortlist``, its images are all there is, and rows count among them."""
+    """With a ``shortlist``, its images are all there is, and rows count among them.
+
+    Yes and No start at ``even`` odds, or else from how common the things are.
+    """
 
     def __init__(
         self,
@@ -50,8 +53,9 @@ class Beliefs:
         vocabulary: Vocabulary,
         settings: ScanSettings,
         shortlist: Shortlist | None = None,
+        even: bool = True,
     ) -> None:
-        self.settings, self.shortlist = settings, shortlist
+        self.settings, self.shortlist, self._even = settings, shortlist, even
         self._rows = range(len(collection)) if shortlist is None else shortlist.rows
         self.size = len(self._rows)
         self.exact = True
@@ -62,7 +66,9 @@ class Beliefs:
         self._group = {p: tuple(group) for group in vocabulary.alternatives() if group[0] in phrases for p in group}
         self._natural = _fetch(collection, phrases, None if shortlist is None else shortlist.rows)
         self._background = {phrase: background(logits[:UNSEEN]) for phrase, logits in self._natural.items()}
-        self._asked = _asked_about(plan) - self._group.keys()
+        # Of several picked images, the evidence is always weighed from even odds, and the prior is added to its sum.
+        several = shortlist is None and isinstance(plan, lang.All | lang.Any)
+        self._asked = _asked_about(plan) - self._group.keys() if even or several else set()
 
     def logits_of(self, condition: lang.Condition | None, bound: logic.Bound | None = None) -> tuple[np.ndarray, float]:
         """The condition's logit in each image, and in an image not yet seen."""
@@ -76,16 +82,28 @@ class Beliefs:
         seen = {phrase: sigmoid(logits[fair]) for phrase, logits in self._natural.items()}
         return float(logic.holds(condition, seen, {}).mean())
 
+    def prior(self, witness: lang.Condition, images: float) -> float:
+        """The logit, sight unseen, that some of so many images fit.
+
+        It rises with their number, but only to even odds: many a collection lacks even an everyday thing altogether.
+        """
+        if self._even:
+            return 0.0
+        seen = {phrase: sigmoid(logits[UNSEEN]) for phrase, logits in self._natural.items()}
+        rate = float(np.clip(logic.holds(witness, seen, {}), RAREST, 1 - RAREST))
+        return float(logit(min(1 - (1 - rate) ** max(images, 1), max(rate, 0.5))))
+
     def presence(
         self, condition: lang.Condition, bound: logic.Bound | None = None, order: np.ndarray | slice = slice(None)
     ) -> Needles:
         """Whether any image fits the condition, and which do, with the images taken in ``order``."""
         logits, base = self.logits_of(condition, bound)
-        discount = 0.0
-        if isinstance(condition, lang.Shows) and (phrase := condition.phrase(bound or {})) not in self._group:
-            # Some phrases score high on every photo, which the images' independence would count many times over.
-            discount = self.settings.background * (self._background[phrase] - base + self.settings.usual_gap)
-        return Needles(np.exp(logits - base)[order], self.settings, discount)
+        ratios, settings = np.exp(logits - base)[order], self.settings
+        if not isinstance(condition, lang.Shows) or (phrase := condition.phrase(bound or {})) in self._group:
+            return Needles(ratios, settings)
+        # Some phrases score high on every photo, which the images' independence would count many times over.
+        discount = settings.background * (self._background[phrase] - base + settings.usual_gap)
+        return Needles(ratios, settings, discount, settings.presence_weight)
 
     def expect(
         self, events: Callable[[logic.Probs], list[np.ndarray]], tests: list[str], rows: np.ndarray | None = None

@@ -77,9 +77,10 @@ def whether_visible(
     vocabulary: Vocabulary,
     rerankings: Sequence[Reranking] = (),
     shortlist: Shortlist | None = None,
+    even: bool = True,
 ) -> Visible:
     """What ``execute`` computes for ``Any``, as numbers. With a ``shortlist``, ``where`` picks exactly one of it."""
-    beliefs = Beliefs(collection, plan, vocabulary, settings, shortlist)
+    beliefs = Beliefs(collection, plan, vocabulary, settings, shortlist, even)
     finding = _conclude(partial(totals.quantify, plan, beliefs), beliefs, rerankings)
     rows = [row if shortlist is None else shortlist.rows[row] for row in finding.rows.tolist()]
     return Visible(finding.replies[YES], rows, beliefs.reranked)
@@ -94,6 +95,7 @@ def execute(
     rerankings: Sequence[Reranking] = (),
     choices: Sequence[str] | None = None,
     abstain: bool = True,
+    even: bool = True,
 ) -> Outcome:
     check(plan)
     settings, size = settings or ScanSettings(), len(collection)
@@ -101,7 +103,7 @@ def execute(
     if size < (abs(plan.position) if isinstance(plan, lang.At) else 1):
         return Outcome(f"There is no such image among {size:,}.", False, None, f"{words}.", [], [], [])
 
-    beliefs = Beliefs(collection, plan, vocabulary or Vocabulary(), settings)
+    beliefs = Beliefs(collection, plan, vocabulary or Vocabulary(), settings, even=even)
     notes: list[str] = []
     if isinstance(plan, lang.First | lang.Last | lang.At):
         order, how = _order(collection, notes)

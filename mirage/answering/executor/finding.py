@@ -9,6 +9,7 @@ import numpy as np
 from mirage.plans.language import Condition
 
 YES, NO = "Yes.", "No."
+UNSURE_BELOW = 0.65  # the confidence under which an answer says so
 WORTH_CITING = 0.1  # the least probability of being the image that is meant
 
 

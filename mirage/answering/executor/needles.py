@@ -29,12 +29,12 @@ def rate_prior(size: int, rarity: float) -> tuple[np.ndarray, np.ndarray]:
 class Needles:
     """Which images fit a condition, given that some do."""
 
-    def __init__(self, ratios: np.ndarray, settings: ScanSettings, discount: float = 0.0) -> None:
+    def __init__(self, ratios: np.ndarray, settings: ScanSettings, discount: float = 0.0, weight: float = 1.0) -> None:
         self._ratios = ratios
         self._rates, logs = rate_prior(len(ratios), settings.rarity)
         logs = logs + [_log_likelihood(rate, ratios, ratios) for rate in self._rates]
         self._weights = softmax(logs)
-        self.evidence = log_sum(logs) - discount
+        self.evidence = (log_sum(logs) - discount) * weight
         """The logarithm of the Bayes factor for "some image fits" against "none does"."""
 
     def probs(self) -> np.ndarray:

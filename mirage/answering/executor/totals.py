@@ -6,24 +6,26 @@ import numpy as np
 
 from mirage.answering.executor import counting, logic
 from mirage.answering.executor.beliefs import RAREST, UNSEEN, Beliefs
-from mirage.answering.executor.finding import WORTH_CITING, Finding, best_rows, spoken_list, yes_or_no
-from mirage.answering.executor.logits import SURE, logit, sigmoid
+from mirage.answering.executor.finding import UNSURE_BELOW, WORTH_CITING, Finding, best_rows, spoken_list, yes_or_no
+from mirage.answering.executor.logits import SURE, logit, sigmoid, softmax
 from mirage.answering.executor.needles import Needles, witness_evidence
 from mirage.plans import language as lang
 from mirage.runtime.console import plural
 
 
 def quantify(plan: lang.All | lang.Any, beliefs: Beliefs) -> Finding:
-    """Both ask whether there is a witness: an example for Any, an exception for All. Yes and No start even."""
+    """Both ask whether there is a witness: an example for Any, an exception for All."""
     witness = plan.condition if isinstance(plan, lang.Any) else ~plan.condition
     if plan.where is None:
         logits, needles = beliefs.logits_of(witness)[0], beliefs.presence(witness)
-        exists, probs = float(sigmoid(needles.evidence)), needles.probs()
+        exists, probs = float(sigmoid(needles.evidence + beliefs.prior(witness, beliefs.size))), needles.probs()
+        doubt = exists * (1 - exists) * probs + exists * softmax(logits) * (1 - probs)  # whether, and which to cite
         rows = best_rows(probs, at_least=1)
-        if exists <= 0.5:  # a Yes to All rests on every image, and a No to Any on none
-            rows, logits = np.argsort(logits, kind="stable")[: None if isinstance(plan, lang.All) else 0], -logits
-        doubts = [(lang.phrases(witness), exists * (1 - exists) * probs)]
-        finding = Finding(rows=rows, probs=sigmoid(logits), doubts=doubts)
+        if exists <= 0.5 and isinstance(plan, lang.All):  # its Yes rests on every image
+            rows, logits = np.argsort(logits, kind="stable"), -logits
+        elif exists <= 0.5:  # a No rests on none, but an unsure one shows the best candidate
+            rows = rows[: int(1 - exists < UNSURE_BELOW)]
+        finding = Finding(rows=rows, probs=sigmoid(logits), doubts=[(lang.phrases(witness), doubt)])
     else:
         exists, finding = _quantify_within(plan.where, witness, beliefs)
     finding.replies = yes_or_no(exists if isinstance(plan, lang.Any) else 1 - exists)
@@ -46,15 +48,22 @@ def _quantify_within(where: lang.Condition, witness: lang.Condition, beliefs: Be
     unpicked = usual * sigmoid(witnessed) / sigmoid(prior) + (1 - usual) * sigmoid(-witnessed) / sigmoid(-prior)
     plain, settling = ratios / unpicked * (both[:UNSEEN] / both[UNSEEN].clip(RAREST)).T
     alone = beliefs.shortlist is not None
-    exists = float(sigmoid(witness_evidence(plain, settling, beliefs.settings, alone=alone)))
+    evidence = witness_evidence(plain, settling, beliefs.settings, alone=alone)
     if alone:
-        meant, deciding = (each / each.sum() for each in (plain + settling, settling if exists > 0.5 else plain))
-        doubts = [(lang.phrases(witness), meant), (lang.phrases(where), meant * (1 - meant))]
+        exists = float(sigmoid(evidence + beliefs.prior(witness, 1)))
+        meant = exists * settling / settling.sum() + (1 - exists) * plain / plain.sum()
+        deciding = settling / settling.sum() if exists > 0.5 else plain / plain.sum()
+        settles = both[:UNSEEN, 1]
+        doubts = [
+            (lang.phrases(witness), meant * 4 * settles * (1 - settles)),
+            (lang.phrases(where), meant * (1 - meant)),
+        ]
         rows = best_rows(deciding, at_least=1, above=WORTH_CITING)
         return exists, Finding(rows=rows, probs=sigmoid(logits), doubts=doubts)
 
     needles = beliefs.presence(where)
     picked, settles = needles.probs(), both[:UNSEEN, 1]
+    exists = float(sigmoid(evidence + beliefs.prior(witness, float(picked.sum()))))
     rows = best_rows(picked * settles if exists > 0.5 else picked, at_least=1)
     doubt = 4 * exists * (1 - exists) * picked * settles
     doubts = [(lang.phrases(where), doubt * (1 - picked)), (lang.phrases(witness), doubt * (1 - settles))]
@@ -70,20 +79,19 @@ def take_for_granted(finding: Finding, where: lang.Condition, needles: Needles, 
 
 
 def count(plan: lang.Count, beliefs: Beliefs) -> Finding:
-    logits, base = beliefs.logits_of(plan.where)
-    counts, probs = counting.count_images(logits, base, beliefs.settings)
+    logits, counts, probs = _counted(plan.where, beliefs)
     rows = np.argsort(-logits, kind="stable")[: counting.quantile(counts, 0.5)]
     return Finding(counts=counts, rows=rows, probs=sigmoid(logits), doubts=[(lang.phrases(plan.where), _of(probs))])
 
 
 def select(plan: lang.List, beliefs: Beliefs) -> Finding:
-    logits, base = beliefs.logits_of(plan.where)
-    probs = counting.count_images(logits, base, beliefs.settings)[1]
-    rows = best_rows(probs, at_least=1)
+    logits, _, probs = _counted(plan.where, beliefs)
+    likely = np.minimum(probs, sigmoid(logits))  # a thing that is common here lifts no image that lacks it
+    rows = np.argsort(-logits, kind="stable")[: max(1, int((likely > 0.5).sum()))]
     finding = Finding(rows=rows, probs=sigmoid(logits), doubts=[(lang.phrases(plan.where), _of(probs))])
-    # Whoever asks which images show a thing is ready to hear that none does.
-    take_for_granted(finding, plan.where, beliefs.presence(plan.where), prior=0.5)
-    text = f"Found {plural(len(rows), 'image')}." if finding.missing is None else "No sure match; the closest is cited."
+    take_for_granted(finding, plan.where, beliefs.presence(plan.where), beliefs.settings.granted)
+    sure = finding.missing is None and likely.max() > 0.5
+    text = f"Found {plural(len(rows), 'image')}." if sure else "No sure match; the closest is cited."
     finding.replies, finding.is_choice = {text: 1.0}, False
     return finding
 
@@ -125,6 +133,16 @@ def extreme(plan: lang.Most | lang.Least, beliefs: Beliefs) -> Finding:
         doubts=[(lang.phrases(plan.condition, bounds[v]), doubt * _of(probs[v])) for v in np.argsort(-wins)[:2]],
         notes=[f"{spoken_list([plan.values[v] for v in leaders])} are level."] if len(leaders) > 1 else [],
     )
+
+
+def _counted(where: lang.Condition | None, beliefs: Beliefs) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each image's logit, the distribution of how many fit, and each one's probability in the light of the others."""
+    logits, base = beliefs.logits_of(where)
+    if where is not None and len(lang.phrases(where)) > 1:
+        # Things that go together are seen together more often than their base rates say, in any collection.
+        # Taking that for a trait of this one would double the count.
+        base = float(logit(np.clip(beliefs.usual_rate(where), RAREST, 1 - RAREST)))
+    return logits, *counting.count_images(logits, base, beliefs.settings)
 
 
 def _of(probs: np.ndarray) -> np.ndarray:

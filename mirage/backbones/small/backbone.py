@@ -18,6 +18,9 @@ from mirage.backbones.vision.compressors import FixedCompressor
 from mirage.backbones.vision.encoder import OPEN_CLIP, Encoder
 from mirage.config import MirageConfig
 
+_DESCRIPTION = 0.5  # the wholeness from which a phrase is about a scene, and no one place in it
+_FOCUS = 0.7
+
 
 class SmallBackbone(BackboneModule):
     has_planner = starts_from_encoder = True
@@ -64,10 +67,26 @@ class SmallBackbone(BackboneModule):
         return self.encoder.embed_text(phrases).unbind() if phrases else ()
 
     def score(self, tokens: torch.Tensor, embedded: Sequence[torch.Tensor]) -> torch.Tensor:
-        return self.retriever(tokens, torch.stack(list(embedded)))
+        text = torch.stack(list(embedded))
+        return self.retriever(tokens, text) - self._penalty(text)
 
     def base_logits(self, embedded: Sequence[torch.Tensor]) -> torch.Tensor:
-        return self.retriever.base_rate(torch.stack(list(embedded)))
+        text = torch.stack(list(embedded))
+        return self.retriever.base_rate(text) - self._penalty(text)
+
+    def _penalty(self, text: torch.Tensor) -> torch.Tensor:
+        return self.config.description_penalty * self.retriever.wholeness(text).detach().relu().square()
+
+    def locate(self, tokens: torch.Tensor, embedded: torch.Tensor) -> tuple[float, float] | None:
+        """The centre of the last grid's best cell, drawn toward those of its neighbours that match too."""
+        cells, text = self.config.grids[-1], embedded[None]
+        if self.config.compressor != "qformer" or cells == 1 or self.retriever.wholeness(text) > _DESCRIPTION:
+            return None
+        logits = (self.retriever.matches(tokens[None, -(cells**2) :], text) * self.retriever.scale).flatten().cpu()
+        places = torch.cartesian_prod(torch.arange(cells), torch.arange(cells))  # [cells², row and column]
+        near = (places - places[logits.argmax()]).abs().amax(dim=1) <= 1
+        row, column = (((logits[near] * _FOCUS).softmax(dim=0) @ places[near].float() + 0.5) / cells).tolist()
+        return column, row
 
     def relevance_loss(self, logits: torch.Tensor, labels: torch.Tensor, positive_weight: float) -> torch.Tensor:
         """Weighting positives raises each logit by the weight's logarithm. Supplying that keeps scores calibrated."""

@@ -10,7 +10,7 @@ from mirage.backbones.vision.encoder import Encoder
 
 # How much less a query attends outside its region, in logits. Finite, so that training can widen the region.
 _OUTSIDE_PENALTY = 8.0
-_ADAPTER_WIDTH = 128  # a block of attention beside the adapters gained nothing on 7,000 photos
+_ADAPTER_WIDTH = 128
 _DROPOUT = 0.2
 _TOKEN_STEP = 0.3  # the token adapter's effect, against a token's own size
 

@@ -40,6 +40,9 @@ def add_run(parser: argparse.ArgumentParser) -> None:
     solver.add_argument("--batch-size", type=positive, default=1, metavar="N", help="questions asked at once")
     solver.add_argument("--adapter", metavar="FOLDER", help="a LoRA adapter for a transformers model")
     solver.add_argument("--retriever", metavar="MODEL", help="the CLIP or SigLIP that retrieves (default: MIRAGE's)")
+    solver.add_argument(
+        "--by-phrase", action="store_true", help="CLIP gets the planner's phrase, as MIRAGE does, and not the question"
+    )
     solver.add_argument("--captioner", metavar="MODEL", help="the image-text model that captions (default: --model)")
     solver.add_argument("--captions", metavar="FOLDER", help="ready captions: a tree of .txt files like the images'")
     add_model(parser, reads=True)

@@ -22,7 +22,7 @@ _SHIPPED = ("mirage", "transformers", "endpoint", "detector")
 # The flags that can change a reply. The rest say only where, or how fast.
 IDENTITY = (
     *("solver", "baseline", "model", "encoder", "llm", "planner", "dtype", "quantize", "adapter", "k", "url"),
-    *("retriever", "captioner", "captions", "revision", "vlm"),
+    *("retriever", "by_phrase", "captioner", "captions", "revision", "vlm"),
 )
 # Flags that would be ignored in silence without the solver or baseline that reads them.
 _READ_BY = {
@@ -37,6 +37,7 @@ _READ_BY = {
     "encoder": ["mirage", "clip"],
     "k": ["mirage", "clip"],
     "retriever": ["clip"],
+    "by_phrase": ["clip"],
     "captioner": ["captions"],
     "captions": ["captions"],
 }
@@ -50,7 +51,8 @@ def check(args: Namespace) -> None:
         raise InputError(f"--solver must be {', '.join(_SHIPPED)} or your own MODULE:CLASS, not {args.solver!r}.")
     for flag, readers in _READ_BY.items():
         if getattr(args, flag, None) and not {args.solver, args.baseline} & set(readers):
-            raise InputError(f"--{flag} is only for the solver or baseline {' or '.join(readers)}. Leave it out.")
+            spelt = flag.replace("_", "-")
+            raise InputError(f"--{spelt} is only for the solver or baseline {' or '.join(readers)}. Leave it out.")
     if args.solver in ("transformers", "endpoint") and args.model == _DEFAULT_MODEL:
         raise InputError(f"--solver {args.solver} needs --model, to say which model answers.")
     if args.solver == "endpoint" or is_endpoint(args.vlm or ""):
@@ -76,7 +78,7 @@ def identity(args: Namespace) -> dict[str, Any]:
 
 def default_name(args: Namespace) -> str:
     """Reports join runs of one name, so it tells of the settings that are commonly varied."""
-    retriever = _short(args.retriever or "CLIP")
+    retriever = _short(args.retriever or "CLIP") + " by phrase" * args.by_phrase
     leads = {"language": "language only, ", "captions": "captions + ", "clip": f"{retriever} + ", None: ""}
     name = " + ".join(_short(part) for part in (_model(args) or args.solver, args.adapter, args.vlm) if part)
     settings = [*((flag, value) for flag in ("k", "quantize") if (value := getattr(args, flag))), *args.option]
@@ -124,9 +126,13 @@ def load(args: Namespace, classes: Sequence[str] = ()) -> Solver:
     if args.baseline == "clip":
         from mirage.backbones import checkpoint
         from mirage.evaluation.solvers.clip import ClipRetrieval
+        from mirage.query.planner import Planner
 
+        planner = Planner.load(checkpoint.planner_of(None)) if args.by_phrase else None
         encoder = args.retriever or args.encoder or checkpoint.default_config().encoder
-        return ClipRetrieval(solver, encoder, cache, k=args.k or 1, device=args.device, dtype=args.dtype)
+        return ClipRetrieval(
+            solver, encoder, cache, k=args.k or 1, planner=planner, device=args.device, dtype=args.dtype
+        )
     return solver
 
 

@@ -17,15 +17,24 @@ from mirage.evaluation.solver import Query, Solver
 from mirage.evaluation.solvers.photo_cache import PhotoCache, model_identity
 from mirage.evaluation.solvers.pictures import prepared
 from mirage.evaluation.solvers.pipeline import Pipeline
+from mirage.query.planner import Planner
 from mirage.runtime import hub
 from mirage.runtime.devices import choose_device, choose_dtype
 
 
 class ClipRetrieval(Pipeline):
-    """It uses the encoder as transformers ships it, so that none of MIRAGE's own parts helps it."""
+    """It uses the encoder as transformers ships it. With a ``planner`` it gets the phrase to find, as MIRAGE does."""
 
     def __init__(
-        self, reader: Solver, name: str, cache: Path, *, k: int, device: str | None = None, dtype: str | None = None
+        self,
+        reader: Solver,
+        name: str,
+        cache: Path,
+        *,
+        k: int,
+        planner: Planner | None = None,
+        device: str | None = None,
+        dtype: str | None = None,
     ) -> None:
         super().__init__(reader)
         place = choose_device(device)
@@ -37,7 +46,7 @@ class ClipRetrieval(Pipeline):
             if not hasattr(model, "get_text_features"):
                 raise InputError(f"{name} does not match images with text. Give --retriever a CLIP or SigLIP model.")
             self._processor = transformers.AutoProcessor.from_pretrained(folder, trust_remote_code=False)
-        self._model, self._k = model.to(place), k
+        self._model, self._k, self._planner = model.to(place), k, planner
         self._vectors = PhotoCache(cache, "vectors", [model_identity(folder), model.dtype], self._stored_vectors)
         self._text_vector = lru_cache(maxsize=4096)(self._embed_text)
 
@@ -52,7 +61,9 @@ class ClipRetrieval(Pipeline):
         files = [image for image in images if isinstance(image, str)]
         stored = self._vectors.get(files) if len(files) == len(images) else self._stored_vectors(images)
         vectors = np.frombuffer(b"".join(stored), np.float32).reshape(len(images), -1)
-        best = np.argsort(-(vectors @ self._text_vector(query.question or query.prompt)), kind="stable")[: self._k]
+        text = query.question or query.prompt
+        text = text if self._planner is None else self._planner.read(text).subject or text
+        best = np.argsort(-(vectors @ self._text_vector(text)), kind="stable")[: self._k]
         return replace(query, images=[images[position] for position in sorted(best)]), best.tolist()
 
     @torch.inference_mode()

@@ -9,6 +9,7 @@ from typing import Any
 
 import filelock
 
+from mirage.answering.hedges import bare
 from mirage.errors import InputError
 from mirage.evaluation.solver import Query, Reply, Solver
 from mirage.index.catalogue import is_index
@@ -47,7 +48,8 @@ class MirageSolver(Solver):
         if not query.images:
             raise InputError("MIRAGE answers about images, and this question has none. Use --solver transformers.")
         choices = {str(choice): choice for choice in query.choices or ()}
-        options = {"abstain": False, "max_new_tokens": query.max_new_tokens, **self._options}
+        # The benchmarks' questions are drawn so that Yes and No are about equally common.
+        options = {"abstain": False, "prior": "even", "max_new_tokens": query.max_new_tokens, **self._options}
         answer = self._model.answer(self._haystack(query), query.prompt, choices=list(choices) or None, **options)
         if answer.skipped:
             raise InputError(f"Cannot read {answer.skipped[0].path}: {answer.skipped[0].reason}.")
@@ -57,7 +59,7 @@ class MirageSolver(Solver):
             "plan": answer.plan,
             "notes": answer.notes,
         }
-        text = query.spell(choices[answer.text]) if answer.text in choices else answer.text
+        text = query.spell(choices[answer.text]) if answer.text in choices else bare(answer.text)
         return Reply(text, answer.confidence, [match.position for match in answer.evidence], details)
 
     def _haystack(self, query: Query) -> Any:

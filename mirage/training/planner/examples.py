@@ -1,4 +1,4 @@
-"""Labelled questions without end: a wording, some chatter around it, and the slips of real typing."""
+"""Labelled questions without end: a rule's wording or a written request, chatter, and the slips of real typing."""
 
 from __future__ import annotations
 
@@ -10,18 +10,22 @@ from random import Random
 
 from mirage.query import config
 from mirage.query.config import NO_PLAN, UNPLANNED, Tag
+from mirage.query.function_words import ARTICLES
 from mirage.query.grammar import Grammar
 from mirage.query.query import Kind
 from mirage.query.words import MAX_WORDS, Word, recognise
+from mirage.training.planner import written
 from mirage.training.planner.forms import FORMS, ROLES, Form, adjusted
 from mirage.training.planner.lexicon import Lexicon
 from mirage.training.planner.mmred_plans import PERSON, ROOM, VOCABULARY
 from mirage.training.planner.templates import WORDINGS, Templates
+from mirage.training.planner.varying import Variations
 
 GRAMMAR = Grammar(VOCABULARY)
 KINDS = (NO_PLAN, UNPLANNED, *GRAMMAR.kinds)
 LISTS = tuple(variable.name for variable in VOCABULARY.variables)
 
+_SHARES = {"rules": 40, "written": 42, "people": 14, "captions": 4}
 _TAGS = dict.fromkeys("FGPQRS", Tag.FIND) | {"J": Tag.JOIN, "A": Tag.ASKED, "B": Tag.OTHER, "N": Tag.OTHER}
 _LISTED = dict.fromkeys("PQ", PERSON.name) | dict.fromkeys("RS", ROOM.name)
 _FORMATS = {Kind.YES_NO: "yes_no", Kind.EXISTS: "yes_no", Kind.COUNT: "number", Kind.COUNT_IMAGES: "number"}
@@ -29,7 +33,6 @@ _NAMES = "sandra mary john daniel michael anna tom priya wei omar lucy carlos gr
 _ROOMS = "kitchen bathroom garden office bedroom hallway garage attic cellar lounge study library"
 _SHORT = {"you": "u", "are": "r", "with": "w", "please": "pls", "the": "teh", "there": "their", "and": "n"}
 _SHORT |= {"too": "to", "any": "ne", "people": "ppl", "that": "tht", "what": "wat", "does": "dose", "is": "iz"}
-_ARTICLES = {"a", "an", "the"}
 _SKIPPABLE = {"is", "are", "do", "does", "that", "there", "you", "it"}
 _FILLERS = "just like actually um really maybe uh basically please exactly specifically possibly definitely then still"
 
@@ -48,12 +51,17 @@ class Example:
 class Examples:
     """``examples[n]`` depends on the seed and ``n`` alone, whatever the number of workers."""
 
-    def __init__(self, wordnet: Path, length: int, seed: int = 0) -> None:
+    def __init__(self, wordnet: Path, length: int, seed: int = 0, coco: Path | None = None) -> None:
         self._length, self._seed = length, seed
         text = re.sub(r"(?m)^ *# .*|^\w+:|<.*?>|\{.*?\}", " ", "\n".join(map(_read, WORDINGS.glob("*.txt"))))
         self.lexicon = Lexicon(wordnet, set(re.findall("[a-z]+", text)))
         self._templates = Templates(self.lexicon.sources() | {"name": _name, "room": _room})
         self._totals = list(accumulate(form.weight for form in FORMS.values()))
+        self._written = written.model_written()
+        asked = None if coco is None else coco / "questions" / "train2017.jsonl"
+        self._asked = [] if asked is None else written.peoples_questions(asked, written.WRITTEN / "people.txt")
+        captions = [] if coco is None else written.peoples_captions(coco)
+        self._variations = Variations(self._written, captions, self.lexicon.sources())
 
     def __len__(self) -> int:
         return self._length
@@ -62,10 +70,40 @@ class Examples:
         if not 0 <= number < self._length:
             raise IndexError(number)
         random = Random(f"{self._seed} {number}")
+        (source,) = random.choices(list(_SHARES), list(_SHARES.values()))
+        if source == "people" and self._asked:
+            return self._label_written(random.choice(self._asked), random)
+        if source == "captions":
+            return self._label_written(self._variations.description(random), random)
+        if source == "written":
+            return self._label_written(self._variations.vary(random.choice(self._written), random), random)
         name, form = random.choices(list(FORMS.items()), cum_weights=self._totals)[0]
         wording = self._templates.expand(name, random)
         labelled = _typed(self._with_chatter(wording.words, form, random), random)
         return label(form, labelled, wording.flags, declared=random.random() < (0.93 if form.in_house else 0.15))
+
+    def _label_written(self, request: written.Written, random: Random) -> Example:
+        """Here a word's role is the number of its span."""
+        roles: Labelled = [
+            (word, None if tag is Tag.NONE else str(number))
+            for number, (span, tag) in enumerate(zip(request.spans, request.tags(), strict=True))
+            for word in span.words
+        ]
+        if request.kind not in (Kind.FOREIGN, Kind.OFF_TOPIC) and random.random() < 0.3:
+            roles = self._with_chatter(roles, Form(1, request.kind), random)
+        texts, spans = zip(*_typed(roles, random), strict=True)
+        words = recognise(texts, VOCABULARY) if random.random() < 0.1 else [Word(text) for text in texts]
+        tags, slots = request.tags(), iter(request.slots())
+        plan = []
+        for step in request.steps or [NO_PLAN]:
+            slot = str(next(slots)) if step == "_" else ""
+            plan.append(("<phrase>" if slot else step, [at for at, span in enumerate(spans) if span == slot]))
+        # A bare "How many dogs?" may get a 0. With a scene described, the scene is taken for granted.
+        granted = request.kind not in (Kind.EXISTS, Kind.COUNT_IMAGES)
+        if request.kind is Kind.COUNT:
+            granted = len(" ".join(request.phrases(written.FOUND)).split()) > 2
+        form = config.FORMS.index((request.kind, granted))
+        return Example(words, form, [Tag.NONE if span is None else tags[int(span)] for span in spans], plan)
 
     def _with_chatter(self, words: Labelled, form: Form, random: Random) -> Labelled:
         def chatter(rule: str, chance: float) -> Labelled:
@@ -101,7 +139,7 @@ def _typed(words: Labelled, random: Random) -> Labelled:
     slips = random.choice([0, 0, 0, 0.04, 0.12])
     typed: Labelled = []
     for (word, role), (following, _) in zip(words, [*words[1:], ("", None)], strict=True):
-        if (bare and not word[0].isalnum()) or (terse and word in _ARTICLES):
+        if (bare and not word[0].isalnum()) or (terse and word in ARTICLES):
             continue
         if terse and word in _SKIPPABLE and random.random() < 0.3:
             continue

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import lightning
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
 from mirage.errors import InputError
@@ -32,6 +33,14 @@ def losses(network: Network, batch: Batch) -> dict[str, Tensor]:
         "plan": cross_entropy(following[:, :-1].mT, batch.kinds[:, 1:], ignore_index=IGNORED, reduction="sum"),
         "slots": -(on_target * batch.fillers.any(-1)).sum(),
     }
+
+
+@torch.no_grad()
+def _widened(head: nn.Linear, outputs: int) -> nn.Linear:
+    """With room for the forms that an earlier planner did not know."""
+    wider = nn.Linear(head.in_features, outputs)
+    wider.weight[: head.out_features], wider.bias[: head.out_features] = head.weight, head.bias
+    return wider
 
 
 class PlannerTraining(lightning.LightningModule):
@@ -61,6 +70,8 @@ class PlannerTraining(lightning.LightningModule):
         if self._planner.config.kinds != KINDS:
             raise InputError(f"{start} writes another plan language. Leave `start` out to train afresh.")
         self.network = self._planner.network.train()
+        self._planner.config = replace(self._planner.config, forms=config.forms)
+        self.network.form = _widened(self.network.form, config.forms)
         self._export, self._learning_rate = export, learning_rate
 
     def training_step(self, batches: list[Batch], batch_idx: int) -> Tensor:
@@ -77,6 +88,17 @@ class PlannerTraining(lightning.LightningModule):
         rising = max(1.0, _WARM_UP * steps)
         schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda step: min((step + 1) / rising, 1 - step / steps))
         return {"optimizer": optimizer, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
+
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        """A run that began with fewer forms goes on with new rows for the others, and no momentum for those."""
+        trained = [name for name, parameter in self.named_parameters() if parameter.requires_grad]
+        for name, fresh in self.network.form.named_parameters("network.form"):
+            known = len(stored := checkpoint["state_dict"][name])
+            checkpoint["state_dict"][name] = torch.cat([stored, fresh.detach()[known:].to(stored)])
+            for optimizer in checkpoint.get("optimizer_states", ()):
+                state = optimizer["state"][trained.index(name)]
+                for moment in ("exp_avg", "exp_avg_sq"):
+                    state[moment] = torch.cat([state[moment], torch.zeros_like(fresh[known:]).to(stored)])
 
     def on_train_end(self) -> None:
         if self.trainer.is_global_zero:
