@@ -141,7 +141,7 @@ def test_with_no_such_image_it_abstains_or_guesses_at_even_odds(ask, reader_logi
 
 def test_a_second_look_can_change_which_image_is_meant(ask, model, reader_logits):
     configure(model, verdict=Verdict(glance=Blend(), look=Blend(reader=1)))
-    scores = {"truck": [5, 4, *REST], "dog": [9, -9, *REST]}
+    scores = {"truck": [4, 5, *REST], "dog": [9, -9, *REST]}
     assert ask(scores, SEEN, prior="even").text.startswith("Yes.")
     asked = reader_logits(-40, 0, 0, 0, 0)
     answer = ask(scores, SEEN, second_look=True, prior="even")

@@ -127,8 +127,10 @@ def test_clip_hands_the_reader_the_models_best_matches(tmp_path, files, planner_
     assert reader.seen[0].images == [files[position] for position in sorted(best)]
     planner, question = Planner.load(planner_folder), "For the image with a truck, is there a dog?"
     helped = ClipRetrieval(reader, str(tmp_path / "siglip"), tmp_path / "cache", k=3, planner=planner, device="cpu")
-    by_phrase, whole = (solver.solve(Query(text, files)).retrieved for text in ("truck", question))
-    assert helped.solve(Query(question, files)).retrieved == by_phrase != whole
+    texts, embed = [], helped._text_vector
+    helped._text_vector = lambda text: texts.append(text) or embed(text)
+    helped.solve(Query(question, files))
+    assert (texts, reader.seen[-1].prompt) == (["truck"], question)
 
 
 def test_owlv2_scores_each_photo_as_it_would_alone(tmp_path, files):
