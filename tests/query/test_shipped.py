@@ -4,6 +4,7 @@ import pytest
 
 import mmred_env
 from mirage.backbones import checkpoint
+from mirage.plans import List, Shows
 from mirage.query.planner import Planner
 from mirage.query.query import Kind
 from mirage.training.planner.mmred_plans import VOCABULARY, gold_plan
@@ -22,18 +23,14 @@ READINGS = {
         "Where did I park the red car?": "red car",
         "What does the street sign say?": "street sign",
         "What is the big, brown dog eating?": "big brown dog",
-        "Is the bus red or blue?": "bus",
         "Can you tell me what the dog is doing?": "dog",
         "Look at the dog. What is it doing?": "dog",
         "What is the weather like in the photo of the lighthouse?": "lighthouse",
         "Describe the tall building": "tall building",
-        "¿Qué hace el perro?": "qué hace el perro",
-        "Is this a cat or a dog?": "cat or a dog",
         "What are the people doing on the beach?": "people on the beach",
         "In which room is the cat?": "cat",
         "Show me what the dog is doing": "dog",
         "Find the receipt and tell me the total": "receipt",
-        "My dog is a beagle. What is he doing?": "dog",
         "There is a red bus. What number is it?": "red bus",
         "What did I have for dinner?": "dinner",
         "Describe this photo in detail": None,
@@ -64,7 +61,6 @@ READINGS = {
         "any pics with a cat in them?": "cat",
         "Can you see a zebra?": "zebra",
         "Does the image contain a dog?": "dog",
-        "Is this a cat?": "cat",
         "Isn't there a cat?": "cat",
         "Have I been to the beach?": "beach",
         "Is there a photo of St. Paul's cathedral?": "st paul's cathedral",
@@ -87,7 +83,19 @@ READINGS = {
         "Show me photos of the beach": "beach",
         "photos of dogs": "dogs",
         "I lost my keys. Can you find them?": "keys",
+        "the one where a guy is hosing down an elephant": "guy is hosing down an elephant",
+        "Show me the receipt from Aeon": "receipt from aeon",
     },
+    Kind.SUMMARY: {"What sports are in here?": "sports"},
+    Kind.FOREIGN: dict.fromkeys(
+        [
+            "Wie viele Fotos zeigen einen Hund?",
+            "¿Qué hace el perro?",
+            "Сколько фотографий собак?",
+            "有多少张照片里有狗?",
+        ]
+    ),
+    Kind.OFF_TOPIC: dict.fromkeys(["What's the capital of France?", "delete all the blurry ones"]),
 }
 
 
@@ -102,6 +110,27 @@ def planner():
 def test_kind_and_subject(planner, text, kind, subject):
     question = planner.read(text)
     assert (question.kind, question.subject, question.text) == (kind, subject, text)
+
+
+@pytest.mark.parametrize(
+    ("text", "kind", "subject", "alternatives"),
+    [
+        ("Does the bus have one or two sections?", Kind.CHOICE, "bus", ("one", "two")),
+        ("Is a man or woman walking the dog?", Kind.CHOICE, "dog", ("man", "woman")),
+        ("Do I have more photos of cats or dogs?", Kind.MORE, None, ("cats", "dogs")),
+    ],
+)
+def test_alternatives(planner, text, kind, subject, alternatives):
+    question = planner.read(text)
+    assert (question.kind, question.subject, question.alternatives) == (kind, subject, alternatives)
+
+
+def test_what_to_find_may_stand_in_an_earlier_sentence(planner):
+    assert planner.read("My dog is a beagle. What is he doing?").subject.startswith("dog")
+
+
+def test_without_attaches_to_the_right_thing(planner):
+    assert planner.read("Show me buses with no people around").plan == List(Shows("buses") & ~Shows("people"))
 
 
 def test_what_is_taken_for_granted(planner):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from pathlib import Path
 from random import Random
 
@@ -98,10 +98,13 @@ class Examples:
         for step in request.steps or [NO_PLAN]:
             slot = str(next(slots)) if step == "_" else ""
             plan.append(("<phrase>" if slot else step, [at for at, span in enumerate(spans) if span == slot]))
-        # A bare "How many dogs?" may get a 0. With a scene described, the scene is taken for granted.
+        # "How many dogs?" may get a 0. "How many legs has the dog?" takes the dog for granted.
         granted = request.kind not in (Kind.EXISTS, Kind.COUNT_IMAGES)
         if request.kind is Kind.COUNT:
-            granted = len(" ".join(request.phrases(written.FOUND)).split()) > 2
+            granted = not any(
+                before.words[-1] in ("many", "of") and span.mark == written.FOUND
+                for before, span in pairwise(request.spans)
+            )
         form = config.FORMS.index((request.kind, granted))
         return Example(words, form, [Tag.NONE if span is None else tags[int(span)] for span in spans], plan)
 

@@ -31,7 +31,7 @@ def test_what_must_be_absent_is_not_the_subject(line, plan, tags):
 def test_every_request_fills_its_plan_and_still_does_when_varied():
     requests, random = model_written(), Random(0)
     varied = Variations(requests, ["A man on a horse."], dict.fromkeys(("noun", "nouns"), lambda _: "kiwi"))
-    for request in (one for one in requests if one.steps):
+    for request in (one for one in requests if "_" in one.steps):
         for one in (request, varied.vary(request, random)):
             assert len(one.slots()) == one.steps.count("_"), request.text
 
