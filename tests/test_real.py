@@ -83,8 +83,8 @@ def test_the_wheel_answers_outside_the_checkout_without_a_warning(real, tmp_path
         text=True,
     )
     assert (result.returncode, result.stderr) == (0, "")
-    reply, cited = result.stdout.splitlines()
-    assert "coffee" in reply.lower()
+    reply, cited, reading = result.stdout.splitlines()
+    assert ("coffee" in reply.lower(), 'Read as: Find "cup"' in reading) == (True, True)
     assert cited.endswith(os.path.join("photos", "coffee.png"))
     assert "data:image/jpeg" in (tmp_path / "page.html").read_text()
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import difflib
 import json
 import os
 import shutil
@@ -30,6 +31,7 @@ from mirage.runtime import hub
 _CONFIG, _WEIGHTS, _SPELLING, _ENCODER = "config.json", "model.safetensors", "spelling.json", "encoder"
 _MAX_GAP = 4
 _SAME_MEANING = 0.6  # a cosine
+_SAME_SPELLING = 0.85  # one letter in seven may differ
 
 
 class Planner:
@@ -118,8 +120,8 @@ class Planner:
         if category is None:
             return categories()[0].members
         named = {name: each.members for each in categories() for name in each.names}
-        if category in named:
-            return named[category]
+        if spelt := difflib.get_close_matches(category, named, n=1, cutoff=_SAME_SPELLING):
+            return named[spelt[0]]
         meanings = self.network.meanings(self.pieces([list(map(Word, split(text))) for text in (category, *named)]))
         nearness, nearest = (meanings[1:] @ meanings[0]).max(dim=0)
         return list(named.values())[nearest] if nearness > _SAME_MEANING else ()

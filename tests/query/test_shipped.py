@@ -129,6 +129,12 @@ def test_what_to_find_may_stand_in_an_earlier_sentence(planner):
     assert planner.read("My dog is a beagle. What is he doing?").subject.startswith("dog")
 
 
+@pytest.mark.parametrize(("category", "member"), [("furnature", "couch"), ("wild creatures", "zebra")])
+def test_a_category_is_known_by_its_spelling_or_its_meaning(planner, category, member):
+    members = planner.read(f"What kinds of {category} are in my photos?").alternatives
+    assert member in members
+
+
 def test_without_attaches_to_the_right_thing(planner):
     assert planner.read("Show me buses with no people around").plan == List(Shows("buses") & ~Shows("people"))
 

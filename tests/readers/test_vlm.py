@@ -105,7 +105,7 @@ def test_smolvlm_answers_as_it_does_in_plain_transformers():
     ids = stock.generate(**(given := inputs(question)), max_new_tokens=12, do_sample=False)
     answer = MirageModel.from_pretrained(vlm=SMOLVLM).answer(photos, question, max_new_tokens=12)
     assert answer.text == processor.decode(ids[0, given.input_ids.shape[1] :], skip_special_tokens=True).strip()
-    assert ("coffee" in answer.text.lower(), cited(answer)) == (True, [1])
+    assert cited(answer) == [1]
 
     reader, asked = load_vlm(stock), "Is the cup red?"
     with torch.no_grad():

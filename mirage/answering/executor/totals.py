@@ -89,11 +89,20 @@ def select(plan: lang.List, beliefs: Beliefs) -> Finding:
     likely = np.minimum(probs, sigmoid(logits))  # a thing that is common here lifts no image that lacks it
     rows = np.argsort(-logits, kind="stable")[: max(1, int((likely > 0.5).sum()))]
     finding = Finding(rows=rows, probs=sigmoid(logits), doubts=[(lang.phrases(plan.where), _of(probs))])
-    take_for_granted(finding, plan.where, beliefs.presence(plan.where), beliefs.settings.granted)
+    granted = _without_absences(plan.where)
+    take_for_granted(finding, granted, beliefs.presence(granted), beliefs.settings.granted)
     sure = finding.missing is None and likely.max() > 0.5
     text = f"Found {plural(len(rows), 'image')}." if sure else "No sure match; the closest is cited."
     finding.replies, finding.is_choice = {text: 1.0}, False
     return finding
+
+
+def _without_absences(where: lang.Condition) -> lang.Condition:
+    """Of "buses with no people", only the buses are taken for granted. The closest of them is worth showing."""
+    match where:
+        case lang.And(lang.Not(), present) | lang.And(present, lang.Not()) if not isinstance(present, lang.Not):
+            return _without_absences(present)
+    return where
 
 
 def distinct(plan: lang.Distinct, beliefs: Beliefs) -> Finding:

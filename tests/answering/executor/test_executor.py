@@ -161,6 +161,24 @@ def test_a_counts_range_holds_the_truth_for_a_calibrated_judge():
     assert np.mean(held) >= 0.8
 
 
+def test_things_that_go_together_are_not_overcounted():
+    for seed in range(5):
+        rng = np.random.default_rng(seed)
+        probs = np.where(
+            rng.random(2000) < 0.06, rng.uniform(0.1, 0.9, 2000), 0.004
+        )  # a scene in which both are likely
+        logits = np.log(probs / (1 - probs))
+        counted = int(execute(Count(DOG & CAT), Table({"dog": logits, "cat": logits})).text)
+        assert counted == pytest.approx((probs**2).sum(), rel=0.1)
+
+
+def test_a_list_without_something_shows_the_closest_unless_its_subject_is_missing():
+    table = Table({"dog": [9, 9, -12], "cat": [6, 3, -12], "bird": [-12] * 3})
+    outcome = execute(List(DOG & ~CAT), table)
+    assert (outcome.text, outcome.rows) == ("No sure match; the closest is cited.", [1])
+    assert execute(List(~CAT & BIRD), table).text == 'No image was found where "bird" is seen.'
+
+
 def test_looks_go_where_the_reply_is_in_doubt():
     # Image 3 is as doubtful a cat as image 1, but has no dog.
     logits = {"dog": [9, 9, -12, -12], "cat": [9, -1.3, -12, -1.3]}
