@@ -8,6 +8,7 @@ import numpy as np
 
 Item = TypeVar("Item")
 _RESAMPLES = 2000
+_LOPSIDED = 1.5  # points by which an interval's two sides may differ and still be written with ±
 
 
 class Estimate(NamedTuple):
@@ -18,7 +19,7 @@ class Estimate(NamedTuple):
     high: float
 
     def __str__(self) -> str:
-        if self.mean in (0, 100):  # the interval lies on one side
+        if abs(self.high + self.low - 2 * self.mean) > _LOPSIDED or self.mean in (0, 100):
             return f"{self.mean:.1f} ({self.low:.0f} to {self.high:.0f})"
         return f"{self.mean:.1f} ±{(self.high - self.low) / 2:.1f}"
 

@@ -22,6 +22,11 @@ from mirage.readers.chat import Chat, ChatReader, Completion, open_picture
 _TOO_LONG = re.compile(
     r"context[ _](length|size|window)|maximum model length|too many images|at most \d+ image|input token count", re.I
 )
+# A 429 that no wait can mend: the one request is over the account's tokens a minute.
+_TOO_LARGE = re.compile(r"request (is )?too large", re.I)
+# Settings that some servers and models reject, each with the name to try next. None leaves it out.
+_OPTIONAL = {"max_tokens": "max_completion_tokens", "temperature": None, "seed": None}
+_UNSUPPORTED = re.compile(r"unsupported|not support|unknown|unrecognized|not (allowed|permitted)|extra_forbidden", re.I)
 _MAX_PNG_PIXELS = 1024 * 1024  # a larger photo would take many megabytes
 
 
@@ -48,7 +53,14 @@ class EndpointReader(ChatReader):
         if not self._key.isascii() or not self._key.isprintable():
             raise InputError(f"The key in {key_variable} holds characters that no key has. Set it again.")
         # The client insists on a key, which a local server ignores.
-        self._client = openai.OpenAI(base_url=url, api_key=self._key or "none", timeout=timeout, max_retries=retries)
+        self._client = openai.OpenAI(
+            base_url=url,
+            api_key=self._key or "none",
+            timeout=timeout,
+            max_retries=retries,
+            http_client=openai.DefaultHttpxClient(event_hooks={"response": [_give_up_if_too_large]}),
+        )
+        self._rejected: set[str] = set()
 
     def complete_all(self, chats: Sequence[Chat]) -> Sequence[Completion | Exception]:
         with ThreadPoolExecutor(len(chats)) as pool:
@@ -56,11 +68,14 @@ class EndpointReader(ChatReader):
         return [error if isinstance(error := one.exception(), Exception) else one.result() for one in futures]
 
     def complete(self, chat: Chat) -> Completion:
+        settings = self._settings(chat)
         try:
             response = self._client.chat.completions.create(
-                model=self._model, messages=_messages(chat), extra_body=self._settings(chat)
+                model=self._model, messages=_messages(chat), extra_body=settings
             )
         except openai.APIError as error:
+            if self._learn_from(error, settings):
+                return self.complete(chat)
             raise self._failure(error) from None
         if not getattr(response, "choices", None):
             raise ReaderError(f"The reply from {self._url} is not a chat completion. The URL usually ends in /v1.")
@@ -72,12 +87,29 @@ class EndpointReader(ChatReader):
             "tokens": response.usage and response.usage.total_tokens,
         }
         text = self._without_key(choice.message.content or choice.message.refusal or "")
+        if details["truncated"] and not text.strip():
+            raise ReaderError(
+                f"{self._model} spent all {chat.max_new_tokens:,} tokens before it replied, as a reasoning model can. "
+                "Raise --max-new-tokens (max_new_tokens), to several thousand."
+            )
+        if self._rejected:
+            details["rejected_settings"] = sorted(self._rejected)
         return Completion(text, details={name: value for name, value in details.items() if value})
+
+    def _learn_from(self, error: openai.APIError, sent: Mapping[str, Any]) -> bool:
+        """Whether it rejects a setting that we chose, and can do without. The caller's own options stand."""
+        if getattr(error, "status_code", None) not in (400, 422) or not _UNSUPPORTED.search(str(error)):
+            return False
+        ours = (_OPTIONAL.keys() & sent.keys()) - self._options.keys()
+        self._rejected = self._rejected | (named := {name for name in ours if re.search(rf"\b{name}\b", str(error))})
+        return bool(named)
 
     def _failure(self, error: openai.APIError) -> Exception:
         cause, status = self._without_key(f"{type(error).__name__}: {error}"), getattr(error, "status_code", None)
         if status == 413 or (status == 400 and _TOO_LONG.search(f"{error.code} {cause}")):
             return ContextOverflow(cause)
+        if status == 429 and _TOO_LARGE.search(cause):
+            return ContextOverflow(f"The request is over the account's limit, however long it waits. {cause}")
         if status is None:
             return ReaderError(f"Cannot reach {self._url}. {cause} Check the URL, and that the server is running.")
         if status in (401, 403):
@@ -87,13 +119,15 @@ class EndpointReader(ChatReader):
         )
 
     def _settings(self, chat: Chat) -> dict[str, Any]:
-        # OpenAI's newer models refuse the older name, which is the one that every other server knows.
-        at_openai = urlsplit(str(self._client.base_url)).hostname == "api.openai.com"
         settings: dict[str, Any] = {
-            "max_completion_tokens" if at_openai else "max_tokens": chat.max_new_tokens,
+            "max_tokens": chat.max_new_tokens,
             "temperature": chat.temperature,
             "seed": chat.seed if chat.temperature else None,
         }
+        for name in self._rejected:
+            value = settings.pop(name)
+            if other := _OPTIONAL[name]:
+                settings[other] = value
         if chat.choices and chat.json_key:
             numbers = all(isinstance(choice, int) for choice in chat.choices)
             schema = {
@@ -113,6 +147,11 @@ class EndpointReader(ChatReader):
     def _without_key(self, text: str) -> str:
         """Servers quote a key that they reject. A stand-in such as "x" is no secret, and would match ordinary words."""
         return text.replace(self._key, "[key]") if len(self._key) >= 8 else text
+
+
+def _give_up_if_too_large(response: Any) -> None:
+    if response.status_code == 429 and _TOO_LARGE.search(response.read().decode(errors="replace")):
+        response.headers["x-should-retry"] = "false"  # which the client heeds
 
 
 def check_url(url: str, key_variable: str = "OPENAI_API_KEY") -> None:

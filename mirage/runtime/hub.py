@@ -11,6 +11,7 @@ from typing import Any
 import huggingface_hub
 import safetensors.torch
 import torch
+from huggingface_hub.errors import GatedRepoError
 from huggingface_hub.utils import disable_progress_bars, filter_repo_objects
 
 from mirage.errors import LoadError, MirageError
@@ -23,6 +24,7 @@ _OTHER_RUNTIMES = ["onnx/*", "openvino/*", "coreml/*", "original/*"]
 _TORCH_WEIGHTS = "*pytorch_model*.bin"
 # The Hub does not always give sizes. These are the default model's.
 _KNOWN_SIZES = {"google/siglip2-base-patch16-224": 1_539_000_000, "HuggingFaceTB/SmolVLM-500M-Instruct": 1_020_000_000}
+_SHARD = re.compile(r"(.+)-\d+-of-(\d+)(\.\w+)")
 _HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 
 
@@ -35,6 +37,11 @@ def fetch(name: str, *, option: str, ignore: tuple[str, ...] = (), revision: str
     unwanted = [*_OTHER_RUNTIMES, *ignore]
     try:
         return _cached(name, option, unwanted, revision) or _download(name, option, unwanted, revision)
+    except GatedRepoError as error:
+        raise LoadError(
+            f"{name} is gated. Accept its terms at https://huggingface.co/{name}, then log in with `hf auth login` "
+            "or set HF_TOKEN."
+        ) from error
     except Exception as error:  # the client raises its HTTP library's errors as well as its own
         cause = (str(error).strip() or type(error).__name__).splitlines()[0]
         raise LoadError(
@@ -109,9 +116,18 @@ def _cached(name: str, option: str, ignore: list[str], revision: str | None) -> 
         return None
     folder = Path(found)
     # Another program may have fetched only the files that it needed.
-    has_weights = any(folder.glob("*.safetensors")) or any(folder.glob(_TORCH_WEIGHTS))
+    weights = [*folder.rglob("*.safetensors"), *folder.glob(_TORCH_WEIGHTS)]
+    has_weights = any(file.parent == folder for file in weights) and all(map(_has_every_shard, weights))
     has_tokenizer = option == "model" or any(folder.glob("tokenizer*")) or any(folder.glob("open_clip*"))
     return folder if has_weights and has_tokenizer else None
+
+
+def _has_every_shard(file: Path) -> bool:
+    if not (shard := _SHARD.fullmatch(file.name)):
+        return True
+    stem, count, suffix = shard.groups()
+    listed = file.with_name(f"{stem}{suffix}.index.json").exists()
+    return listed and len(list(file.parent.glob(f"{stem}-*-of-{count}{suffix}"))) == int(count)
 
 
 def _download(name: str, option: str, ignore: list[str], revision: str | None) -> Path:

@@ -164,6 +164,20 @@ def test_mmbench(run, tmp_path, photos, encoding):
     assert (sheet["G3"].value, sheet["G3"].data_type) == ("=1+1\\x07", "s")
 
 
+def test_mmbench_counts_a_question_only_if_every_rotation_is_right(run, tmp_path, photos):
+    image = base64.b64encode((photos / "0.png").read_bytes()).decode()
+    rows = [
+        ["index", "question", "A", "B", "answer", "image"],
+        [1, "<A>", "x", "y", "A", image],
+        [2, "<The correct answer is B. It has stripes.>", "x", "y", "B", 1],
+        [1_000_001, "<A>", "y", "x", "B", 1],
+        [1_000_002, "<A>", "y", "x", "A", 1],
+    ]
+    (tmp_path / "dev.tsv").write_text("\n".join("\t".join(map(str, row)) for row in rows))
+    scores = run("mmbench", tmp_path / "dev.tsv")
+    assert (scores["circular accuracy"], scores["accuracy by row (unofficial)"]) == (50, 75)
+
+
 def test_what_cannot_work_is_refused_before_a_run_begins(run, tmp_path):
     questions = llava(tmp_path, "<a>")
     with pytest.raises(InputError, match="needs --annotations"):

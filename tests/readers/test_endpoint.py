@@ -88,6 +88,42 @@ def test_failures_are_told_apart_and_never_quote_the_key(server, response, error
         server.solver(retries=0, timeout=0.1 if response[0] is None else 60).solve(Query("?"))
 
 
+@pytest.mark.parametrize(
+    ("message", "gone", "new"),
+    [
+        ("Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens'.", "max_tokens", {"max_completion_tokens"}),
+        ("Unsupported value: 'temperature' does not support 0.5 with this model.", "temperature", set()),
+        ('Invalid JSON payload received. Unknown name "seed": Cannot find field.', "seed", set()),
+    ],
+)
+def test_a_setting_that_the_server_rejects_is_not_sent_again(server, message, gone, new):
+    server.script, solver = [(400, {"error": {"message": message}})], server.solver()
+    replies = [solver.solve(Query("?", temperature=0.5)) for _ in range(2)]
+    first, *later = (set(body) for *_, body in server.requests)
+    assert later == [first - {gone} | new] * 2
+    assert [reply.details["rejected_settings"] for reply in replies] == [[gone]] * 2
+
+
+def test_the_callers_own_setting_is_not_dropped(server):
+    server.script = [(400, {"error": {"message": "Unsupported value: 'temperature'"}})]
+    with pytest.raises(MirageError, match="temperature"):
+        server.solver(options={"temperature": 0.2}).solve(Query("?"))
+
+
+def test_a_request_too_large_for_the_rate_limit_is_not_retried(server):
+    server.script = [(429, {"error": {"message": "Request too large for m on tokens per min (TPM): Limit 30000"}})]
+    with pytest.raises(ContextOverflow, match="Limit 30000"):
+        server.solver(retries=3).solve(Query("?"))
+    assert len(server.requests) == 1
+
+
+@pytest.mark.parametrize("content", [None, "", "\n"])
+def test_a_reply_spent_on_reasoning_names_the_flag(server, content):
+    server.script = [(200, {"choices": [{"message": {"content": content}, "finish_reason": "length"}]})]
+    with pytest.raises(MirageError, match="--max-new-tokens"):
+        server.solver().solve(Query("?"))
+
+
 def test_one_failure_spares_the_rest_of_a_batch(server):
     server.script = [(400, {})]
     results = server.solver().solve_batch([Query("?")] * 3)

@@ -1,7 +1,9 @@
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import huggingface_hub
 import pytest
+from huggingface_hub.errors import GatedRepoError
 
 from mirage import MirageError
 from mirage.runtime import hub
@@ -41,4 +43,23 @@ def test_the_first_run_says_what_it_downloads_and_later_ones_need_no_network(fak
 def test_a_failed_download_says_how_to_use_a_local_folder(fake_hub, tmp_path):
     (tmp_path / "tokenizer.json").touch()  # cut short before the weights
     with pytest.raises(MirageError, match=r"(?s)owner/name: no route.*--llm FOLDER.*from_pretrained\(llm=FOLDER\)"):
+        hub.fetch("owner/name", option="llm")
+
+
+@pytest.mark.parametrize("lacking", ["model-00002-of-00002.safetensors", "model.safetensors.index.json"])
+def test_a_download_cut_off_between_shards_is_completed(fake_hub, tmp_path, lacking):
+    shards = [f"model-0000{n}-of-00002.safetensors" for n in (1, 2)]
+    fake_hub.update(dict.fromkeys([*shards, "model.safetensors.index.json", "tokenizer.json"], 1))
+    for name in fake_hub.keys() - {lacking}:
+        (tmp_path / name).touch()
+    assert (hub.fetch("owner/name", option="llm") / lacking).exists()
+    fake_hub.clear()
+    assert hub.fetch("owner/name", option="llm") == tmp_path
+
+
+def test_a_gated_model_says_how_to_get_in(fake_hub, monkeypatch):
+    monkeypatch.setattr(
+        huggingface_hub, "model_info", Mock(side_effect=GatedRepoError("401", response=Mock(headers={})))
+    )
+    with pytest.raises(MirageError, match=r"Accept its terms.*hf auth login"):
         hub.fetch("owner/name", option="llm")

@@ -11,6 +11,7 @@ from mirage.cli.flags import add_output, positive
 from mirage.cli.mmred import add_data, add_selection
 from mirage.errors import InputError
 from mirage.evaluation.mmred.questions import Asking, questions
+from mirage.runtime.console import say
 from mmred_env import MMReDError
 from mmred_env.selection import select
 
@@ -45,6 +46,8 @@ def run(args: Namespace) -> None:
         samples = questions(select(args.data, args.lengths, args.tasks), asking, args.per_task)
     except MMReDError as error:
         raise InputError(str(error)) from error
+    if args.solver == "mirage" and args.model == "mirage-small":
+        say("mirage-small knows photos, and can only guess at MMReD's frames. Try --model mirage-small-mmred.")
     args.name = args.name or _default_name(args, asking)
     evaluate(args, samples, {"set": Path(args.data).absolute().name if args.data else "published", **asdict(asking)})
 

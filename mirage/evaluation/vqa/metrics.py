@@ -79,9 +79,11 @@ def _words(text: str) -> Counter[str]:
 
 
 def option_letter(reply: str, options: Sequence[str]) -> str | None:
-    """The option that a reply picks by its letter ("B", "(B)", "B. a cat", "Answer: B") or by its whole text."""
+    """The option that a reply picks by its letter ("(B)", "B. a cat", "So the answer is B") or its whole text."""
     letters = string.ascii_uppercase[: len(options)]
-    found = re.match(r"(?:(?i:(?:the )?answer(?: is)?):? *)?[(*]*([A-Z])(?:[.):*\u3002\n]|$)", reply.strip())
+    letter = r"[(*]*([A-Z])(?:[.,):*\u3002\n]|$)"
+    lead = r"(?i:answer|option|choice|\u7b54\u6848)(?: is| would be|\u662f)?[:\uff1a*\s]*"
+    found = re.match(letter, reply.strip()) or re.search(lead + letter, reply.strip())
     if found and found[1] in letters:
         return found[1]
     said = reply.strip().rstrip(".").casefold()

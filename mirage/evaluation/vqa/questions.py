@@ -55,7 +55,9 @@ def read_retvqa(path: Path, image_folder: Path) -> Iterator[Question]:
 
 
 def read_mmbench(path: Path, _: Path, *, instruction: str) -> Iterator[Question]:
-    for number, row in enumerate(_mmbench_rows(path), 1):
+    rows = _mmbench_rows(path)
+    images = {row["index"].strip(): row["image"] for row in rows}  # a cell may hold the index of the row that has it
+    for number, row in enumerate(rows, 1):
         with located(path, f"row {number}"):
             cells = {name: cell for name, cell in row.items() if cell.strip().lower() not in ("", "nan", "none")}
             options = [cells[letter] for letter in itertools.takewhile(cells.__contains__, _LETTERS)]
@@ -64,7 +66,7 @@ def read_mmbench(path: Path, _: Path, *, instruction: str) -> Iterator[Question]
             question = Question(
                 int(cells["index"]),
                 "\n".join([*lines, instruction]),
-                (base64.b64decode(cells["image"]),),
+                (base64.b64decode(images.get(cells["image"].strip(), cells["image"])),),
                 cells.get("answer"),
                 {"options": options, "row": kept},
             )
