@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from mirage.answering.collection import IndexCollection
 from mirage.answering.hedges import hedged
-from mirage.index.view import Index
-from mirage.media.decode import UnreadableImage
+from mirage.index.originals import lost_originals
 from mirage.results import Answer
 from mirage.results.page import MAX_THUMBNAILS, thumbnail
 
 NOTHING_FOUND = 'Nothing was found that matches "{}".'
-_MAX_NAMED_ORIGINALS = 5
 
 
 @dataclass
@@ -61,21 +58,7 @@ def finish(draft: Draft, question: str, collection: IndexCollection) -> Answer:
         notes=[
             *index.notes,
             *dict.fromkeys(draft.notes),
-            *_lost_originals(index, draft.rows, dict(collection.unreadable)),
+            *lost_originals(index, draft.rows, collection.unreadable),
         ],
         _thumbnails=thumbnails,
     )
-
-
-def _lost_originals(index: Index, cited: Sequence[int], lost: dict[int, str]) -> list[str]:
-    for rank, row in enumerate(cited):
-        try:  # hashes the file, so far down a long list only a missing one is tried
-            if rank < MAX_THUMBNAILS or not os.path.exists(index.path(row) or ""):
-                index.original(row)
-        except UnreadableImage as error:
-            lost[row] = str(error)
-    named = list(lost.items())[:_MAX_NAMED_ORIGINALS]
-    notes = [f"The original of a match cannot be opened: {index.path(row)}: {reason}." for row, reason in named]
-    if len(lost) > len(named):
-        notes.append(f"Nor can {len(lost) - len(named):,} more. Is their drive connected?")
-    return notes

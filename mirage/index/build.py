@@ -9,7 +9,7 @@ from pathlib import Path
 from mirage.backbones.backbone import Backbone
 from mirage.errors import InputError, NotFoundError, StorageError
 from mirage.index.borrow import Neighbours
-from mirage.index.cache import cache_path, remove_index
+from mirage.index.cache import cache_path, is_orphaned, remove_index
 from mirage.index.catalogue import Catalogue, UnusableCatalogue, explained, is_index
 from mirage.index.embedding import Embedder
 from mirage.index.memory import index_in_memory
@@ -71,6 +71,8 @@ def _update_cache(folder: Path, inputs: Inputs, backbone: Backbone, prune: bool)
         borrow = Neighbours(folder, fingerprint)
         return update_index(folder, inputs, embedder, fingerprint, prune=prune, automatic=True, borrow=borrow)[0]
 
+    if is_orphaned(folder):
+        remove_index(folder)
     try:
         return update()
     except UnusableCatalogue:

@@ -11,9 +11,10 @@ from pathlib import Path
 
 import platformdirs
 
-from mirage.errors import StorageError
+from mirage.errors import NotFoundError, StorageError
 from mirage.index.catalogue import Catalogue, explained, is_index
 from mirage.index.lock import locked
+from mirage.index.shards import SHARDS_FOLDER
 from mirage.media.folders import CATALOGUE_NAME
 from mirage.media.inputs import absolute
 
@@ -39,14 +40,19 @@ def cache_path(photos: str, model_name: str) -> Path:
 
 def cached_indexes() -> list[CachedIndex]:
     found = []
-    for folder in sorted(filter(is_index, cache_folder().glob("*"))):
+    for folder in sorted(one for one in cache_folder().glob("*") if is_index(one) or is_orphaned(one)):
         try:
             with explained(folder), closing(Catalogue(folder)) as catalogue:
                 photos, images = catalogue.get("root"), catalogue.db.execute("SELECT count(*) FROM files").fetchone()[0]
-        except StorageError:
+        except (StorageError, NotFoundError):
             photos, images = None, 0
         found.append(CachedIndex(folder, photos, images, size_on_disk(folder)))
     return found
+
+
+def is_orphaned(folder: Path) -> bool:
+    """Whether its shards have lost their catalogue, as when a cleaning program deletes databases."""
+    return (folder / SHARDS_FOLDER).is_dir() and not is_index(folder)
 
 
 def size_on_disk(folder: Path) -> int:
@@ -60,5 +66,5 @@ def remove_index(folder: Path) -> None:
             for child in folder.iterdir():
                 if child.is_dir():
                     shutil.rmtree(child)
-            (folder / CATALOGUE_NAME).unlink()
+            (folder / CATALOGUE_NAME).unlink(missing_ok=True)
         shutil.rmtree(folder)

@@ -14,6 +14,7 @@ from mirage.media.folders import CATALOGUE_NAME
 
 FORMAT_VERSION = 1
 SET_ASIDE = -1  # the position of a file that is out of reach: left out of answers, but its tokens are kept
+EXPECTED = "expected_files"  # a setting that stands only until an update has finished
 _APPLICATION_ID = 0x4D495247  # "MIRG"
 _BUSY_SECONDS = 60
 _PROBED_FILES = 20

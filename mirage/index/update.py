@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mirage.errors import InputError, StorageError
-from mirage.index.catalogue import SET_ASIDE
+from mirage.index.catalogue import EXPECTED, SET_ASIDE
 from mirage.index.embedding import Embed
 from mirage.index.intake import Borrow, Intake
 from mirage.index.survey import Survey, survey
@@ -59,7 +59,7 @@ def update_index(
                     "and that its drive is connected. To remove them for good, pass --prune (prune=True)."
                 )
             found.out_of_reach, found.gone = found.out_of_reach + found.gone, []
-        removed = _record_moves(writer, found, root, prune=prune)
+        removed = _record_moves(writer, found, root, len(paths), prune=prune)
         if rebuild:
             writer.clear(fingerprint)
         if damaged := writer.drop_damaged():
@@ -91,10 +91,11 @@ def _common_folder(paths: list[str]) -> str:
         return os.getcwd()
 
 
-def _record_moves(writer: Writer, found: Survey, root: str, *, prune: bool) -> int:
+def _record_moves(writer: Writer, found: Survey, root: str, expected: int, *, prune: bool) -> int:
     """Returns how many files left. Their tokens stay until the run ends, in case a file not yet read has them."""
     with writer.catalogue.transaction() as db:
         writer.catalogue.set_root(root)
+        writer.catalogue.set(EXPECTED, str(expected))
         db.executemany(_DELETE_FILE, [[path] for path in (*found.gone, *(old for old, _ in found.renamed))])
         db.executemany(_PLACE_FILE, [*found.reordered, *((SET_ASIDE, path) for path in found.out_of_reach)])
         writer.put_files([new for _, new in found.renamed])
@@ -105,6 +106,7 @@ def _record_moves(writer: Writer, found: Survey, root: str, *, prune: bool) -> i
 def _finish(writer: Writer, intake: Intake) -> int:
     """Record the skipped files and reclaim space. Returns how many files left for no longer being images."""
     with writer.catalogue.transaction() as db:
+        db.execute("DELETE FROM settings WHERE name = ?", [EXPECTED])
         db.execute("DELETE FROM skipped")
         db.executemany("INSERT INTO skipped VALUES (?, ?, ?)", intake.unopened + intake.undecodable)
         db.executemany(_PLACE_FILE, [(SET_ASIDE, path) for _, path, _ in intake.unopened])

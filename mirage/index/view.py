@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 import os
+import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
@@ -15,7 +16,7 @@ from typing import NamedTuple
 import torch
 
 from mirage.errors import InputError, StorageError
-from mirage.index.catalogue import SET_ASIDE, Catalogue, explained, from_stored
+from mirage.index.catalogue import EXPECTED, SET_ASIDE, Catalogue, explained, from_stored
 from mirage.index.dates import When, period
 from mirage.index.files import identify
 from mirage.index.shards import MappedShard, Shard
@@ -56,6 +57,11 @@ def other_weights(folder: Path | None) -> StorageError:
         f"The index {f'at {folder}' if folder else 'given'} was made with other model weights, so its tokens mean "
         f"nothing to this model. Use the model that made it, or rebuild it with {rebuild}."
     )
+
+
+def _composed(path: str | None) -> str:
+    """A Mac stores the ü of Zürich as two characters, and a keyboard types it as one."""
+    return unicodedata.normalize("NFC", path or "")
 
 
 class Index:
@@ -113,10 +119,10 @@ class Index:
         entries, skipped, notes = self.entries, self._skipped, list(self.notes)
         if folder is not None:
             places = self._places(folder)
-            prefixes = dict.fromkeys(os.path.join(place, "") for place in places)
-            under = ([entry for entry in entries if (entry.path or "").startswith(prefix)] for prefix in prefixes)
+            prefixes = dict.fromkeys(_composed(os.path.join(place, "")) for place in places)
+            under = ([entry for entry in entries if _composed(entry.path).startswith(prefix)] for prefix in prefixes)
             entries = next(filter(None, under), [])
-            skipped = [file for file in skipped if str(file.path).startswith(tuple(prefixes))]
+            skipped = [file for file in skipped if _composed(str(file.path)).startswith(tuple(prefixes))]
         if since is not None or until is not None:
             first, last = period(since, until)
             if undated := sum(entry.taken is None for entry in entries):
@@ -144,6 +150,9 @@ class Index:
                 Skipped(Path(from_stored(path, root)), reason)
                 for path, reason in db.execute("SELECT path, reason FROM skipped ORDER BY position")
             ]
+            if (waiting := int(catalogue.get(EXPECTED) or 0) - len(entries) - len(skipped)) > 0:
+                again = "Unless it is still running, index the photos again to finish."
+                notes = [f"The index is unfinished: it lacks {plural(waiting, 'file')}. {again}", *notes]
             blocks = {
                 row[0]: MappedShard(catalogue.folder, Shard(*row), verified=verified)
                 for row in db.execute("SELECT * FROM shards").fetchall()
@@ -169,13 +178,14 @@ class Index:
 
     @cached_property
     def _rows_by_path(self) -> dict[str | None, int]:
-        return {entry.path: row for row, entry in enumerate(self.entries)}
+        exact = {entry.path: row for row, entry in enumerate(self.entries)}
+        return {**{_composed(path): row for path, row in exact.items()}, **exact}
 
     def _row_of(self, item: str | os.PathLike[str] | int) -> int:
         if isinstance(item, str | os.PathLike):
             for place in self._places(item):
-                if place in self._rows_by_path:
-                    return self._rows_by_path[place]
+                if (row := self._rows_by_path.get(place, self._rows_by_path.get(_composed(place)))) is not None:
+                    return row
             raise InputError(f"{item} is not in this index. `index.paths` lists what is.")
         if isinstance(item, bool) or not hasattr(item, "__index__") or not -len(self) <= item < len(self):
             raise InputError(f"{item!r} is neither a path nor a position among this index's {len(self):,} entries.")

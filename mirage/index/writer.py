@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import os
 import time
 from collections.abc import Iterable, Iterator
@@ -128,7 +129,12 @@ class Writer:
             room -= rows
         for group in groups:
             if len(group) > 1 or live.get(group[0].id, 0) < group[0].rows:
-                self._merge(group)
+                try:
+                    self._merge(group)
+                except OSError as error:
+                    if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+                        raise
+                    return  # the index is whole without it, and a later run may have room
                 self.sweep()  # at once, so that compacting needs room for only one more shard
 
     def sweep(self) -> None:

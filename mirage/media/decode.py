@@ -14,7 +14,7 @@ from functools import cache
 from typing import BinaryIO
 
 import numpy as np
-from PIL import Image, ImageFile, UnidentifiedImageError
+from PIL import Image, ImageFile, PngImagePlugin, UnidentifiedImageError
 
 from mirage.errors import needs_extra
 from mirage.media import exif
@@ -193,6 +193,7 @@ class _PillowSettings:
             if self._users == 1:
                 self._set(Image, "MAX_IMAGE_PIXELS", MAX_PIXELS)
                 self._set(ImageFile, "LOAD_TRUNCATED_IMAGES", False)
+                self._set(PngImagePlugin, "MAX_TEXT_CHUNK", PngImagePlugin.MAX_TEXT_MEMORY)  # editors write long XMP
                 self._undo.enter_context(warnings.catch_warnings())
                 warnings.filterwarnings("ignore", module=r"PIL\.")
 

@@ -11,6 +11,7 @@ from torch import nn
 from mirage.backbones.backbone import Backbone
 from mirage.errors import InputError, check_text
 from mirage.index import build
+from mirage.index.originals import lost_originals
 from mirage.index.view import Index
 from mirage.media.folders import has_image_suffix
 from mirage.media.inputs import Images, Inputs, absolute, gather
@@ -27,6 +28,8 @@ def search(backbone: Backbone, given: Inputs | Index, query: Images, k: int, *, 
         say_left_out(index.skipped, index.notes)
     logits = score_all(index, score, backbone.device).numpy()
     rows = ranked(logits, k)
+    if index is given:
+        say_left_out([], lost_originals(index, rows))
     return index.matches(rows, probabilities(logits, rows), by_input_position=index is not given)
 
 

@@ -76,3 +76,11 @@ def test_a_cache_that_cannot_be_written_says_how_to_do_without(model, photos, mo
     monkeypatch.setenv("MIRAGE_CACHE_DIR", str(photos / "0.png"))
     with pytest.raises(MirageError, match="--no-cache"):
         model.search(photos, "cat")
+
+
+def test_a_cache_that_lost_its_catalogue_is_listed_and_rebuilt(model, photos):
+    expected = model.search(photos, "dog")
+    (cached,) = cached_indexes()
+    (cached.path / CATALOGUE_NAME).unlink()
+    assert [(one.path, one.images) for one in cached_indexes()] == [(cached.path, 0)]
+    assert model.search(photos, "dog") == expected

@@ -272,3 +272,28 @@ def test_readers_work_throughout_a_write(photos, folder, monkeypatch):
     assert writing.result().encoded == 40
     assert sizes == sorted(sizes)
     assert any(6 < size < 46 for size in sizes)
+
+
+def test_an_unfinished_index_says_how_much_it_lacks(model, photos, tmp_path, monkeypatch):
+    folder, write = tmp_path / "index", shards.write_shard
+    model.index(sorted(photos.iterdir())[:2], folder)
+    monkeypatch.setattr(shards, "write_shard", full_disk)
+    with pytest.raises(MirageError, match="free space"):
+        model.index(photos, folder)
+    stopped = Index.open(folder)
+    for view in (stopped, stopped.filter(folder=photos)):
+        assert "unfinished: it lacks 4 files" in model.answer(view, "How many photos show a dog?").notes[0]
+    monkeypatch.setattr(shards, "write_shard", write)
+    assert (model.index(photos, folder).notes, Index.open(folder).notes) == ([], [])
+
+
+def test_a_photo_is_added_when_there_is_room_for_it_but_not_for_a_merge(model, photos, tmp_path, monkeypatch):
+    folder, write = tmp_path / "index", shards.write_shard
+    model.index(photos, folder)
+    picture(77).save(photos / "new.png")
+    monkeypatch.setattr(shards, "write_shard", lambda at, rows: (write if len(rows) == 1 else full_disk)(at, rows))
+    assert len(model.index(photos, folder)) == len(model.search(Index.open(folder), "dog")) == 7
+
+
+def full_disk(*_):
+    raise OSError(errno.ENOSPC, "No space left on device")

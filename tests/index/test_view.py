@@ -63,3 +63,21 @@ def test_filters(index, tmp_path):
     for options in ({"since": "01/02/2024"}, {"until": "2023-02-29"}, {"since": "2025", "until": "2024"}):
         with pytest.raises(MirageError, match=next(iter(options.values()))):
             index.filter(**options)
+
+
+@pytest.mark.parametrize(("stored", "typed"), [("Zu\u0308rich", "Z\u00fcrich"), ("Z\u00fcrich", "Zu\u0308rich")])
+def test_a_name_matches_however_its_accents_are_encoded(model, tmp_path, stored, typed):
+    for name in (stored, "Bern"):
+        (tmp_path / "trips" / name).mkdir(parents=True)
+        picture(len(name)).save(tmp_path / "trips" / name / "a.png")
+    index, expected = model.index(tmp_path / "trips"), [tmp_path / "trips" / stored / "a.png"]
+    assert index.filter(folder=typed).paths == index.subset([f"{typed}/a.png"]).paths == expected
+
+
+def test_a_search_tells_of_matches_whose_files_have_gone_or_changed(model, photos, tmp_path, capsys):
+    index = model.index(photos, tmp_path / "index")
+    (photos / "0.png").unlink()
+    picture(99).save(photos / "1.png")
+    assert len(model.search(index, "dog")) == 6
+    said = capsys.readouterr().err
+    assert ("0.png: no such file" in said, "1.png: changed since" in said) == (True, True)

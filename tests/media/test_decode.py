@@ -12,7 +12,7 @@ import pytest
 import tifffile
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from PIL import Image, ImageCms, ImageFile
+from PIL import Image, ImageCms, ImageFile, PngImagePlugin
 
 from mirage.media import colour, decode
 from mirage.media.decode import UnreadableImage, read_image
@@ -220,3 +220,10 @@ def test_a_callers_image_is_neither_changed_nor_loaded(tmp_path):
         read(streamed, min_side=50)
         assert lazy.tile
         assert lazy.size == streamed.size == (800, 600)
+
+
+def test_a_png_with_long_compressed_metadata_is_read(tmp_path):
+    info = PngImagePlugin.PngInfo()
+    info.add_itxt("XML:com.adobe.xmp", "<rdf:li/>" * 500_000, zip=True)
+    picture(0).save(tmp_path / "a.png", pnginfo=info)
+    assert_looks_like(read(tmp_path / "a.png"), np.asarray(picture(0)))
