@@ -8,6 +8,7 @@ from mirage.errors import InputError, check_option, check_positive, check_text
 from mirage.plans.checking import check
 from mirage.plans.language import Plan
 from mirage.query.query import COMPARING, Kind, Query
+from mirage.readers.llama import NUMBER_HINT, YES_NO_HINT
 
 NO_DATES = "Dates are not read from a question. Use --since and --until, or `Index.filter`."
 _YEAR = r"(19|20)\d\d"
@@ -24,11 +25,7 @@ _REFUSALS = {
 _UNPLANNED = (
     "The question seems to be about every image, and no plan for it came out. Ask it in simpler parts, or write a plan."
 )
-_INSTRUCTIONS = {
-    Kind.YES_NO: "Answer yes or no.",
-    Kind.EXISTS: "Answer yes or no.",
-    Kind.COUNT: "Answer with a number.",
-}
+_HINTS = {Kind.YES_NO: YES_NO_HINT, Kind.EXISTS: YES_NO_HINT, Kind.COUNT: NUMBER_HINT}
 
 
 @dataclass(frozen=True)
@@ -125,7 +122,7 @@ class Request:
         )
 
     def prompt(self, *, compressed: bool) -> str:
-        hint = _INSTRUCTIONS.get(self.kind)
+        hint = _HINTS.get(self.kind)
         if self.choices and not self._is_yes_no:  # the compressed reader was not trained on lists of choices
             hint = None if compressed else f"Answer with one of: {', '.join(self.choices)}."
         return f"{self.query.text}\n{hint}" if hint else self.query.text

@@ -50,7 +50,8 @@ def load(
     if llm is not None:
         width = llm_width(hub.fetch(pinned(llm), option="llm"))
         if width != config.llm_width and architecture.starts_from_encoder:  # another Llama has only the detail reader
-            config, unusable = replace(config, compressed_trained=False, lora=None), ("projector.", "lora.")
+            config = replace(config, compressed_trained=False, lexicon=None, lora=None)
+            unusable = ("projector.", "lora.")
         config = replace(config, llm=pinned(llm), llm_width=width)
     if encoder is not None:
         config = replace(config, encoder=pinned(encoder))
@@ -130,7 +131,9 @@ def pinned(name: PathLike) -> str:
 
 
 def _untrained(config: MirageConfig, encoder: VisionTower, name: str) -> Architecture:
-    config = replace(config, encoder_fingerprint=encoder.fingerprint, calibrated=False, compressed_trained=False)
+    config = replace(
+        config, encoder_fingerprint=encoder.fingerprint, calibrated=False, compressed_trained=False, lexicon=None
+    )
     backbone = ARCHITECTURES[config.architecture](config, encoder, name)
     backbone.start_afresh()
     return backbone

@@ -1,5 +1,5 @@
 """What a checkpoint's ``config.json`` holds."""
 
-from mirage.config.model import MODEL_TYPE, Lora, MirageConfig, PaperSizes
+from mirage.config.model import MODEL_TYPE, LexiconSize, Lora, MirageConfig, PaperSizes
 
-__all__ = ["MODEL_TYPE", "Lora", "MirageConfig", "PaperSizes"]
+__all__ = ["MODEL_TYPE", "LexiconSize", "Lora", "MirageConfig", "PaperSizes"]

@@ -19,7 +19,7 @@ _UNUSED = {
     "small": ("presence", "paper"),
     "paper": (
         *("presence", "grids", "always_compressed", "description_penalty", "verdict", "scan", "vocabulary"),
-        *("keep_margin", "detail_tiles"),
+        *("keep_margin", "detail_tiles", "lexicon"),
     ),
 }
 
@@ -63,6 +63,18 @@ class Lora:
 
 
 @dataclass(frozen=True)
+class LexiconSize:
+    """The words that the default architecture's projector can spell."""
+
+    things: int
+    others: int
+
+    def __post_init__(self) -> None:
+        check_positive("things", self.things)
+        check_positive("others", self.others)
+
+
+@dataclass(frozen=True)
 class MirageConfig:
     """A model's parts. ``MirageModel(config)`` builds one afresh around the pretrained encoder and language model."""
 
@@ -78,6 +90,7 @@ class MirageConfig:
     compressor: str = "qformer"
     """What shortens an image's patches: ``"qformer"``, ``"max_pool"`` (3 x 3), ``"average"`` or ``"none"``."""
     paper: PaperSizes = field(default_factory=PaperSizes)
+    lexicon: LexiconSize | None = None
     lora: Lora | None = None
     encoder_fingerprint: str | None = None
     """The encoder weights that the saved parts were fitted to."""

@@ -11,6 +11,7 @@ from torch import nn
 from mirage.backbones.backbone import Backbone
 from mirage.losses import language, relevance
 from mirage.losses.batch import Batch
+from mirage.losses.script import lay_out
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,7 @@ def run(backbone: Backbone, batch: Batch) -> Output:
     scored = None
     if told := [sample for sample in batch.samples if sample.turns or sample.caption is not None]:
         llm, projected = backbone.load_llm(), backbone.project(tokens).unbind()
-        scored = language.score(llm, [language.script(llm.prompt, projected, one) for one in told], batch.max_tokens)
+        scored = language.score(llm, [lay_out(llm.prompt, projected, one) for one in told], batch.max_tokens)
     searches, places = relevance.search(backbone, tokens, batch.samples)
     total, labelled = relevance.loss(backbone, [(one.logits, one.labels) for one in searches], batch.positive_weight)
     return Output(features, tokens, searches, total, labelled, scored, places)

@@ -19,6 +19,7 @@ from mirage.readers.reader import Reader, Truncated
 
 LOOK_PROMPT = "Can you see any {} in this photo?"
 SEEN_PROMPT = "Is there any {}?"  # what the compressed reader is taught above all
+YES_NO_HINT, NUMBER_HINT = "Answer yes or no.", "Answer with a number."
 _REMEMBERED_VIEWS = 16
 
 _Image = TypeVar("_Image")

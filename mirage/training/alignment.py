@@ -69,7 +69,7 @@ class WordAlignment(Stage):
             weights = (self._sharpness * retriever.matches(tokens, queries)).softmax(dim=-1)
             # A blend of words is shorter than a word.
             wanted = nn.functional.normalize((weights @ embeddings).float(), dim=-1) * embeddings.norm(dim=-1).mean()
-        error = (self.backbone.projector(tokens).float() - wanted).square().sum(dim=-1) / wanted.square().sum(dim=-1)
+        error = (self.backbone.project(tokens).float() - wanted).square().sum(dim=-1) / wanted.square().sum(dim=-1)
         return {"words": self.mean(error.sum(), error.numel())}
 
     @cached_property

@@ -44,6 +44,7 @@ class CoTraining(RetrieverWarmUp):
         retrieval_learning_rate: float | None = None,
         max_tokens: int | None = None,
         gradient_checkpointing: bool = False,
+        compile_llama: bool = False,
         **stage: Any,
     ) -> None:
         """
@@ -58,6 +59,7 @@ class CoTraining(RetrieverWarmUp):
             retrieval_learning_rate: for the Q-Former and the retriever, if not ``learning_rate``.
             max_tokens: where a sequence is cut. By default, at Llama's context.
             gradient_checkpointing: compute Llama's activations twice, instead of keeping them.
+            compile_llama: pass its layers through ``torch.compile``, which takes a minute and a C++ compiler.
         """
         super().__init__(train_qformer=train_qformer, **stage)
         if lora is not None and llama != "lora":
@@ -67,7 +69,7 @@ class CoTraining(RetrieverWarmUp):
         self._llama, self._lora, self._train_retriever = llama, lora, train_retriever
         self._retriever_weight, self._noise = retriever_weight, noise or Noise()
         self._llama_rate, self._retrieval_rate = llama_learning_rate, retrieval_learning_rate
-        self._max_tokens, self._checkpointing = max_tokens, gradient_checkpointing
+        self._max_tokens, self._checkpointing, self._compile = max_tokens, gradient_checkpointing, compile_llama
 
     def choose_trained(self) -> None:
         model, backbone = self.model, self.backbone
@@ -84,6 +86,11 @@ class CoTraining(RetrieverWarmUp):
             llm.llama.train()
             for parameter in low_rank.parameters(llm.llama).values():
                 parameter.requires_grad_(True)
+        if self._compile:
+            if backbone.device.type == "cpu":  # where the fused kernel's backward pass takes four times as long
+                llm.llama.set_attn_implementation("eager")
+            for layer in llm.llama.model.layers:
+                layer.compile(dynamic=True)
         self.thaw(backbone.projector, *[backbone.qformer] * self._train_qformer)
         self.thaw(*[backbone.retriever] * self._train_retriever)
         self.prepare_retrieval()
@@ -106,7 +113,8 @@ class CoTraining(RetrieverWarmUp):
         batch = replace(batch, samples=samples, positive_weight=self._positive_weight, max_tokens=self._max_tokens)
         output = self.model(batch)
         if not self.training:
-            self.measure("accuracy", *output.language.accuracy())
+            exact = output.language.exact()
+            self.measure("accuracy", sum(exact) / len(exact), len(exact))
         return {"language": self.mean(output.language.loss, output.language.tokens)} | {
             name: self._retriever_weight * loss for name, loss in self.retrieval_losses(output).items()
         }

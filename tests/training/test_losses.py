@@ -10,6 +10,7 @@ from mirage.backbones.paper.backbone import PaperBackbone
 from mirage.errors import InputError
 from mirage.losses import language, relevance
 from mirage.losses.batch import UNKNOWN
+from mirage.losses.script import conversation
 from mirage.training.cotraining import CoTraining, Noise
 from mirage.training.data.conversations import ConversationData
 from mirage.training.retrieval import RetrieverWarmUp
@@ -55,20 +56,28 @@ def test_questions_cost_the_same_packed_or_batched_as_when_asked_alone(reader):
         for question, answer in turns:  # by the code that answers, which shares nothing with the loss
             pieces = prompt.turn([prompt.image(image) for image in shown], question)
             alone -= reader.log_likelihoods(pieces, [prompt.reply(answer) + prompt.end_of_reply]).item()
-    packed = [language.conversation(prompt, shown, turns, packed=True) for shown, turns in asked]
-    batched = [language.conversation(prompt, shown, [turn]) for shown, turns in asked for turn in turns]
+    packed = [conversation(prompt, shown, turns, packed=True) for shown, turns in asked]
+    batched = [conversation(prompt, shown, [turn]) for shown, turns in asked for turn in turns]
     for scripts in (packed, batched):
         assert language.score(reader, scripts).loss.item() == pytest.approx(alone, rel=1e-5)
 
 
 def test_a_reply_that_is_cut_off_is_neither_scored_nor_right(reader):
-    script = language.conversation(reader.prompt, images(1), TURNS[:2])
+    script = conversation(reader.prompt, images(1), TURNS[:2])
     first = script.replies[0]
-    scored = language.score(reader, [script], max_tokens=first.stop)
-    assert scored.tokens == first.stop - first.start
-    assert scored.accuracy() == (0, 2)
+    scored = language.score(reader, [script], max_tokens=first[-1].position + 2)
+    assert scored.tokens == len(first)
+    assert scored.exact() == [False, False]
     with pytest.raises(InputError, match="Raise max_tokens"):
-        language.score(reader, [script], max_tokens=first.start)
+        language.score(reader, [script], max_tokens=first[0].position + 1)
+
+
+def test_what_packed_questions_begin_with_is_read_once(reader):
+    def size(*questions):
+        return len(conversation(reader.prompt, images(1), [(one, "No") for one in questions], packed=True).ids)
+
+    long = "Is there a dog?"
+    assert size(long, long) == size(long) < size(long, "Is there a cat?") < size(long, "What is there a cat?")
 
 
 def test_distractors_reach_llama_only_late_and_images_are_shuffled(world, tmp_path, monkeypatch):

@@ -26,6 +26,7 @@ class SmallBackbone(BackboneModule):
     has_planner = starts_from_encoder = True
     encoder: Encoder
     retriever: Retriever
+    projector: Projector
 
     def __init__(self, config: MirageConfig, encoder: Encoder, name: str) -> None:
         super().__init__(config, encoder, name)
@@ -35,7 +36,7 @@ class SmallBackbone(BackboneModule):
             self.qformer = FixedCompressor(config.compressor, encoder, encoder.pooling_head())
         self.token_width = encoder.text_width
         self.retriever = Retriever(self.token_width, fast=encoder.fast)
-        self.projector = Projector(self.token_width, config.llm_width)
+        self.projector = Projector(config, self.tokens_per_image, self.token_width)
         self.remember_head()
 
     @classmethod
@@ -87,6 +88,9 @@ class SmallBackbone(BackboneModule):
         near = (places - places[logits.argmax()]).abs().amax(dim=1) <= 1
         row, column = (((logits[near] * _FOCUS).softmax(dim=0) @ places[near].float() + 0.5) / cells).tolist()
         return column, row
+
+    def project(self, tokens: torch.Tensor) -> torch.Tensor:
+        return self.projector(tokens, self.load_llm().llama.get_input_embeddings())
 
     def relevance_loss(self, logits: torch.Tensor, labels: torch.Tensor, positive_weight: float) -> torch.Tensor:
         """Weighting positives raises each logit by the weight's logarithm. Supplying that keeps scores calibrated."""

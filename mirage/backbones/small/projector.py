@@ -1,15 +1,26 @@
 """The projector: from the Q-Former's tokens to Llama's embeddings."""
 
+from __future__ import annotations
+
 import torch
 from torch import nn
 
+from mirage.backbones.small.lexicon import STEP, Lexicon
+from mirage.config import MirageConfig
+
 
 class Projector(nn.Module):
-    def __init__(self, token_width: int, llm_width: int) -> None:
-        super().__init__()
-        self.input_scale = token_width**0.5  # tokens are unit vectors; the layers expect values of about 1
-        self.mlp = nn.Sequential(nn.Linear(token_width, llm_width), nn.GELU(), nn.Linear(llm_width, llm_width))
+    """Two layers on each token. With a lexicon, they only add to the words that it spells."""
 
-    def forward(self, tokens: torch.Tensor) -> torch.Tensor:
-        """[images, tokens, token width] -> [images, tokens, Llama's width]"""
-        return self.mlp(tokens.to(next(self.parameters())) * self.input_scale)
+    def __init__(self, config: MirageConfig, tokens: int, token_width: int) -> None:
+        super().__init__()
+        width = config.llm_width
+        self.input_scale = token_width**0.5  # tokens are unit vectors; the layers expect values of about 1
+        self.mlp = nn.Sequential(nn.Linear(token_width, width), nn.GELU(), nn.Linear(width, width))
+        self.lexicon = None if config.lexicon is None else Lexicon(config.lexicon, tokens, token_width, width)
+
+    def forward(self, tokens: torch.Tensor, table: nn.Module) -> torch.Tensor:
+        """[images, tokens, token width] -> [images, tokens, Llama's width]. ``table`` embeds Llama's token ids."""
+        tokens = tokens.to(next(self.parameters()))
+        free = self.mlp(tokens * self.input_scale)
+        return free if self.lexicon is None else self.lexicon(tokens, table) + free * STEP

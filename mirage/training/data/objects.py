@@ -5,7 +5,7 @@ from __future__ import annotations
 import random
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -31,6 +31,8 @@ class PhotoSet:
     """Use only the photos whose id divides by this."""
     limit: int | None = None
     """Use only the first so many, by file name."""
+    said: list[Path] = field(default_factory=list)
+    """JSON Lines, each an ``image_id`` with its ``captions``, or with a person's ``question`` and its ``answers``."""
 
 
 class ObjectData(StageData):
@@ -53,7 +55,7 @@ class ObjectData(StageData):
             validation: others, which are not varied.
             views: of each photo: itself, its mirror image, then crops and mosaics in turn.
             questions: how many to pack behind each photo.
-            scenes: the share of batches whose questions name their photo, and so allow distractors beside it.
+            scenes: the share of batches in which two to five photos are shown, and each question names its own.
             names: a YAML file of other names for the classes.
             captions: files of COCO captions for the training photos.
             words: a file of nouns, one a line. Those that a caption holds are asked about as well.
@@ -73,7 +75,7 @@ class ObjectData(StageData):
         for file in self._captions:
             for caption in read_captions(file, self._train.images):
                 captions[caption.image].append(caption.text)
-        photos = [replace(photo, captions=tuple(captions[photo.path])) for photo in photos]
+        photos = [replace(photo, captions=(*photo.captions, *captions[photo.path])) for photo in photos]
         nouns = frozenset(read_words(self._words) if self._words else ())
         training = Objects(photos, names, self._views, Questions(photos, names, self._questions, nouns, self._scenes))
         if self._held_out is None:
@@ -83,7 +85,7 @@ class ObjectData(StageData):
 
 
 def _read(photos: PhotoSet) -> tuple[list[Photo], list[str]]:
-    found, classes = read_photos(photos.annotations, photos.images, id_multiple=photos.id_multiple)
+    found, classes = read_photos(photos.annotations, photos.images, id_multiple=photos.id_multiple, said=photos.said)
     return found[: photos.limit], classes
 
 
@@ -112,7 +114,7 @@ class Objects(Corpus):
             pictures=pictures,
             queries=_queries(self._names, batch_seed),
             labels=labels,
-            relevant=(True, *[False] * len(distractors)),
+            relevant=(True,) * len(pictures),
             turns=turns,
             packed=True,
             caption=draw.choice(view.photo.captions) if view.photo.captions and not view.is_mosaic else None,

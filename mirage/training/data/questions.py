@@ -1,40 +1,35 @@
-"""Questions about a labelled photo, in many wordings, whose answers cannot be guessed from the words."""
+"""Questions about labelled photos: people's own, and others in many wordings whose answers the words do not give away."""
 
 from __future__ import annotations
 
 import random
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 
-from mirage.readers.llama import SEEN_PROMPT
+from mirage.readers.llama import NUMBER_HINT, SEEN_PROMPT, YES_NO_HINT
 from mirage.training.data.names import Names, plural, with_article
-from mirage.training.data.views import Photo, View
-
-Turn = tuple[str, str]
+from mirage.training.data.views import Photo, Turn, View
 
 _SEEN = (
     *("is there {a}", "do you see {a}", "can you see any {bare}", "does it show {a}", "is {a} visible", "any {bare}"),
     *("does the photo contain {a}", "is there {a} in it", "can you spot {a}", "has it got {a}"),
 )
 _SCENES = (
-    *(
-        "In the photo with {a}, {question}",
-        "For the picture that shows {a}, {question}",
-        "Where there is {a}, {question}",
-    ),
-    *(
-        "Look at the one with {a}: {question}",
-        "In the image of the {bare}, {question}",
-        "Find the {bare}. Then, {question}",
-    ),
+    *("In the photo with {a}, {question}", "For the picture that shows {a}, {question}"),
+    *("Where there is {a}, {question}", "Look at the one with {a}: {question}"),
+    *("In the image of the {bare}, {question}", "Find the {bare}. Then, {question}"),
 )
 _DESCRIBE = ("Describe this image briefly.", "What is in this photo?", "What is this?", "What does it show?")
 _NOT_A_QUALITY = re.compile(
     r"an?|the|of|in|on|at|to|and|or|with|is|are|its|his|her|their|some|for|by|this|that|\w+ing|\w+s"
 )
-_CAPTION_SHARE, _OPEN_SHARE = 0.5, 0.06
-_MAX_DISTRACTORS = 2
+_CAPTION_SHARE, _OPEN_SHARE, _HINT_SHARE = 0.5, 0.25, 0.5
+_PLAIN_SHARE = 0.6  # of questions on what is seen, which get the commonest wording
+_DECOY_SHARE = 0.8  # of the things that a scene's photo lacks, which another of its photos shows
+_OFF_CENTRE, _SMALL, _LARGE = 0.15, 0.03, 0.25  # shares of the width, and of the area
+_MAX_DISTRACTORS, _ANCHOR_PAIRS = 4, 3
+_SCENE_QUESTIONS = 2  # times as many as of one photo, since the reading of its photos costs more
 _TRIES = 20
 
 
@@ -53,44 +48,71 @@ class Questions:
                 self._holding[name].append(number)
 
     def about(self, view: View, draw: random.Random, batch_seed: int) -> tuple[tuple[Turn, ...], list[int]]:
-        """The turns, and the numbers of photos that may be shown beside this one without changing an answer."""
+        """The turns, and the numbers of any other photos that are to be shown beside this one."""
         if not self._count:
             return (), []
-        shown = sorted(view.shown & self._names.members.keys())
-        # These are three times as long as the others, so they come by the batch, which then needs little padding.
-        if shown and random.Random(batch_seed).random() < self._scenes:
-            anchor = self._pick(shown, draw)
-            others = draw.choices(range(len(self._photos)), k=draw.randint(1, _MAX_DISTRACTORS))
-            turns = [self._seen(view, shown, draw, anchor) for _ in range(self._count)]
-            return tuple(turns), [number for number in dict.fromkeys(others) if anchor not in self._classes[number]]
-        makers = (self._open if draw.random() < _OPEN_SHARE else self._seen for _ in range(self._count))
-        return tuple(make(view, shown, draw) for make in makers), []
+        shown, batch = sorted(view.shown & self._names.members.keys()), random.Random(batch_seed)
+        if shown and batch.random() < self._scenes:  # by the batch, which then needs little padding
+            # Of two, the one with more to ask about.
+            pairs = ((self._similar(shown, draw), self._similar(shown, draw)) for _ in range(_MAX_DISTRACTORS))
+            others = [max(pair, key=lambda other: len(self._classes[other])) for pair in pairs]
+            others = others[: batch.randint(1, _MAX_DISTRACTORS)]
+            if turns := self._scene([shown, *(self._classes[other] for other in others)], view.doubtful, draw):
+                return turns, others
+        turns = self._told(view, draw)
+        while len(turns) < self._count:
+            turns += ((self._open if shown and draw.random() < _OPEN_SHARE else self._seen)(view, shown, draw),)
+        return turns, []
 
-    def _seen(self, view: View, shown: list[str], draw: random.Random, anchor: str | None = None) -> Turn:
-        word, there = self._thing(view, shown, draw, anchor)
-        question = SEEN_PROMPT.format(word)
-        if anchor is not None or draw.random() < 0.2:
-            question = _fill(draw.choice(_SEEN), word)
-            if anchor is not None:
-                question = _fill(draw.choice(_SCENES), self._names.word(anchor, draw), question)
-            question = f"{question[0].upper()}{question[1:]}?\nAnswer yes or no."
-        return question, "Yes." if there else "No."
+    def _told(self, view: View, draw: random.Random) -> tuple[Turn, ...]:
+        """What people wrote. Their left and right would be wrong in a mirror."""
+        photo = view.photo
+        asked = draw.sample(photo.asked, min(len(photo.asked), self._count)) if view.is_original else []
+        described = [(draw.choice(_DESCRIBE), draw.choice(photo.captions))] if view.is_whole and photo.captions else []
+        return (*(_hinted(question, answer, draw) for question, answer in asked), *described)[: self._count]
+
+    def _scene(self, photos: list[list[str]], doubtful: set[str], draw: random.Random) -> tuple[Turn, ...]:
+        """Questions that name their photo by a thing that only it shows. ``photos`` are the classes of each."""
+        times = Counter(name for classes in (*photos, doubtful) for name in classes)
+        anchors = [(classes, name) for classes in photos for name in classes if times[name] == 1]
+        scene, seen = draw.choice(_SCENES), _SEEN[0] if draw.random() < _PLAIN_SHARE else draw.choice(_SEEN)
+        turns: list[Turn] = []
+        for classes, anchor in draw.sample(anchors, len(anchors)):
+            word, there = self._names.word(anchor, draw), [name for name in classes if name != anchor]
+            # A Yes and a No come together, or the anchor alone would tell which is likelier.
+            for name in draw.sample(there, min(len(there), _ANCHOR_PAIRS)):
+                pool = times if draw.random() < _DECOY_SHARE else self._classes[self._similar([anchor], draw)]
+                if lacking := [other for other in pool if other not in classes and other not in doubtful]:
+                    for target, answer in ((name, "Yes"), (draw.choice(lacking), "No")):
+                        question = _fill(scene, word, _fill(seen, self._names.word(target, draw)))
+                        turns.append(_hinted(f"{question}?", answer, draw))
+        return tuple(turns[: self._count * _SCENE_QUESTIONS])
+
+    def _seen(self, view: View, shown: list[str], draw: random.Random) -> Turn:
+        word, there = self._thing(view, shown, draw)
+        if draw.random() < _PLAIN_SHARE:
+            return SEEN_PROMPT.format(word), "Yes" if there else "No"
+        return _hinted(f"{_fill(draw.choice(_SEEN), word).capitalize()}?", "Yes" if there else "No", draw)
 
     def _open(self, view: View, shown: list[str], draw: random.Random) -> Turn:
-        if view.is_whole and view.photo.captions and draw.random() < 0.7:
-            return draw.choice(_DESCRIBE), draw.choice(view.photo.captions)
-        name = self._pick(shown or sorted(self._holding), draw)
-        return f"How many {plural(name)} are there?\nAnswer with a number.", str(view.counts[name])
+        """How many, which side or what size."""
+        name = self._pick(shown, draw)
+        if view.is_original and view.counts[name] == 1 and draw.random() < 0.6:
+            left, top, right, bottom = next(area for other, area in view.photo.boxes if other == name)
+            centre, size = (left + right) / 2, (right - left) * (bottom - top)
+            if abs(centre - 0.5) > _OFF_CENTRE:
+                return f"Is the {name} on the left or the right?", "Left" if centre < 0.5 else "Right"
+            if not _SMALL < size < _LARGE:
+                return f"Does the {name} look large or small?", "Large" if size > _SMALL else "Small"
+        return _hinted(f"How many {plural(name)} are there?", str(view.counts[name]), draw)
 
-    def _thing(self, view: View, shown: list[str], draw: random.Random, anchor: str | None) -> tuple[str, bool]:
+    def _thing(self, view: View, shown: list[str], draw: random.Random) -> tuple[str, bool]:
         """Something to ask about, and whether it is there."""
         own = self._mentioned(view.photo) if view.is_whole and draw.random() < _CAPTION_SHARE else []
-        targets = [name for name in shown if name != anchor]
-        if draw.random() < 0.5 and (own or targets):
-            return draw.choice(own) if own else self._names.word(self._pick(targets, draw), draw), True
+        if draw.random() < 0.5 and (own or shown):
+            return draw.choice(own) if own else self._names.word(self._pick(shown, draw), draw), True
         for _ in range(_TRIES):
-            likes = self._holding[anchor or self._pick(shown, draw)] if shown else range(len(self._photos))
-            other = draw.choice(likes)
+            other = self._similar(shown, draw)
             if own:
                 said = " ".join([*view.photo.captions, *shown]).lower()
                 if words := [word for word in self._mentioned(self._photos[other]) if word.split()[-1] not in said]:
@@ -99,6 +121,10 @@ class Questions:
                 return self._names.word(self._pick(absent, draw), draw), False
         name = draw.choice(sorted(self._holding))
         return name, name in view.shown | view.doubtful
+
+    def _similar(self, classes: Sequence[str], draw: random.Random) -> int:
+        """A photo that shows one of the classes."""
+        return draw.choice(self._holding[self._pick(classes, draw)] if classes else range(len(self._photos)))
 
     def _pick(self, classes: Sequence[str], draw: random.Random) -> str:
         """Rare classes more often, or half of all questions would be about people."""
@@ -117,3 +143,9 @@ class Questions:
 
 def _fill(template: str, word: str, question: str = "") -> str:
     return template.format(a=with_article(word), bare=word, question=question)
+
+
+def _hinted(question: str, answer: str, draw: random.Random) -> Turn:
+    """``answer`` adds the hint where it knows the kind of reply, which is not always."""
+    hint = YES_NO_HINT if answer in ("Yes", "No") else NUMBER_HINT if answer.isdigit() else None
+    return f"{question}\n{hint}" if hint and draw.random() < _HINT_SHARE else question, answer

@@ -41,6 +41,6 @@ def as_input(image: Path | bytes) -> ImageInput:
 
 def file_keys(images: Iterable[Path | bytes]) -> list[str]:
     return [
-        xxhash.xxh3_64_hexdigest(image) if isinstance(image, bytes) else f"{image} {image.stat()[6:9:2]}"  # size, mtime
-        for image in images
+        xxhash.xxh3_64_hexdigest(one) if isinstance(one, bytes) else f"{one.absolute()} {one.stat()[6:9:2]}"
+        for one in images  # the slice is the size and the time of modification
     ]

@@ -10,13 +10,14 @@ from pathlib import Path
 
 from PIL import Image
 
-from mirage.formats.files import check_folder, located, read_json
+from mirage.formats.files import as_text, check_folder, located, read_json, read_records
 from mirage.media.decode import read_image
 
 _SMALLEST_CROP = 0.55  # of each side
 _ENOUGH_IN_VIEW = 0.4  # of a box's area. With less, the thing may or may not be recognisable
 
 Area = tuple[float, float, float, float]  # left, top, right and bottom, as fractions of the picture
+Turn = tuple[str, str]
 _WHOLE = (0.0, 0.0, 1.0, 1.0)
 
 
@@ -26,11 +27,16 @@ class Photo:
     boxes: tuple[tuple[str, Area], ...]
     """Each thing's class, and where it is."""
     captions: tuple[str, ...] = ()
+    asked: tuple[Turn, ...] = ()
+    """People's questions, each with its commonest answer."""
 
 
-def read_photos(annotations: Path, images: Path, *, id_multiple: int = 1) -> tuple[list[Photo], list[str]]:
+def read_photos(
+    annotations: Path, images: Path, *, id_multiple: int = 1, said: Sequence[Path] = ()
+) -> tuple[list[Photo], list[str]]:
     """From COCO's format: the photos whose id divides by ``id_multiple``, and the names of the classes."""
     check_folder(images)
+    captions, asked = _read_said(said)
     labels = read_json(annotations)
     with located(annotations, "read as COCO instances"):
         names = {category["id"]: category["name"] for category in labels["categories"]}
@@ -45,8 +51,23 @@ def read_photos(annotations: Path, images: Path, *, id_multiple: int = 1) -> tup
                     (n, (x / across, y / down, (x + w) / across, (y + h) / down))
                     for n, (x, y, w, h) in boxes[image["id"]]
                 ]
-                photos.append(Photo(images / image["file_name"], tuple(areas)))
+                told = tuple(captions[image["id"]]), tuple(asked[image["id"]])
+                photos.append(Photo(images / image["file_name"], tuple(areas), *told))
     return photos, list(names.values())
+
+
+def _read_said(files: Sequence[Path]) -> tuple[dict[int, list[str]], dict[int, list[Turn]]]:
+    """Captions and questions, by their photo's id."""
+    captions, asked = defaultdict(list), defaultdict(list)
+    for file in files:
+        for record in read_records(file):
+            with located(file, "read as questions or captions"):
+                if "captions" in record:
+                    captions[record["image_id"]] += map(as_text, record["captions"])
+                else:
+                    [(answer, _)] = Counter(map(as_text, record["answers"])).most_common(1)
+                    asked[record["image_id"]].append((as_text(record["question"]), answer[:1].upper() + answer[1:]))
+    return captions, asked
 
 
 class View:
@@ -57,7 +78,7 @@ class View:
 
     def __init__(self, photos: Sequence[Photo], place: int, number: int) -> None:
         self.photo = photos[place]
-        self.is_whole, self.is_mosaic = number < 2, number >= 2 and number % 2 == 1
+        self.is_original, self.is_whole, self.is_mosaic = number == 0, number < 2, number >= 2 and number % 2 == 1
         draw = random.Random(f"{self.photo.path.name}/{number}")
         self._mirrored = number == 1 if self.is_whole else draw.random() < 0.5
         parts = [self.photo, *draw.choices(photos, k=3 * self.is_mosaic)]
