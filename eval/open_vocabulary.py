@@ -18,7 +18,7 @@ from sklearn.metrics import average_precision_score
 
 from eval.coco import Photos, add_arguments, load_photos
 from mirage import MirageModel
-from mirage.backbones import checkpoint
+from mirage.backbones import checkpoint, packing
 from mirage.retrieval.scoring import score_all
 
 HELD_OUT = Path(__file__).parents[1] / "train" / "small" / "held-out.yaml"
@@ -47,7 +47,7 @@ def measure(model: MirageModel, photos: Photos, count: int) -> str:
 
 
 def single_vector(text: torch.Tensor, tokens: torch.Tensor) -> torch.Tensor:
-    return tokens[:, 0].to(text) @ text.T  # the first token is the encoder's own
+    return packing.dot(tokens, text)[:, 0]  # the first token is the encoder's own
 
 
 @torch.no_grad()

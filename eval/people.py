@@ -2,7 +2,7 @@
 
     python -m eval.people --coco DIR --work DIR
 
-one photo  Any question, with only its photo, beside plain SmolVLM with one view of the same photo.
+one photo  Any question, with only its photo, beside plain SmolVLM with one view of it and the same request for brevity.
 named      Open questions that name a class which their photo shows, among 99 photos that do not show it.
            The first photo that is cited must be theirs.
 """
@@ -22,6 +22,7 @@ from mirage.answering.hedges import bare
 from mirage.bench.peers import PlainSmolvlm
 from mirage.evaluation.vqa.metrics import normalise
 from mirage.formats.files import read_records
+from mirage.readers.llama import BRIEF_HINT
 
 REPLY_TOKENS = 24
 
@@ -70,7 +71,7 @@ def main() -> None:
         assert plain is not None
         photo, text, truth = photos.index.subset([one["row"]]), one["question"], one["answers"][0]
         answer = model.answer(photo, text, max_new_tokens=REPLY_TOKENS)
-        theirs = plain.answer([path for path in photo.paths if path], text, REPLY_TOKENS)
+        theirs = plain.answer([path for path in photo.paths if path], f"{text}\n{BRIEF_HINT}", REPLY_TOKENS)
         marks.append((holds(bare(answer.text), truth), holds(theirs, truth), not answer.found))
         if args.show:
             print(marks[-1], text, truth, answer.text, theirs, sep=" | ", flush=True)

@@ -23,11 +23,13 @@ from mirage.backbones.loading import Architecture, PathLike
 from mirage.config import MirageConfig
 from mirage.errors import InputError, check_positive, check_text
 from mirage.index import build
+from mirage.index.embedding import Encoding
+from mirage.index.memory import index_in_memory
 from mirage.index.view import Index
 from mirage.losses import objective
 from mirage.losses.batch import Batch
 from mirage.losses.inputs import as_batch, read_pixels
-from mirage.media.inputs import Images, absolute
+from mirage.media.inputs import Images, absolute, gather
 from mirage.plans.language import Plan
 from mirage.query.planner import StoredPlanner
 from mirage.query.query import unparsed
@@ -35,6 +37,7 @@ from mirage.readers.vlm import load_vlm
 from mirage.results import Answer, Match
 from mirage.retrieval.scoring import score_tokens
 from mirage.retrieval.search import search
+from mirage.runtime.console import Progress
 from mirage.runtime.devices import Batcher
 from mirage.runtime.threads import Lock
 
@@ -167,18 +170,36 @@ class MirageModel(nn.Module):
             return search(self.backbone, build.as_given(images), query, k, cache=cache)
 
     def index(
-        self, images: Images, path: PathLike | None = None, *, prune: bool = False, rebuild: bool = False
+        self,
+        images: Images,
+        path: PathLike | None = None,
+        *,
+        add: bool = False,
+        remove: bool = False,
+        prune: bool = False,
+        rebuild: bool = False,
+        progress: Progress | None = None,
     ) -> Index:
         """Encode ``images`` once, into an index in the folder ``path`` or, without one, in memory.
 
         An index that exists is brought up to date: only new content is encoded, and deleted files are removed.
 
         Args:
+            add: take these images in, and leave the rest as they are.
+            remove: take these files or folders out, and leave the rest as they are.
             prune: remove missing files even if they are most of the index, which usually means an unplugged drive.
             rebuild: encode everything again, as an index made with other weights requires.
+            progress: called with how many of the new and changed files are done, and of how many.
         """
+        if progress is not None and not callable(progress):
+            raise InputError(f"progress must be a function of (done, total), not {progress!r}.")
         with self._inference():
-            return build.index_images(images, path, self.backbone, prune=prune, rebuild=rebuild)
+            if path is not None:
+                change = build.Change.of(images, path, add=add, remove=remove, prune=prune, rebuild=rebuild)
+                return change.apply(lambda: Encoding.by(self.backbone), progress)[0]
+            if add or remove:
+                raise InputError("add and remove change an index on disk. Give its folder as `path`.")
+            return index_in_memory(gather(images), Encoding.by(self.backbone), on_progress=progress)
 
     def encode(self, images: Images) -> torch.Tensor:
         """Each image's tokens, [images, 32, width]. Gradients reach the Q-Former; the encoder is always frozen."""

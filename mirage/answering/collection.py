@@ -47,6 +47,8 @@ class IndexCollection:
     notes: list[str] = field(default_factory=list)
     unreadable: dict[int, str] = field(default_factory=dict)
     """Why an original that was needed could not be opened."""
+    scored: np.ndarray | None = None
+    """After a scan that estimated some images, whether each was scored in full."""
 
     def __post_init__(self) -> None:
         backbone = self.readers.backbone
@@ -58,17 +60,28 @@ class IndexCollection:
 
     def logits(self, phrases: Sequence[str], rows: Sequence[int] | None = None) -> np.ndarray:
         """With what crops have shown so far."""
-        logits = self.scores.logits(phrases, rows).copy()
+        logits = self._survey(phrases).copy() if rows is None else self.scores.logits(phrases, rows)
         for (row, phrase), logit in self._zoom.revised.items():
             if phrase in phrases and (rows is None or row in rows):
                 logits[row if rows is None else rows.index(row), phrases.index(phrase)] = logit
+        return logits
+
+    def _survey(self, phrases: Sequence[str]) -> np.ndarray:
+        thorough = self.request.scan_plan is not None or self.request.is_overview
+        logits, scored = self.scores.survey(phrases, thorough=thorough)
+        if scored is not None and thorough:
+            self.scored = scored if self.scored is None else self.scored | scored
+            self.notes.append(
+                f"Of {len(self):,} images, the likeliest and a sample were scored in full, and only those are cited. "
+                "The rest were estimated from their sketches."
+            )
         return logits
 
     def base_logits(self, phrases: Sequence[str]) -> np.ndarray:
         return self.scores.base_logits(phrases)
 
     def dates(self) -> list[datetime | None]:
-        return [datetime.fromisoformat(entry.taken) if entry.taken else None for entry in self.index.entries]
+        return self.index.dates()
 
     def name(self, row: int) -> str:
         (match,) = self.index.matches([row], [0.0], by_input_position=self.by_input_position)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import compress
 
 from mirage.answering.collection import IndexCollection
 from mirage.answering.hedges import hedged
@@ -38,8 +39,14 @@ class Draft:
 
 def finish(draft: Draft, question: str, collection: IndexCollection) -> Answer:
     index = collection.index
+    if collection.scored is not None and len(draft.rows) > 1:
+        kept = collection.scored[draft.rows]
+        draft = replace(draft, rows=list(compress(draft.rows, kept)), scores=list(compress(draft.scores, kept)))
     evidence = index.matches(draft.rows, draft.scores, by_input_position=collection.by_input_position)
-    evidence = [replace(match, reply=draft.replies.get(row)) for row, match in zip(draft.rows, evidence, strict=True)]
+    evidence = [
+        replace(match, reply=draft.replies[row]) if row in draft.replies else match
+        for row, match in zip(draft.rows, evidence, strict=True)
+    ]
     thumbnails = {
         match.position: thumbnail(index.original(row)) or b""
         for row, match in zip(draft.rows[:MAX_THUMBNAILS], evidence, strict=False)

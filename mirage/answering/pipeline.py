@@ -148,7 +148,9 @@ class Pipeline:
             abstain=request.abstain,
             even=request.prior == "even",
         )
-        rows, scores = outcome.rows[: request.k], outcome.scores[: request.k]
+        scored = dict(zip(outcome.rows, outcome.scores, strict=True))
+        rows = (collection.index.distinct(scored) if isinstance(plan, language.List) else outcome.rows)[: request.k]
+        scores = [scored[row] for row in rows]
         fields = outcome.found, outcome.confidence, outcome.plan, outcome.notes
         return Draft(outcome.text, rows, scores, *fields, read_as=str(plan))
 

@@ -51,11 +51,14 @@ class Readers:
             return False
         return self.reads_tokens(request) and not self.backbone.config.verdict.glance.reader
 
+    def prompt(self, request: Request) -> str:
+        compressed = self.reads_tokens(request)
+        return request.prompt(compressed=compressed, brief=not compressed and self._vlm is None)
+
     def capacity(self, request: Request, prompt: str | None = None) -> int:
         """The most images that the request's reader can take."""
-        compressed = self.reads_tokens(request)
-        reader = self.compressed if compressed else self.pixels
-        return reader.capacity(prompt or request.prompt(compressed=compressed), request.max_new_tokens)
+        reader = self.compressed if self.reads_tokens(request) else self.pixels
+        return reader.capacity(prompt or self.prompt(request), request.max_new_tokens)
 
 
 class Originals:

@@ -8,11 +8,12 @@ from mirage.errors import InputError, check_option, check_positive, check_text
 from mirage.plans.checking import check
 from mirage.plans.language import Plan
 from mirage.query.query import COMPARING, Kind, Query
-from mirage.readers.llama import NUMBER_HINT, YES_NO_HINT
+from mirage.readers.llama import BRIEF_HINT, NUMBER_HINT, YES_NO_HINT
 
 NO_DATES = "Dates are not read from a question. Use --since and --until, or `Index.filter`."
 _YEAR = r"(19|20)\d\d"
 _IN_A_YEAR = re.compile(rf"\b(in|from|since|before|after|during|until) ([a-z]+ )?{_YEAR}\b", re.IGNORECASE)
+_ASKS_FOR_A_FACT = re.compile(r"\b(what|which|who|whose|where|when|how)\b[^.\n]*\?\s*$", re.IGNORECASE)
 _ABOUT_IMAGES = {Kind.WHICH_IMAGES: Kind.OPEN, Kind.COUNT_IMAGES: Kind.COUNT}  # and what a reader makes of them
 _AS_READ = _ABOUT_IMAGES | dict.fromkeys((Kind.MORE_THAN, Kind.FEWER_THAN), Kind.YES_NO)
 _REFUSALS = {
@@ -121,8 +122,10 @@ class Request:
             (Kind.EXISTS, Kind.YES_NO) if self.query.asked else (Kind.EXISTS,)
         )
 
-    def prompt(self, *, compressed: bool) -> str:
+    def prompt(self, *, compressed: bool, brief: bool = False) -> str:
         hint = _HINTS.get(self.kind)
+        if brief and (hint == YES_NO_HINT or (hint is None and _ASKS_FOR_A_FACT.search(self.query.text))):
+            hint = BRIEF_HINT
         if self.choices and not self._is_yes_no:  # the compressed reader was not trained on lists of choices
             hint = None if compressed else f"Answer with one of: {', '.join(self.choices)}."
         return f"{self.query.text}\n{hint}" if hint else self.query.text

@@ -100,7 +100,8 @@ class TopMatches:
         revised = self._logits = self._logits.copy()
         for (row, _), value in visible.reranked.items():
             revised[row] = value
-        best, *rest = ranked(revised, self._limit + _SPARE_MATCHES)
+        index, wanted = collection.index, self._limit + _SPARE_MATCHES
+        best, *rest = index.distinct(ranked(revised, wanted + index.spare_copies))[:wanted]
         floor = max(0.0, revised[best] - self._config.keep_margin)
         return presence, [best, *(row for row in rest if revised[row] >= floor)]
 
@@ -115,14 +116,14 @@ class TopMatches:
         visible = self._visible(plan, collection, shortlist=shortlist, rerankings=rerankings, even=self._even)
         yes = visible.probability
         confidence = presence * max(yes, 1 - yes) + (1 - presence) / 2  # about the wrong image, it is a guess
-        text, rows = request.say("Yes" if yes > 0.5 else "No"), visible.rows[: self._limit]
+        text, rows = request.say("Yes" if yes > 0.5 else "No"), collection.index.distinct(visible.rows)[: self._limit]
         draft = self._draft(text, rows, found=presence > 0.5, confidence=confidence)
         draft.plan = f"{covering(plan, len(collection))}." if request.wants_scan else None
         return draft
 
     def _read_together(self, rows: list[int], presence: float) -> Draft:
         request = self._request
-        prompt = request.prompt(compressed=self._compressed)
+        prompt = self._collection.readers.prompt(request)
         if self._compressed and request.asks_if_seen and len(self._collection) == 1:  # nothing is left to pick out
             prompt = SEEN_PROMPT.format(request.query.asked)
         reply = self._collection.reply(rows, len(rows), prompt, request.kind)
@@ -130,7 +131,7 @@ class TopMatches:
 
     def _read_each(self, rows: list[int], limit: int, presence: float) -> Draft:
         """Shown several at once, a small reader blends them into a reply that fits none."""
-        prompt, kind = self._request.prompt(compressed=False), self._request.kind
+        prompt, kind = self._collection.readers.prompt(self._request), self._request.kind
         replies = (self._collection.reply([row], 1, prompt, kind) for row in rows)
         return self._from_replies(list(islice(filter(None, replies), limit)), rows[:limit], presence)
 

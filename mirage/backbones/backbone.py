@@ -3,13 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import torch
 
 from mirage.backbones.llm.language_model import LanguageModel
 from mirage.backbones.vision.encoder import VisionTower
 from mirage.config import MirageConfig
+
+
+class Probe(NamedTuple):
+    """Roughly how an image is scored: by its tokens' products with ``direction``."""
+
+    direction: torch.Tensor
+    wholeness: float
+    """The share of the first token, against the best."""
 
 
 class Backbone(Protocol):
@@ -38,6 +46,10 @@ class Backbone(Protocol):
         """Tokens are rounded to this whether or not they are stored, so that files and their index score alike."""
 
     @property
+    def packs_tokens(self) -> bool:
+        """Whether they are then packed into 4 bits, in which form ``score`` takes them too."""
+
+    @property
     def llama_reads_tokens(self) -> bool: ...
 
     def features(self, pixels: torch.Tensor) -> torch.Tensor:
@@ -54,6 +66,9 @@ class Backbone(Protocol):
 
     def score(self, tokens: torch.Tensor, embedded: Sequence[torch.Tensor]) -> torch.Tensor:
         """Logits of relevance, [images, phrases]. No image affects another's."""
+
+    def probes(self, embedded: Sequence[torch.Tensor]) -> list[Probe]:
+        """One for each phrase, or none if scores are no such products."""
 
     def base_logits(self, embedded: Sequence[torch.Tensor]) -> torch.Tensor | None:
         """[phrases]: the logit for a photo, sight unseen. None if the retriever knows no base rates."""

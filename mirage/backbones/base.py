@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -13,6 +13,7 @@ import torch
 from torch import nn
 
 from mirage.backbones import checkpoint
+from mirage.backbones.backbone import Probe
 from mirage.backbones.llm import lora
 from mirage.backbones.llm.language_model import LanguageModel
 from mirage.backbones.vision.compressors import token_count
@@ -85,6 +86,10 @@ class BackboneModule(nn.Module, ABC):
         return torch.float16
 
     @property
+    def packs_tokens(self) -> bool:
+        return False
+
+    @property
     def llama_reads_tokens(self) -> bool:
         return self.config.compressed_trained
 
@@ -97,6 +102,9 @@ class BackboneModule(nn.Module, ABC):
 
     def pool(self, tokens: torch.Tensor) -> torch.Tensor:
         return tokens.mean(dim=0)
+
+    def probes(self, embedded: Sequence[torch.Tensor]) -> list[Probe]:
+        return []
 
     def locate(self, tokens: torch.Tensor, embedded: torch.Tensor) -> tuple[float, float] | None:
         return None

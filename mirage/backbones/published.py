@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import torch
-import transformers
 
 from mirage.config import MirageConfig, PaperSizes
 from mirage.errors import LoadError
@@ -97,6 +96,8 @@ class Published:
         )
 
     def llama_config(self) -> Any:
+        import transformers
+
         vocabulary, width = self._shape("model.embed_tokens.weight")
         return transformers.LlamaConfig(
             vocab_size=vocabulary,
@@ -108,6 +109,8 @@ class Published:
 
     def own_tensors(self, expected: Mapping[str, torch.Tensor]) -> dict[str, torch.Tensor]:
         """The counterparts of ``expected``, under our names. Llama's are checked too, though they load later."""
+        import transformers
+
         with hub.loading(self._folder), torch.device("meta"):
             llama = dict(transformers.LlamaForCausalLM(self.llama_config()).named_parameters())
         wanted = llama | {their_name(name): tensor for name, tensor in expected.items()}

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import multiprocessing
-import re
 import tempfile
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ProcessPoolExecutor
@@ -15,9 +14,10 @@ import numpy as np
 import torch
 from PIL import Image
 
-from mirage.bench.timing import median_seconds
+from mirage.backbones import packing
+from mirage.bench.timing import median_seconds, memory_mb
 from mirage.index.cache import size_on_disk
-from mirage.index.embedding import Embedded, Job
+from mirage.index.embedding import Embedded, Encoding, Job
 from mirage.index.update import update_index
 from mirage.index.view import Index
 from mirage.media.inputs import gather
@@ -75,11 +75,5 @@ def _build(photos: Path, path: Path, tokens: np.ndarray, fingerprint: str) -> tu
         for position, _ in jobs:
             yield Embedded(position, torch.tensor(tokens[position % len(tokens)]))
 
-    return median_seconds(lambda: update_index(path, gather(photos), repeat, fingerprint), runs=1), _peak_mb()
-
-
-def _peak_mb() -> float | None:
-    """Linux only. ``getrusage`` would report the parent's peak, which a child inherits."""
-    status = Path("/proc/self/status")
-    found = re.search(r"VmHWM:\s*(\d+) kB", status.read_text()) if status.exists() else None
-    return int(found[1]) * 1024 / 1e6 if found else None
+    encoding = Encoding(repeat, fingerprint, packing.suits(tokens.shape[-1]))
+    return median_seconds(lambda: update_index(path, gather(photos), encoding), runs=1), memory_mb("VmHWM")

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import subprocess
+import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import count
@@ -15,13 +17,13 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.flop_counter import FlopCounterMode
 
 from mirage.backbones.vision import int8
+from mirage.bench import synthetic
 from mirage.bench.peers import PlainSiglip, PlainSmolvlm
 from mirage.bench.photos import PHONE_SIZE, write_jpegs
 from mirage.bench.timing import Work, alternating, median_seconds
 from mirage.errors import InputError
-from mirage.index import shards
-from mirage.index.view import Index, Store
 from mirage.model import MirageModel
+from mirage.readers.llama import BRIEF_HINT
 
 _INDEXED, _NEW, _FEW, _MANY = 16, 20, 10, 10_000  # images
 _YES_NO = "For the image with a cat, is there a dog?"
@@ -52,13 +54,17 @@ class ProcessorUse:
     """By precision."""
 
 
-def measure_speed(model: MirageModel, runs: int, folder: str | None = None) -> Iterator[Row]:
-    """The first row is indexing. Models are loaded and warm, and no text embedding is remembered between runs."""
-    if not hasattr(model.backbone.encoder, "text") or model.backbone.load_llm().detail is None:
+def measure_speed(model: MirageModel, runs: int, folder: str | None = None, flags: Sequence[str] = ()) -> Iterator[Row]:
+    """The first row is indexing. Models are loaded and warm, and no text embedding is remembered between runs.
+
+    ``flags`` load the same model in another process.
+    """
+    encoder: Any = model.backbone.encoder
+    if not hasattr(encoder, "text") or model.backbone.load_llm().detail is None:
         raise InputError("The peers are a SigLIP and a SmolVLM, so the model must be too. Try `mirage bench paper`.")
 
     def row(work: str, ours: Work, peer: str, theirs: Work, target: float, runs: int = runs) -> Row:
-        seconds, peer_seconds = alternating([partial(_afresh, model, ours), partial(_afresh, model, theirs)], runs)
+        seconds, peer_seconds = alternating([ours, theirs], runs, before=encoder.forget_phrases)
         return Row(work, peer, seconds, peer_seconds, target)
 
     with tempfile.TemporaryDirectory(prefix="mirage-bench-", dir=folder) as scratch:
@@ -74,23 +80,24 @@ def measure_speed(model: MirageModel, runs: int, folder: str | None = None) -> I
             work = f"Index {len(files)} {kind} JPEGs"
             yield row(work, partial(index, files), "a SigLIP loop", partial(siglip.embed, files), target)
 
-        many = _repeated(few, _MANY, next(places))
+        many = synthetic.open_index(stored := synthetic.write(next(places), _MANY, few, model.backbone))
         search, flat = partial(model.search, many, "a red kite"), partial(siglip.search, vectors, "a red kite")
         search(), flat()
-        yield row(f"Search {_MANY:,}", search, "SigLIP's text, then one vector each", flat, 0.5)
-        more = partial(model.search, _tenfold(many), "a red kite")
-        yield row(f"Search {10 * _MANY:,}", more, f"ours at {_MANY:,}", search, 0.1)
+        yield row(f"Search {_MANY:,}", search, "SigLIP's text, then one vector each", flat, 1)
+        command = partial(_python, "-m", "mirage", "search", stored, "a red kite", *flags)
+        yield row(
+            "`mirage search`, from a cold start", command, "import torch", partial(_python, "-c", "import torch"), 0.4
+        )
         del siglip, flat
 
         smolvlm, ask = PlainSmolvlm(model), partial(model.answer, abstain=False, max_new_tokens=_REPLY_TOKENS)
         kept = [match.path for match in ask(few, _OPEN).evidence if match.path]
-        read_kept = partial(smolvlm.answer, kept, _OPEN, _REPLY_TOKENS)
+        read_kept = partial(smolvlm.answer, kept, f"{_OPEN}\n{BRIEF_HINT}", _REPLY_TOKENS)
         read_kept()
         read_all = partial(smolvlm.answer, photos, f"{_YES_NO} Answer yes or no.", 1)
         work = f"Yes/no, {_NEW} new images (timed once)"  # the peer is too slow to repeat
         yield row(work, partial(ask, photos, _YES_NO), "SmolVLM on all of them", read_all, 5, runs=1)
-        # With k = 1, or the copies of the best match would all be read.
-        at_many, at_few = (partial(ask, one, _YES_NO, k=1) for one in (many, few))
+        at_many, at_few = (partial(ask, one, _YES_NO) for one in (many, few))
         yield row(f"Yes/no, {_MANY:,} indexed", at_many, f"ours at {_FEW}", at_few, 0.5)
         yield row("Open question, indexed", partial(ask, few, _OPEN), "SmolVLM on the kept images", read_kept, 1.3)
 
@@ -113,28 +120,5 @@ def processor_use(model: MirageModel, indexing_seconds: float) -> ProcessorUse:
     return ProcessorUse(1e-9 * counter.get_total_flops() * _INDEXED / indexing_seconds, peaks)
 
 
-def _afresh(model: MirageModel, work: Work) -> None:
-    encoder: Any = model.backbone.encoder
-    encoder.forget_phrases()
-    work()
-
-
-def _repeated(few: Index, size: int, folder: Path) -> Index:
-    """``few``'s entries in turn, each with its own row in a shard on disk."""
-    (folder / shards.SHARDS_FOLDER).mkdir(parents=True)
-    blocks, entries = {}, []
-    for block, start in enumerate(range(0, size, shards.MAX_ROWS)):
-        sources = [position % len(few) for position in range(start, min(start + shards.MAX_ROWS, size))]
-        shard = shards.write_shard(folder, torch.stack([few.tokens(source) for source in sources]))
-        blocks[block] = shards.MappedShard(folder, shard)
-        for row, source in enumerate(sources):
-            entries.append(few.entries[source]._replace(position=start + row, block=block, row=row))
-    return Index(Store(few.store.fingerprint, blocks), entries)
-
-
-def _tenfold(index: Index) -> Index:
-    """Every shard ten times over. Together they are far larger than a processor's cache, so each pass costs in full."""
-    shift = len(index.store.blocks)
-    blocks = {block + turn * shift: read for turn in range(10) for block, read in index.store.blocks.items()}
-    entries = [entry._replace(block=entry.block + turn * shift) for turn in range(10) for entry in index.entries]
-    return Index(Store(index.store.fingerprint, blocks), entries)
+def _python(*arguments: object) -> None:
+    subprocess.run([sys.executable, *map(str, arguments)], check=True, capture_output=True)

@@ -20,8 +20,9 @@ from torch.distributed._tools.mem_tracker import MemTracker
 from mirage.bench.paper import KEPT, QUESTION, REPLY_TOKENS
 from mirage.bench.random_model import Sizes, random_model
 from mirage.index.embedding import Embedder
-from mirage.index.shards import MAX_ROWS
-from mirage.index.view import Entry, Index, Store
+from mirage.index.listing import Entry, Listing
+from mirage.index.shards import MAX_ROWS, Block
+from mirage.index.view import Index, Store
 from mirage.model import MirageModel
 from mirage.readers.llama import CompressedReader
 from mirage.retrieval.scoring import score_all
@@ -64,8 +65,8 @@ def trace_paper(sizes: Sizes, counts: Sequence[int], reply_tokens: int = REPLY_T
 def _index(model: MirageModel, count: int) -> Index:
     embedder, side = Embedder(model.backbone), model.backbone.encoder.preprocessing.side
     tokens = embedder.batcher.run(embedder.tokens, torch.empty(count, side, side, 3, dtype=torch.uint8))
-    blocks = {number: block.detach for number, block in enumerate(tokens.split(MAX_ROWS))}
-    return Index(Store("", blocks), [Entry(None, row, *divmod(row, MAX_ROWS), None, None) for row in range(count)])
+    listing = Listing.of(Entry(b"", row, *divmod(row, MAX_ROWS)) for row in range(count))
+    return Index(Store("", listing, list(map(Block, tokens.split(MAX_ROWS)))))
 
 
 def _ask(model: MirageModel, index: Index, reply_tokens: int) -> None:

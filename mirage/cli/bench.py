@@ -8,8 +8,11 @@ import torch
 from mirage.bench import paper, speed
 from mirage.bench.index import measure_index
 from mirage.bench.random_model import PUBLISHED, random_model
+from mirage.bench.scale import measure_scale
 from mirage.cli import common
 from mirage.cli.flags import add_model, add_output, positive
+from mirage.index.build import as_given, index_to_ask
+from mirage.media.samples import sample_photos
 from mirage.runtime.console import say
 from mirage.runtime.devices import choose_device, choose_dtype
 
@@ -30,30 +33,34 @@ def add_flags(parser: ArgumentParser) -> None:
     parser.add_argument(
         "suite",
         nargs="?",
-        choices=["speed", "index", "paper"],
+        choices=["speed", "index", "scale", "paper"],
         default="speed",
-        help="speed (the default): indexing, searching and answering, each beside a peer. index: building and opening "
-        "large indexes. paper: the 8B model with random weights, measured on a GPU or else traced",
+        help="speed (the default): indexing, searching and answering, each beside a peer. index: building large "
+        "indexes. scale: asking a million images. paper: the 8B model with random weights, measured on a GPU or "
+        "else traced",
     )
     parser.add_argument(
         "--entries",
         nargs="+",
         type=positive,
         metavar="N",
-        help="numbers of images, for index (default: 10000 100000) and paper (default: 100 1000 10000)",
+        help="numbers of images, for index (default: 10000 100000), scale (1000000) and paper (100 1000 10000)",
     )
-    parser.add_argument("--runs", type=positive, default=3, help="timings per median, for speed (default: %(default)s)")
+    parser.add_argument(
+        "--runs", type=positive, default=3, help="timings per median, for speed and scale (default: %(default)s)"
+    )
     parser.add_argument(
         "--memory-cap", type=positive, default=40, metavar="GB", help="of the GPU, for paper (default: %(default)s)"
     )
     parser.add_argument(
         "--dir", metavar="FOLDER", help="where to work; needs up to 200 kB per image (default: a temporary one)"
     )
+    parser.add_argument("--photos", metavar="PHOTOS_OR_INDEX", help="to mix, for scale (default: ten samples)")
     add_model(parser)
 
 
 def run(args: Namespace) -> None:
-    {"speed": _speed, "index": _index, "paper": _paper}[args.suite](args)
+    {"speed": _speed, "index": _index, "scale": _scale, "paper": _paper}[args.suite](args)
 
 
 def _report(args: Namespace, line: str) -> None:
@@ -67,8 +74,11 @@ def _report(args: Namespace, line: str) -> None:
 def _speed(args: Namespace) -> None:
     model = common.load_model(args)
     _report(args, f"{'':44}{'ours (s)':>9}{'peer (s)':>10}{'speed':>8}{'target':>8}  peer")
-    rows = []
-    for row in speed.measure_speed(model, args.runs, args.dir):
+    rows, flags = (
+        [],
+        [f"--{name}={value}" for name in ("model", *common.MODEL_OPTIONS) if (value := vars(args).get(name))],
+    )
+    for row in speed.measure_speed(model, args.runs, args.dir, flags):
         rows.append(row)
         times = f"{row.work:44}{row.seconds:9.3f}{row.peer_seconds:10.3f}"
         _report(args, f"{times}{row.speed:7.2f}x{row.target:7.2f}x  {row.peer}")
@@ -128,3 +138,18 @@ def _index(args: Namespace) -> None:
         cells = ("n/a" if result[name] is None else form.format(result[name]) for result in results)
         print(f"{label:34}" + "".join(f"{cell:>12}" for cell in cells))
     print("Every file is distinct, but the tokens of ten real photos are repeated in place of encoding.")
+
+
+@torch.no_grad()
+def _scale(args: Namespace) -> None:
+    given, model, results = as_given(args.photos or sample_photos()), common.load_model(args), []
+    real = index_to_ask(given, model.backbone, cache=False)
+    for size in args.entries or [1_000_000]:
+        _report(args, f"{size:,} images, each of which mixes the tokens of two among {len(real):,} real photos")
+        for figure in measure_scale(model, real, size, args.runs, args.dir):
+            results.append({"entries": size, **figure._asdict()})
+            _report(
+                args, f"{figure.name:50}{'n/a' if figure.value is None else f'{figure.value:9,.2f}'}  {figure.beside}"
+            )
+    if args.json:
+        common.print_json({"scale": results, "real_photos": len(real)})

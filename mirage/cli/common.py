@@ -20,14 +20,14 @@ if TYPE_CHECKING:
     from mirage.index.view import Index
     from mirage.model import MirageModel
 
-_LISTED_MATCHES = 20
+MODEL_OPTIONS = ("revision", "device", "dtype", "quantize", "encoder", "llm", "planner", "vlm")
+_LISTED_MATCHES, _LISTED_COPIES = 20, 3
 
 
 def load_model(args: Namespace) -> MirageModel:
     from mirage.model import MirageModel
 
-    names = ("revision", "device", "dtype", "quantize", "encoder", "llm", "planner", "vlm")
-    return MirageModel.from_pretrained(args.model, **{name: vars(args)[name] for name in names if name in args})
+    return MirageModel.from_pretrained(args.model, **{name: vars(args)[name] for name in MODEL_OPTIONS if name in args})
 
 
 def open_collection(args: Namespace) -> Inputs | Index:
@@ -68,7 +68,13 @@ def print_matches(matches: Sequence[Match]) -> None:
     for match in matches:
         path = match.path.relative_to(here) if match.path and match.path.is_relative_to(here) else match.path
         reply = f"  {one_line(match.reply)}" if match.reply else ""
-        print(f"  {match.score:.2f}  {one_line(path)}{reply}")
+        more = " and more" if len(match.copies) > _LISTED_COPIES else ""
+        copies = (
+            f"  (also {', '.join(one_line(copy) for copy in match.copies[:_LISTED_COPIES])}{more})"
+            if match.copies
+            else ""
+        )
+        print(f"  {match.score:.2f}  {one_line(path)}{copies}{reply}")
 
 
 def print_answer(answer: Answer, most: int | None = None) -> None:

@@ -19,6 +19,7 @@ _COMMANDS = {
     "mmred": "make and view MMReD questions, where every frame counts",
     "report": "score and compare the runs of `mirage eval`",
     "search": "list the photos that best match some words or an example",
+    "serve": "open a page and a JSON API to ask from",
     "train": "train by a recipe",
 }
 # Every flag of `train` is Lightning's, --help too. With another prefix, argparse takes none of them for its own.

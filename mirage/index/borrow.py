@@ -21,17 +21,17 @@ class Neighbours:
     def __call__(self, sha256: bytes) -> tuple[torch.Tensor, datetime | None] | None:
         if sha256 in self._holders:
             index, row = self._holders[sha256]
-            taken = index.entries[row].taken
             with suppress(MirageError):  # a damaged neighbour only costs the encoding
-                return index.tokens(row), datetime.fromisoformat(taken) if taken else None
+                return index.stored(row), index.rows([row]).dates()[0]
         return None
 
     @cached_property
-    def _holders(self) -> dict[bytes | None, tuple[Index, int]]:
+    def _holders(self) -> dict[bytes, tuple[Index, int]]:
         holders = {}
         for folder in set(filter(is_index, self._folder.parent.iterdir())) - {self._folder}:
             with suppress(MirageError):
                 index = Index.open(folder)
                 if index.store.fingerprint == self._fingerprint:
-                    holders.update({entry.sha256: (index, row) for row, entry in enumerate(index.entries)})
+                    hashes = index.store.listing.sha256[index.entries]
+                    holders.update({bytes(one): (index, row) for row, one in enumerate(hashes)})
         return holders

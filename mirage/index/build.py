@@ -3,20 +3,24 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable, Iterable
 from contextlib import closing
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from mirage.backbones.backbone import Backbone
 from mirage.errors import InputError, NotFoundError, StorageError
 from mirage.index.borrow import Neighbours
 from mirage.index.cache import cache_path, is_orphaned, remove_index
-from mirage.index.catalogue import Catalogue, UnusableCatalogue, explained, is_index
-from mirage.index.embedding import Embedder
+from mirage.index.catalogue import Catalogue, explained, is_index
+from mirage.index.edit import add_files, remove_files
+from mirage.index.embedding import Encoding
 from mirage.index.memory import index_in_memory
-from mirage.index.update import update_index
+from mirage.index.update import Changes, update_index
 from mirage.index.view import Index, other_weights
 from mirage.media.inputs import Images, Inputs, absolute, gather
-from mirage.runtime.console import say, switched_on
+from mirage.runtime.console import Progress, say, switched_on
 
 
 def as_given(images: Images | Index) -> Inputs | Index:
@@ -26,15 +30,39 @@ def as_given(images: Images | Index) -> Inputs | Index:
     return images if isinstance(images, Index) else gather(images)
 
 
-def index_images(
-    images: Images, path: str | os.PathLike[str] | None, backbone: Backbone, *, prune: bool, rebuild: bool
-) -> Index:
-    embedder, fingerprint = Embedder(backbone), backbone.fingerprint
-    if path is None:
-        return index_in_memory(gather(images), embedder, fingerprint)
-    folder = Path(absolute(path))
-    inputs = inputs_to_store(images, folder, prune=prune)
-    return update_index(folder, inputs, embedder, fingerprint, prune=prune, rebuild=rebuild)[0]
+@dataclass(frozen=True)
+class Change:
+    """What ``MirageModel.index`` is to do to the index at ``folder``. Made before a model loads, to refuse early."""
+
+    folder: Path
+    given: Inputs | list[str | os.PathLike[str]]
+    """A list, of what is to be removed."""
+    add: bool
+    prune: bool
+    rebuild: bool
+
+    @classmethod
+    def of(
+        cls, images: Any, path: str | os.PathLike[str], *, add: bool, remove: bool, prune: bool, rebuild: bool
+    ) -> Change:
+        if add + remove + (prune or rebuild) > 1:
+            raise InputError("add and remove change only the files given, so neither goes with another such option.")
+        folder = Path(absolute(path))
+        if not remove:
+            return cls(folder, _inputs_to_store(images, folder, prune=prune), add, prune, rebuild)
+        items = list(images) if isinstance(images, Iterable) and not isinstance(images, str) else [images]
+        if not all(isinstance(item, str | os.PathLike) for item in items):
+            raise InputError("Name what is to be removed by its path: a file, a folder, or a list of them.")
+        return cls(folder, items, add, prune, rebuild)
+
+    def apply(self, encoding: Callable[[], Encoding], progress: Progress | None = None) -> tuple[Index, Changes]:
+        if isinstance(self.given, list):
+            return remove_files(self.folder, self.given)
+        if self.add:
+            return add_files(self.folder, self.given, encoding(), progress)
+        return update_index(
+            self.folder, self.given, encoding(), prune=self.prune, rebuild=self.rebuild, progress=progress
+        )
 
 
 def index_to_ask(
@@ -44,6 +72,7 @@ def index_to_ask(
     cache: bool,
     prune: bool = False,
     for_reading: bool = True,
+    progress: Progress | None = None,
 ) -> Index:
     if isinstance(given, Index):
         if given.store.fingerprint != backbone.fingerprint:
@@ -52,36 +81,23 @@ def index_to_ask(
             raise InputError("This index holds no images. Index some photos, or widen the filter or subset.")
         return given
     if given.folder is None or not cache or switched_on("MIRAGE_NO_CACHE"):
-        return index_in_memory(given, Embedder(backbone), backbone.fingerprint, for_reading=for_reading)
+        return index_in_memory(given, Encoding.by(backbone), for_reading=for_reading, on_progress=progress)
     given.check_readable()
     folder = cache_path(given.folder, backbone.name)
     if not is_index(folder):
         say(f"Keeping an index in {folder}, so the next question is fast. See `mirage cache`; --no-cache keeps none.")
     try:
-        return _update_cache(folder, given, backbone, prune)
+        if is_orphaned(folder):
+            remove_index(folder)
+        encoding, borrow = Encoding.by(backbone), Neighbours(folder, backbone.fingerprint)
+        return update_index(folder, given, encoding, prune=prune, automatic=True, borrow=borrow, progress=progress)[0]
     except StorageError as error:
         raise StorageError(
             f"{error}\nThis is the automatic cache: MIRAGE_CACHE_DIR moves it, and --no-cache (cache=False) avoids it."
         ) from error
 
 
-def _update_cache(folder: Path, inputs: Inputs, backbone: Backbone, prune: bool) -> Index:
-    def update() -> Index:
-        embedder, fingerprint = Embedder(backbone), backbone.fingerprint
-        borrow = Neighbours(folder, fingerprint)
-        return update_index(folder, inputs, embedder, fingerprint, prune=prune, automatic=True, borrow=borrow)[0]
-
-    if is_orphaned(folder):
-        remove_index(folder)
-    try:
-        return update()
-    except UnusableCatalogue:
-        say("The cached index cannot be read, so it is built again.")
-        remove_index(folder)
-        return update()
-
-
-def inputs_to_store(images: Images, folder: Path, *, prune: bool) -> Inputs:
+def _inputs_to_store(images: Images, folder: Path, *, prune: bool) -> Inputs:
     """List what the index at ``folder`` is to hold, and refuse what can be refused without a model."""
     if isinstance(images, str | os.PathLike) and is_index(absolute(images)):
         raise InputError(f"{images} is an index. Give the folder of photos first, then where to keep its index.")

@@ -12,9 +12,8 @@ from pathlib import Path
 import platformdirs
 
 from mirage.errors import NotFoundError, StorageError
-from mirage.index.catalogue import Catalogue, explained, is_index
+from mirage.index.catalogue import SHARDS_FOLDER, Catalogue, explained, is_index
 from mirage.index.lock import locked
-from mirage.index.shards import SHARDS_FOLDER
 from mirage.media.folders import CATALOGUE_NAME
 from mirage.media.inputs import absolute
 

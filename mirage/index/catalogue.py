@@ -4,21 +4,40 @@ from __future__ import annotations
 
 import os
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 from mirage.errors import MirageError, NotFoundError, StorageError
 from mirage.index.files import FileRecord
 from mirage.media.folders import CATALOGUE_NAME
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+SHARDS_FOLDER = "shards"
 SET_ASIDE = -1  # the position of a file that is out of reach: left out of answers, but its tokens are kept
 EXPECTED = "expected_files"  # a setting that stands only until an update has finished
+MANIFEST = "manifest"  # the setting that then takes its place: the manifest's checksum
 _APPLICATION_ID = 0x4D495247  # "MIRG"
 _BUSY_SECONDS = 60
 _PROBED_FILES = 20
+_DAMAGE = (sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)  # the first, as for an altered schema
 
+# A photo is part 0 of its file. The last three columns are room for pages, frames of video and their text.
+_CONTENTS = """CREATE TABLE contents (
+    sha256 BLOB NOT NULL, shard INTEGER NOT NULL, row INTEGER NOT NULL, taken TEXT,
+    part INTEGER NOT NULL DEFAULT 0, page INTEGER, time REAL, text TEXT, PRIMARY KEY (sha256, part)
+) WITHOUT ROWID"""
+_BY_SHARD = "CREATE INDEX contents_by_shard ON contents (shard)"
+_FROM_FORMAT_1 = (
+    "ALTER TABLE shards ADD COLUMN basis INTEGER NOT NULL DEFAULT 0",
+    "ALTER TABLE contents RENAME TO earlier",
+    _CONTENTS,
+    "INSERT INTO contents (sha256, shard, row, taken) SELECT * FROM earlier",
+    "DROP TABLE earlier",
+    _BY_SHARD,
+    "PRAGMA user_version = 2",
+)
 # A rollback journal, not WAL, which cannot be read from a read-only drive or shared over a network.
 # Paths are bytes relative to the root, with "/" between parts, since file names need not be UTF-8.
 _SCHEMA = f"""
@@ -26,9 +45,11 @@ PRAGMA auto_vacuum = FULL;
 PRAGMA application_id = {_APPLICATION_ID};
 PRAGMA user_version = {FORMAT_VERSION};
 CREATE TABLE settings (name TEXT PRIMARY KEY, value BLOB NOT NULL) WITHOUT ROWID;
-CREATE TABLE shards (id INTEGER PRIMARY KEY, rows INTEGER NOT NULL, size INTEGER NOT NULL, digest TEXT NOT NULL);
-CREATE TABLE contents (sha256 BLOB PRIMARY KEY, shard INTEGER NOT NULL, row INTEGER NOT NULL, taken TEXT) WITHOUT ROWID;
-CREATE INDEX contents_by_shard ON contents (shard);
+CREATE TABLE shards (
+    id INTEGER PRIMARY KEY, rows INTEGER NOT NULL, size INTEGER NOT NULL, digest TEXT NOT NULL, basis INTEGER NOT NULL
+);
+{_CONTENTS};
+{_BY_SHARD};
 CREATE TABLE files (
     path BLOB PRIMARY KEY, position INTEGER NOT NULL, sha256 BLOB NOT NULL,
     size INTEGER NOT NULL, modified_ns INTEGER NOT NULL, changed_ns INTEGER NOT NULL
@@ -39,6 +60,53 @@ CREATE TABLE skipped (position INTEGER PRIMARY KEY, path BLOB NOT NULL, reason T
 
 class UnusableCatalogue(StorageError):
     """Damaged, or of another format version."""
+
+
+class NewerCatalogue(UnusableCatalogue):
+    pass
+
+
+def damaged(folder: Path, problem: object) -> UnusableCatalogue:
+    return UnusableCatalogue(
+        f"The catalogue of the index at {folder} is damaged: {problem}. "
+        f"Run `mirage index PHOTOS --out {folder}` to mend it."
+    )
+
+
+class Shard(NamedTuple):
+    """A row of the catalogue's ``shards`` table."""
+
+    id: int
+    rows: int
+    size: int
+    digest: str
+    basis: int = 0
+    """How many images the index held when the basis of this shard's sketch was fitted. 0 if it has no sketch."""
+
+    def file(self, index: Path) -> Path:
+        return index / SHARDS_FOLDER / f"{self.id:016x}.safetensors"
+
+
+class Place(NamedTuple):
+    """Where the photos were, and what to know them by."""
+
+    root: str
+    from_index: str
+    probes: list[tuple[str, int]]
+    """A few files' stored paths and sizes."""
+
+    def locate(self, folder: Path) -> str | None:
+        """At their old place, or at the same place beside the index at ``folder`` if both have moved."""
+        if not self.root:
+            return None
+        beside = from_stored(os.fsencode(self.from_index), os.path.realpath(folder))
+        if beside == os.path.realpath(self.root):
+            return self.root
+        there, here = (
+            sum(_size(from_stored(os.fsencode(path), at)) == size for path, size in self.probes)
+            for at in (self.root, beside)
+        )
+        return beside if here and here >= there else self.root
 
 
 def is_index(folder: str | os.PathLike[str]) -> bool:
@@ -52,24 +120,24 @@ def explained(folder: Path) -> Iterator[None]:
         yield
     except MirageError:
         raise
-    except (OSError, sqlite3.OperationalError) as error:
-        raise StorageError(
-            f"Cannot use the index at {folder}: {error}. Check that the disk has free space and is writable, "
-            "then run again. What was stored before is intact."
-        ) from error
-    except sqlite3.DatabaseError as error:
-        raise UnusableCatalogue(
-            f"The catalogue of the index at {folder} is damaged: {error}. "
-            "Restore it from a backup, or delete that folder and index the photos again."
-        ) from error
+    except (OSError, sqlite3.DatabaseError) as error:
+        code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR) & 0xFF
+        if isinstance(error, OSError) or (isinstance(error, sqlite3.OperationalError) and code not in _DAMAGE):
+            raise StorageError(
+                f"Cannot use the index at {folder}: {error}. Check that the disk has free space and is writable, "
+                "then run again. What was stored before is intact."
+            ) from error
+        raise damaged(folder, error) from error
+    except UnicodeDecodeError as error:  # SQLite's message quotes the altered bytes
+        raise damaged(folder, "its schema has been altered") from error
 
 
 class Catalogue:
-    def __init__(self, folder: Path) -> None:
-        if not is_index(folder):
+    def __init__(self, folder: Path, name: str = CATALOGUE_NAME) -> None:
+        if not os.path.isfile(folder / name):
             raise NotFoundError(f"There is no index at {folder}. Make one with `mirage index PHOTOS --out {folder}`.")
         self.folder = folder
-        self.db = sqlite3.connect(folder / CATALOGUE_NAME, timeout=_BUSY_SECONDS, isolation_level=None)
+        self.db = sqlite3.connect(folder / name, timeout=_BUSY_SECONDS, isolation_level=None)
         try:
             self._check_format()
             self.db.execute("PRAGMA synchronous = EXTRA")  # the journal's removal is the commit, so sync that too
@@ -85,7 +153,9 @@ class Catalogue:
         with closing(sqlite3.connect(file)) as db:
             db.executescript("PRAGMA journal_mode = MEMORY;" + _SCHEMA)
             with db:
-                db.execute("INSERT INTO settings VALUES ('fingerprint', ?)", [fingerprint.encode()])
+                db.executemany(
+                    "INSERT INTO settings VALUES (?, ?)", [("fingerprint", fingerprint.encode()), (EXPECTED, b"0")]
+                )
 
     def close(self) -> None:
         self.db.close()
@@ -104,8 +174,28 @@ class Catalogue:
         row = self.db.execute("SELECT * FROM files WHERE path = ?", [path]).fetchone()
         return FileRecord(*row) if row else None
 
+    def put_files(self, records: Iterable[tuple]) -> None:
+        """Within a transaction, as is all that writes."""
+        self.db.executemany("INSERT OR REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?)", records)
+
+    def put_contents(self, rows: Iterable[tuple]) -> None:
+        self.db.executemany("INSERT OR IGNORE INTO contents (sha256, shard, row, taken) VALUES (?, ?, ?, ?)", rows)
+
+    def shards(self) -> list[Shard]:
+        return [Shard(*row) for row in self.db.execute("SELECT * FROM shards ORDER BY id")]
+
+    def expected(self) -> int | None:
+        """How many files an unfinished update meant the index to hold."""
+        count = self.get(EXPECTED)
+        return int(count) if count and count.isdecimal() else None
+
+    def expect(self, files: int) -> None:
+        self.set(EXPECTED, str(files))
+
     def get(self, name: str) -> str | None:
         row = self.db.execute("SELECT value FROM settings WHERE name = ?", [name]).fetchone()
+        if row is not None and not isinstance(row[0], bytes):
+            raise damaged(self.folder, f"its setting {name!r} has been altered")
         return None if row is None else os.fsdecode(row[0])
 
     def set(self, name: str, value: str) -> None:
@@ -115,28 +205,39 @@ class Catalogue:
         self.set("root", root)
         self.set("root_from_index", os.fsdecode(to_stored(os.path.realpath(root), os.path.realpath(self.folder))))
 
+    def place(self) -> Place:
+        probes = self.db.execute("SELECT path, size FROM files ORDER BY path LIMIT ?", [_PROBED_FILES])
+        sizes = [(os.fsdecode(path), size) for path, size in probes]
+        return Place(self.get("root") or "", self.get("root_from_index") or ".", sizes)
+
     def root(self) -> str | None:
-        """Where the photos are: at their old place, or at the same place beside the index if both have moved."""
-        recorded, relative = self.get("root"), self.get("root_from_index")
-        if recorded is None or relative is None:
-            return None
-        beside = from_stored(os.fsencode(relative), os.path.realpath(self.folder))
-        if beside == os.path.realpath(recorded):
-            return recorded
-        probes = self.db.execute("SELECT path, size FROM files LIMIT ?", [_PROBED_FILES]).fetchall()
-        there, here = (sum(_size(from_stored(path, at)) == size for path, size in probes) for at in (recorded, beside))
-        return beside if here and here >= there else recorded
+        return self.place().locate(self.folder)
+
+    @property
+    def version(self) -> int:
+        return self.db.execute("PRAGMA user_version").fetchone()[0]
+
+    def upgrade(self) -> None:
+        for statement in _FROM_FORMAT_1 if self.version == 1 else ():
+            self.db.execute(statement)
+
+    def check_writable(self) -> None:
+        """An altered header can make SQLite refuse to write a file that the system would let it."""
+        try:
+            with self.transaction():
+                pass
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode == sqlite3.SQLITE_READONLY and os.access(self.folder / CATALOGUE_NAME, os.W_OK):
+                raise damaged(self.folder, error) from error
+            raise
 
     def _check_format(self) -> None:
-        application, version = (
-            self.db.execute(f"PRAGMA {n}").fetchone()[0] for n in ("application_id", "user_version")
-        )
-        if application != _APPLICATION_ID:
-            raise sqlite3.DatabaseError("it is not a mirage catalogue")
-        if version != FORMAT_VERSION:
-            raise UnusableCatalogue(
-                f"The index at {self.folder} has format {version}, and this release reads format {FORMAT_VERSION}. "
-                "Upgrade mirage-rag."
+        if self.db.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID or self.version < 1:
+            raise damaged(self.folder, "it is not a mirage catalogue")
+        if self.version > FORMAT_VERSION:
+            raise NewerCatalogue(
+                f"The index at {self.folder} has format {self.version}, and this release reads up to "
+                f"{FORMAT_VERSION}. Upgrade mirage-rag."
             )
 
 

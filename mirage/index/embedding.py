@@ -38,6 +38,19 @@ class Embedded:
 Embed = Callable[[Iterable[Job]], Iterator[Embedded]]
 
 
+@dataclass(frozen=True)
+class Encoding:
+    """What an index needs of a model."""
+
+    embed: Embed
+    fingerprint: str
+    pack: bool = False
+
+    @classmethod
+    def by(cls, backbone: Backbone, embed: Embed | None = None) -> Encoding:
+        return cls(embed or Embedder(backbone), backbone.fingerprint, backbone.packs_tokens)
+
+
 class Embedder:
     """The encoder and Q-Former behind a pool of decoding threads."""
 

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from datetime import datetime
 
 import torch
 
-from mirage.index.catalogue import to_stored
+from mirage.index.catalogue import SET_ASIDE, to_stored
 from mirage.index.embedding import Embed, Embedded, Job
 from mirage.index.files import FileRecord, identify, stamp_of
 from mirage.index.writer import Writer
 from mirage.media.decode import UnreadableImage, check_header
-from mirage.runtime.console import printable, progress
+from mirage.runtime.console import Progress, printable, progress
 
 Borrow = Callable[[bytes], tuple[torch.Tensor, datetime | None] | None]
 """From a content hash to its tokens and date, if another index has them."""
@@ -22,11 +22,20 @@ Borrow = Callable[[bytes], tuple[torch.Tensor, datetime | None] | None]
 class Intake:
     """Hashes files as the encoder asks for work, and passes on only content that has not been seen."""
 
-    def __init__(self, writer: Writer, paths: list[str], root: str, borrow: Borrow | None) -> None:
+    def __init__(
+        self,
+        writer: Writer,
+        paths: Mapping[int, str],
+        root: str,
+        borrow: Borrow | None = None,
+        progress: Progress | None = None,
+    ) -> None:
+        """``paths`` are by position."""
+        self._progress, self._done, self._total = progress, 0, 0
         self.encoded = 0
         # Both hold rows of the catalogue's `skipped` table.
-        self.unopened: list[tuple[int, bytes, str]] = []  # may be intact
-        self.undecodable: list[tuple[int, bytes, str]] = []  # read whole, and not what was indexed
+        self._unopened: list[tuple[int, bytes, str]] = []  # may be intact
+        self._undecodable: list[tuple[int, bytes, str]] = []  # read whole, and not what was indexed
         self._writer, self._paths, self._root, self._borrow = writer, paths, root, borrow
         self._in_flight: dict[int, FileRecord] = {}
         self._copies: dict[bytes, list[FileRecord]] = {}  # by hash, every file waiting for that content
@@ -34,6 +43,7 @@ class Intake:
     def run(self, positions: list[int], embed: Embed) -> None:
         if not positions:
             return
+        self._total = len(positions)
         with progress("Indexing", len(positions)) as self._bar:
             try:
                 for result in embed(self._jobs(positions)):
@@ -43,6 +53,13 @@ class Intake:
                     self._writer.commit()
                 raise
         self._writer.commit()
+
+    def record_skipped(self) -> int:
+        """Within a transaction. Returns how many files left the index, for no longer being images."""
+        db, unopened = self._writer.catalogue.db, [(SET_ASIDE, path) for _, path, _ in self._unopened]
+        db.executemany("INSERT OR REPLACE INTO skipped VALUES (?, ?, ?)", self._unopened + self._undecodable)
+        db.executemany("UPDATE files SET position = ? WHERE path = ?", unopened)
+        return db.executemany("DELETE FROM files WHERE path = ?", [[path] for _, path, _ in self._undecodable]).rowcount
 
     def _jobs(self, positions: list[int]) -> Iterator[Job]:
         for position in positions:
@@ -54,7 +71,7 @@ class Intake:
                     check_header(path)
                 sha256, stamp = identify(path)
             except UnreadableImage as error:
-                self._skip(self.unopened, position, stored, str(error))
+                self._skip(self._unopened, position, stored, str(error))
                 continue
             record = FileRecord(stored, position, sha256, *stamp)
             if sha256 in self._copies:
@@ -76,7 +93,7 @@ class Intake:
         if result.values is None or not steady:
             reason = result.reason or "changed while it was being read"
             for record in records:
-                self._skip(self.undecodable, record.position, record.path, reason)
+                self._skip(self._undecodable, record.position, record.path, reason)
             return
         self.encoded += 1
         self._writer.add_content(first.sha256, result.values, result.taken)
@@ -85,8 +102,14 @@ class Intake:
 
     def _add(self, record: FileRecord) -> None:
         self._writer.add_file(record)
-        self._bar.update()
+        self._advance()
 
     def _skip(self, rows: list[tuple[int, bytes, str]], position: int, path: bytes, reason: str) -> None:
         rows.append((position, path, printable(reason)))
+        self._advance()
+
+    def _advance(self) -> None:
         self._bar.update()
+        self._done += 1
+        if self._progress:
+            self._progress(self._done, self._total)

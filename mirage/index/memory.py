@@ -2,23 +2,28 @@
 
 from __future__ import annotations
 
+import os
 import shutil
 import tempfile
 import weakref
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import datetime
-from functools import partial
 from pathlib import Path
 
 import torch
 from PIL import Image
 
+from mirage.backbones import packing
 from mirage.index.catalogue import explained
-from mirage.index.embedding import Embed, Job
-from mirage.index.view import Entry, Index, Store
+from mirage.index.embedding import Encoding, Job
+from mirage.index.files import identify
+from mirage.index.listing import Entry, Listing
+from mirage.index.shards import Block
+from mirage.index.view import Index, Store
 from mirage.media.decode import UnreadableImage, read_image
 from mirage.media.inputs import Inputs, Source, skipped_source
-from mirage.runtime.console import progress
+from mirage.runtime.console import Progress, progress
 
 _BLOCK_ROWS = 256
 _SPILLED_SIDE = 1024  # what the detail reader can use
@@ -45,7 +50,9 @@ class _Originals(dict[int, Source]):
         self[position] = str(file)
 
 
-def index_in_memory(inputs: Inputs, embed: Embed, fingerprint: str, *, for_reading: bool = True) -> Index:
+def index_in_memory(
+    inputs: Inputs, encoding: Encoding, *, for_reading: bool = True, on_progress: Progress | None = None
+) -> Index:
     """Without ``for_reading``, a generator's images are not kept, and the index serves only for searching."""
     originals = _Originals()
     paths: dict[int, str] = {}
@@ -71,22 +78,36 @@ def index_in_memory(inputs: Inputs, embed: Embed, fingerprint: str, *, for_readi
 
     entries: list[Entry] = []
     blocks: list[torch.Tensor] = []
+    slots: dict[bytes | int, int] = {}  # by hash or position. Copies of a file share one, as they do on disk
     with progress("Encoding", inputs.total) as bar:
-        for result in embed(jobs()):
+        for done, result in enumerate(encoding.embed(jobs()), start=1):
             bar.update()
+            if on_progress:
+                on_progress(done, inputs.total)
             if result.values is None:
                 problems[result.position] = result.reason
                 continue
-            block, row = divmod(len(entries), _BLOCK_ROWS)
-            if row == 0:
-                blocks.append(result.values.new_empty(_BLOCK_ROWS, *result.values.shape))
-            blocks[block][row] = result.values
+            path, values = (
+                paths.get(result.position, ""),
+                packing.pack(result.values) if encoding.pack else result.values,
+            )
+            sha256 = _hash(path)
+            block, row = divmod(slots.setdefault(sha256 or result.position, len(slots)), _BLOCK_ROWS)
+            if block == len(blocks):
+                blocks.append(values.new_empty(_BLOCK_ROWS, *values.shape))
+            blocks[block][row] = values
             taken = dates.pop(result.position, result.taken)
             date = taken.isoformat() if taken else None
-            entries.append(Entry(paths.get(result.position), result.position, block, row, date, None))
+            entries.append(Entry(os.fsencode(path), result.position, block, row, date))
 
     skipped = [skipped_source(paths.get(position), position, why) for position, why in sorted(problems.items())]
     if not entries:
         raise inputs.nothing_readable(skipped)
-    readers = {number: partial(blocks.__getitem__, number) for number in range(len(blocks))}
-    return Index(Store(fingerprint, readers, root=inputs.folder, in_memory=originals), entries, skipped, inputs.notes)
+    store = Store(encoding.fingerprint, Listing.of(entries), list(map(Block, blocks)), None, inputs.folder, originals)
+    return Index(store, None, skipped, inputs.notes)
+
+
+def _hash(path: str) -> bytes | None:
+    with suppress(UnreadableImage):
+        return identify(path)[0] if path else None
+    return None

@@ -9,13 +9,13 @@ from mirage.index.view import Index
 from mirage.media.decode import UnreadableImage
 from mirage.results.page import MAX_THUMBNAILS
 
-_MAX_NAMED_ORIGINALS = 5
+_MAX_NAMED_ORIGINALS, _MAX_LOOKED_FOR = 5, 10_000
 
 
 def lost_originals(index: Index, cited: Sequence[int], known: Mapping[int, str] | None = None) -> list[str]:
     """Notes on those, and on the ones ``known`` to be lost, which gives the reason by row."""
     lost = dict(known or {})
-    for rank, row in enumerate(cited):
+    for rank, row in enumerate(cited[:_MAX_LOOKED_FOR]):
         try:  # hashes the file, so far down a long list only a missing one is tried
             if rank < MAX_THUMBNAILS or not os.path.exists(index.path(row) or ""):
                 index.original(row)

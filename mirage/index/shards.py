@@ -4,19 +4,31 @@ from __future__ import annotations
 
 import os
 import secrets
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import safetensors.torch
 import torch
 import xxhash
 
+from mirage.backbones import packing
 from mirage.backbones.weights import tensor_bytes
 from mirage.errors import StorageError
+from mirage.index import sketch
+from mirage.index.catalogue import Shard
 from mirage.runtime.hub import map_tensors
 
-SHARDS_FOLDER = "shards"
-MAX_ROWS = 512  # 25 MB with the default model: cheap to rewrite, and 100,000 images need only 200 files
+MAX_ROWS = 2048  # 29 MB with the default model: cheap to rewrite, and a million images need only 500 files
+_MAX_BYTES = 32 * 2**20
+
+Rows = slice | np.ndarray
+
+
+def capacity(image: torch.Tensor) -> int:
+    """How many images, stored as this one is, fill a shard."""
+    return min(MAX_ROWS, max(1, _MAX_BYTES // image.nbytes))
 
 
 class DamagedShard(StorageError):
@@ -27,38 +39,65 @@ class DamagedShard(StorageError):
         )
 
 
-class Shard(NamedTuple):
-    """A row of the catalogue's ``shards`` table."""
+class Block:
+    """Some images' tokens, as they are stored."""
 
-    id: int
-    rows: int
-    size: int
-    digest: str
+    basis = 0
 
-    def file(self, index: Path) -> Path:
-        return index / SHARDS_FOLDER / f"{self.id:016x}.safetensors"
+    def __init__(self, tokens: torch.Tensor) -> None:
+        self._tensors = {"tokens": tokens}
+
+    def __len__(self) -> int:
+        return len(self._tensors["tokens"])
+
+    @property
+    def is_packed(self) -> bool:
+        return packing.is_packed(self._tensors["tokens"])
+
+    def tensor(self, name: str) -> torch.Tensor:
+        return self._tensors[name]
+
+    def take(self, rows: Rows) -> torch.Tensor:
+        """A slice copies nothing."""
+        tokens = self._tensors["tokens"]
+        return tokens[rows] if isinstance(rows, slice) else tokens.index_select(0, torch.from_numpy(rows))
 
 
-class MappedShard:
-    """Mapped at once, so that it outlives a writer's clean-up; checksummed on first use, so that opening is quick."""
+class MappedShard(Block):
+    """Mapped at once, so that it outlives a writer's clean-up. Each part is checksummed when it is first used."""
 
     def __init__(self, index: Path, shard: Shard, *, verified: bool = False) -> None:
-        self._file, self._shard, self._verified = shard.file(index), shard, verified
+        self._file, self._shard, self.basis = shard.file(index), shard, shard.basis
+        self._verified, self._unchecked = verified, np.full(shard.rows, not verified)
         self._check_size()
         try:
-            self._tokens = map_tensors(self._file)["tokens"]
+            self._tensors = map_tensors(self._file)
         except FileNotFoundError as error:
             raise DamagedShard(self._file, "it is missing") from error
-        except (safetensors.SafetensorError, KeyError) as error:
+        except (safetensors.SafetensorError, RuntimeError) as error:
             raise DamagedShard(self._file, "its header has been altered") from error
+        self._require("tokens" in self._tensors)
 
-    def __call__(self) -> torch.Tensor:
-        """[rows, tokens, width]"""
+    def __len__(self) -> int:
+        return self._shard.rows
+
+    def tensor(self, name: str) -> torch.Tensor:
         self._check_size()  # touching a mapping past the end of its file would kill the process
-        if not self._verified and _digest(self._tokens) != self._shard.digest:
-            raise DamagedShard(self._file, "it has been altered, and no longer matches its checksum")
+        self._require(self._verified or _digest(self._tensors) == self._shard.digest)
         self._verified = True
-        return self._tokens
+        return self._tensors[name]
+
+    def take(self, rows: Rows) -> torch.Tensor:
+        self.tensor("tokens")
+        tokens = super().take(rows)
+        if "checks" in self._tensors and self._unchecked[rows].any():
+            self._require(np.array_equal(_checks(tokens).numpy(), self._tensors["checks"].numpy()[rows]))
+            self._unchecked[rows] = False
+        return tokens
+
+    def _require(self, intact: bool) -> None:
+        if not intact:
+            raise DamagedShard(self._file, "it has been altered, and no longer matches its checksum")
 
     def _check_size(self) -> None:
         try:
@@ -69,16 +108,29 @@ class MappedShard:
             raise DamagedShard(self._file, f"it has {size:,} bytes instead of {self._shard.size:,}")
 
 
-def write_shard(index: Path, tokens: torch.Tensor) -> Shard:
+class Basis(NamedTuple):
+    number: int
+    """As in ``Shard.basis``."""
+    axes: torch.Tensor
+
+
+def write_shard(index: Path, tokens: torch.Tensor, basis: Basis | None = None) -> Shard:
     """Put ``tokens`` safely on disk. Until the catalogue names the file it is an orphan, which no reader sees."""
-    content = safetensors.torch.save({"tokens": tokens})
-    shard = Shard(secrets.randbits(63), len(tokens), len(content), _digest(tokens))
-    with open(shard.file(index), "xb") as file:
+    tensors = {"tokens": tokens, "checks": _checks(tokens)}
+    if basis is not None:
+        tensors |= {"sketch": sketch.draw(tokens, basis.axes), "basis": basis.axes}
+    content = safetensors.torch.save(tensors)
+    shard = Shard(secrets.randbits(63), len(tokens), len(content), _digest(tensors), basis.number if basis else 0)
+    write_synced(shard.file(index), content)
+    return shard
+
+
+def write_synced(path: Path, content: bytes) -> None:
+    with open(path, "xb") as file:
         file.write(content)
         file.flush()
         os.fsync(file.fileno())
-    sync_folder(index / SHARDS_FOLDER)
-    return shard
+    sync_folder(path.parent)
 
 
 def sync_folder(folder: Path) -> None:
@@ -91,7 +143,18 @@ def sync_folder(folder: Path) -> None:
         os.close(descriptor)
 
 
-def _digest(tokens: torch.Tensor) -> str:
-    digest = xxhash.xxh3_128(f"{str(tokens.dtype).removeprefix('torch.')} {list(tokens.shape)}".encode())
-    digest.update(tensor_bytes(tokens))
+def _checks(tokens: torch.Tensor) -> torch.Tensor:
+    """One for each image, so that a search need not read the images that it passes over."""
+    images = tokens.flatten(1).view(torch.uint8).numpy()
+    return torch.from_numpy(np.fromiter(map(xxhash.xxh3_64_intdigest, images), np.uint64).view(np.int64))
+
+
+def _digest(tensors: Mapping[str, torch.Tensor]) -> str:
+    """A shard of format 1 has only ``tokens``, which this then covers."""
+    digest = xxhash.xxh3_128()
+    for name, tensor in sorted(tensors.items()):
+        named = f"{name} " if len(tensors) > 1 else ""
+        digest.update(f"{named}{str(tensor.dtype).removeprefix('torch.')} {list(tensor.shape)}".encode())
+        if name != "tokens" or "checks" not in tensors:
+            digest.update(tensor_bytes(tensor))
     return digest.hexdigest()

@@ -5,37 +5,32 @@ from __future__ import annotations
 import operator
 import os
 import unicodedata
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
+from datetime import datetime
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
-from typing import NamedTuple
 
+import numpy as np
 import torch
 
+from mirage.backbones import packing
 from mirage.errors import InputError, StorageError
-from mirage.index.catalogue import EXPECTED, SET_ASIDE, Catalogue, explained, from_stored
+from mirage.index.catalogue import SET_ASIDE, Catalogue, explained, from_stored
 from mirage.index.dates import When, period
 from mirage.index.files import identify
-from mirage.index.shards import MappedShard, Shard
+from mirage.index.listing import NO_HASH, Listing
+from mirage.index.manifest import Manifest
+from mirage.index.shards import Block, MappedShard
 from mirage.media.decode import UnreadableImage
 from mirage.media.inputs import Source, absolute
 from mirage.media.skipped import Skipped
 from mirage.results import Match
 from mirage.runtime.console import plural
 
-
-class Entry(NamedTuple):
-    path: str | None
-    position: int
-    """Its place in the input that it was indexed from, skipped files counted."""
-    block: int
-    row: int
-    taken: str | None
-    """In ISO form, which sorts by time."""
-    sha256: bytes | None
+_MAX_COPIES = 100  # listed with one match
 
 
 @dataclass
@@ -43,12 +38,20 @@ class Store:
     """What the views of one index share."""
 
     fingerprint: str
-    blocks: Mapping[int, Callable[[], torch.Tensor]]
-    """Each gives [rows, tokens, width]."""
+    listing: Listing
+    blocks: Sequence[Block]
     folder: Path | None = None
     root: str | None = None
     in_memory: Mapping[int, Source] = field(default_factory=dict)
     """The images that are not files, by position."""
+
+    def path(self, entry: int) -> str | None:
+        name = self.listing.name(entry)
+        return from_stored(name, self.root or "") if name else None
+
+    @cached_property
+    def composed_paths(self) -> list[str]:
+        return [composed(self.path(entry)) for entry in range(len(self.listing))]
 
 
 def other_weights(folder: Path | None) -> StorageError:
@@ -59,9 +62,15 @@ def other_weights(folder: Path | None) -> StorageError:
     )
 
 
-def _composed(path: str | None) -> str:
+def composed(path: str | None) -> str:
     """A Mac stores the ü of Zürich as two characters, and a keyboard types it as one."""
     return unicodedata.normalize("NFC", path or "")
+
+
+def places(path: str | os.PathLike[str], root: str | None) -> list[str]:
+    """What a path may mean: from the indexed folder, from the working folder, or through links."""
+    from_root = [os.path.normpath(os.path.join(root, path))] if root else []
+    return [*from_root, absolute(path), os.path.realpath(absolute(path))]
 
 
 class Index:
@@ -72,10 +81,15 @@ class Index:
     """
 
     def __init__(
-        self, store: Store, entries: list[Entry], skipped: Sequence[Skipped] = (), notes: Sequence[str] = ()
+        self,
+        store: Store,
+        entries: np.ndarray | None = None,
+        skipped: Sequence[Skipped] = (),
+        notes: Sequence[str] = (),
     ) -> None:
         self.store = store
-        self.entries = entries
+        self.entries = np.arange(len(store.listing)) if entries is None else entries
+        """For each row of this view, its number in the listing."""
         self._skipped = list(skipped)
         self.notes = list(notes)
 
@@ -83,8 +97,9 @@ class Index:
     def open(cls, path: str | os.PathLike[str]) -> Index:
         """Open the index stored in the folder ``path``. Needs no model, and works while it is being written."""
         folder = Path(absolute(path))
-        with explained(folder), closing(Catalogue(folder)) as catalogue:
-            return cls.from_catalogue(catalogue)
+        # No writer can commit during this transaction, so none can delete a shard before we have mapped it.
+        with explained(folder), closing(Catalogue(folder)) as catalogue, catalogue.transaction(write=False):
+            return cls.from_manifest(Manifest.current(catalogue), folder, expected=catalogue.expected())
 
     def __len__(self) -> int:
         return len(self.entries)
@@ -107,7 +122,7 @@ class Index:
         """A view of these entries, in the order given. A relative path may start at the indexed folder."""
         if isinstance(paths_or_positions, str | os.PathLike | int):
             paths_or_positions = [paths_or_positions]
-        return Index(self.store, [self.entries[self._row_of(item)] for item in paths_or_positions])
+        return self.rows([self._row_of(item) for item in paths_or_positions])
 
     def filter(
         self, *, folder: str | os.PathLike[str] | None = None, since: When | None = None, until: When | None = None
@@ -118,101 +133,142 @@ class Index:
         """
         entries, skipped, notes = self.entries, self._skipped, list(self.notes)
         if folder is not None:
-            places = self._places(folder)
-            prefixes = dict.fromkeys(_composed(os.path.join(place, "")) for place in places)
-            under = ([entry for entry in entries if _composed(entry.path).startswith(prefix)] for prefix in prefixes)
-            entries = next(filter(None, under), [])
-            skipped = [file for file in skipped if _composed(str(file.path)).startswith(tuple(prefixes))]
+            prefixes = tuple(composed(os.path.join(place, "")) for place in places(folder, self.store.root))
+            paths, listed = self.store.composed_paths, entries.tolist()
+            under = ([entry for entry in listed if paths[entry].startswith(prefix)] for prefix in prefixes)
+            entries = np.array(next(filter(None, under), []), np.int64)
+            skipped = [file for file in skipped if composed(str(file.path)).startswith(prefixes)]
         if since is not None or until is not None:
-            first, last = period(since, until)
-            if undated := sum(entry.taken is None for entry in entries):
+            (first, last), dates = period(since, until), self.store.listing.dates[entries]
+            if undated := int(np.isnat(dates).sum()):
                 notes.append(f"The date filter left out {plural(undated, 'image')} with no EXIF date.")
-            start, end = first.isoformat(), last.isoformat()
-            entries = [entry for entry in entries if entry.taken and start <= entry.taken <= end]
+            entries = entries[(dates >= np.datetime64(first)) & (dates <= np.datetime64(last))]
         return Index(self.store, entries, skipped, notes)
 
     @classmethod
-    def from_catalogue(cls, catalogue: Catalogue, *, verified: bool = False, notes: Sequence[str] = ()) -> Index:
-        # No writer can commit during this transaction, so none can delete a shard before we have mapped it.
-        with catalogue.transaction(write=False) as db:
-            root = catalogue.root() or ""
-            files = db.execute(
-                "SELECT path, position, shard, row, taken, sha256 FROM files JOIN contents USING (sha256)"
-            )
-            known = [Entry._make((from_stored(row[0], root), *row[1:])) for row in files]
-            entries = sorted(
-                (entry for entry in known if entry.position != SET_ASIDE), key=operator.attrgetter("position")
-            )
-            if aside := len(known) - len(entries):
-                kept = "Their tokens are kept in case a drive is unplugged; --prune removes them."
-                notes = [*notes, f"Left out {plural(aside, 'indexed image')} now missing or out of reach. {kept}"]
-            skipped = [
-                Skipped(Path(from_stored(path, root)), reason)
-                for path, reason in db.execute("SELECT path, reason FROM skipped ORDER BY position")
-            ]
-            if (waiting := int(catalogue.get(EXPECTED) or 0) - len(entries) - len(skipped)) > 0:
-                again = "Unless it is still running, index the photos again to finish."
-                notes = [f"The index is unfinished: it lacks {plural(waiting, 'file')}. {again}", *notes]
-            blocks = {
-                row[0]: MappedShard(catalogue.folder, Shard(*row), verified=verified)
-                for row in db.execute("SELECT * FROM shards").fetchall()
-            }
-            store = Store(catalogue.get("fingerprint") or "", blocks, catalogue.folder, root)
-        return cls(store, entries, skipped, notes)
+    def from_manifest(
+        cls,
+        manifest: Manifest,
+        folder: Path,
+        *,
+        expected: int | None,
+        verified: bool = False,
+        notes: Sequence[str] = (),
+    ) -> Index:
+        root, entries = manifest.place.locate(folder), np.flatnonzero(manifest.listing.position != SET_ASIDE)
+        if aside := len(manifest.listing) - len(entries):
+            kept = "Their tokens are kept in case a drive is unplugged; --prune removes them."
+            notes = [*notes, f"Left out {plural(aside, 'indexed image')} now missing or out of reach. {kept}"]
+        skipped = [Skipped(Path(from_stored(os.fsencode(path), root or "")), why) for _, path, why in manifest.skipped]
+        if (waiting := (expected or 0) - len(entries) - len(skipped)) > 0:
+            again = "Unless it is still running, index the photos again to finish."
+            notes = [f"The index is unfinished: it lacks {plural(waiting, 'file')}. {again}", *notes]
+        blocks = [MappedShard(folder, shard, verified=verified) for shard in manifest.shards]
+        return cls(Store(manifest.fingerprint, manifest.listing, blocks, folder, root), entries, skipped, notes)
+
+    def rows(self, rows: Sequence[int] | np.ndarray) -> Index:
+        return Index(self.store, self.entries[np.asarray(rows, np.int64)])
 
     def matches(self, rows: Sequence[int], scores: Sequence[float], *, by_input_position: bool) -> list[Match]:
         """Numbered by the input that was indexed, or else by this view."""
+        entries, listing = self.rows(rows).entries, self.store.listing
+        positions = listing.position[entries].tolist() if by_input_position else map(int, rows)
+        columns = zip(rows, positions, scores, listing.dates[entries].tolist(), strict=True)
         return [
-            Match(self.path(row), self.entries[row].position if by_input_position else row, score)
-            for row, score in zip(rows, scores, strict=True)
+            Match(self.path(row), position, score, taken=taken, copies=self._other_copies(row))
+            for row, position, score, taken in columns
         ]
 
     def path(self, row: int) -> Path | None:
-        path = self.entries[row].path
+        path = self.store.path(self.entries[row])
         return None if path is None else Path(path)
 
-    def _places(self, path: str | os.PathLike[str]) -> list[str]:
-        """What a path may mean: from the indexed folder, from the working folder, or through links."""
-        from_root = [os.path.normpath(os.path.join(self.store.root, path))] if self.store.root else []
-        return [*from_root, absolute(path), os.path.realpath(absolute(path))]
+    def dates(self) -> list[datetime | None]:
+        return self.store.listing.dates[self.entries].tolist()
+
+    def distinct(self, rows: Iterable[int]) -> list[int]:
+        """Of the rows that are copies of one file, only the first."""
+        first: dict[int, int] = {}
+        for row in rows:
+            first.setdefault(self._copies.get(row, [row])[0], row)
+        return list(first.values())
+
+    @cached_property
+    def spare_copies(self) -> int:
+        return len(self._copies) - len(self.distinct(self._copies))
+
+    @cached_property
+    def slots(self) -> np.ndarray:
+        """For each row, where its tokens are, counted through all the blocks. Copies of a file share one."""
+        listing, starts = self.store.listing, np.cumsum([0, *map(len, self.store.blocks)])
+        return starts[listing.block[self.entries]] + listing.row[self.entries]
+
+    def tokens(self, row: int) -> torch.Tensor:
+        """[tokens, width]"""
+        return packing.unpack(self.stored(row))
+
+    def stored(self, row: int) -> torch.Tensor:
+        listing, entry = self.store.listing, self.entries[row]
+        return self.store.blocks[listing.block[entry]].take(slice(listing.row[entry], listing.row[entry] + 1))[0]
+
+    def chunks(self, size: int) -> Iterator[tuple[np.ndarray, torch.Tensor]]:
+        """Rows of this view with their tokens, in the order and the form in which they are stored."""
+        order = np.argsort(self.slots, kind="stable")
+        listing, entries = self.store.listing, self.entries[order]
+        blocks, within = listing.block[entries], listing.row[entries].astype(np.int64)
+        edges = np.flatnonzero(np.diff(blocks, prepend=-1, append=-1)).tolist()
+        pieces: list[torch.Tensor] = []
+        done = 0
+        for first, last in pairwise(edges):
+            for start in range(first, last, size):
+                rows = within[start : min(start + size, last)]
+                unbroken = (np.diff(rows) == 1).all()
+                piece = self.store.blocks[blocks[first]].take(slice(rows[0], rows[-1] + 1) if unbroken else rows)
+                # A shortlist has a few rows in each shard, which are gathered so that each call is worth making.
+                if pieces and (start + len(rows) - done > size or piece.dtype != pieces[0].dtype):
+                    yield order[done:start], _joined(pieces)
+                    pieces, done = [], start
+                pieces.append(piece)
+        if pieces:
+            yield order[done:], _joined(pieces)
+
+    def original(self, row: int) -> Source:
+        """The image that an entry was made from. Raises ``UnreadableImage`` if its file has gone or changed."""
+        listing, entry = self.store.listing, self.entries[row]
+        if (path := self.store.path(entry)) is None:
+            return self.store.in_memory[int(listing.position[entry])]
+        if listing.sha256[entry].tobytes() not in (identify(path)[0], NO_HASH):
+            raise UnreadableImage("changed since it was indexed")
+        return path
+
+    @cached_property
+    def _copies(self) -> dict[int, list[int]]:
+        """For each row whose file has copies under other names, all of their rows."""
+        groups: dict[int, list[int]] = {}
+        for row in np.flatnonzero(np.bincount(self.slots)[self.slots] > 1).tolist():
+            groups.setdefault(self.slots[row], []).append(row)
+        several = (rows for rows in groups.values() if len({self.store.path(self.entries[row]) for row in rows}) > 1)
+        return {row: rows for rows in several for row in rows}
+
+    def _other_copies(self, row: int) -> tuple[Path, ...]:
+        others = map(self.path, self._copies.get(row, [])[: _MAX_COPIES + 1])
+        return tuple(path for path in others if path and path != self.path(row))[:_MAX_COPIES]
 
     @cached_property
     def _rows_by_path(self) -> dict[str | None, int]:
-        exact = {entry.path: row for row, entry in enumerate(self.entries)}
-        return {**{_composed(path): row for path, row in exact.items()}, **exact}
+        exact = {self.store.path(entry): row for row, entry in enumerate(self.entries.tolist())}
+        return {**{composed(path): row for path, row in exact.items()}, **exact}
 
     def _row_of(self, item: str | os.PathLike[str] | int) -> int:
         if isinstance(item, str | os.PathLike):
-            for place in self._places(item):
-                if (row := self._rows_by_path.get(place, self._rows_by_path.get(_composed(place)))) is not None:
+            for place in places(item, self.store.root):
+                if (row := self._rows_by_path.get(place, self._rows_by_path.get(composed(place)))) is not None:
                     return row
             raise InputError(f"{item} is not in this index. `index.paths` lists what is.")
         if isinstance(item, bool) or not hasattr(item, "__index__") or not -len(self) <= item < len(self):
             raise InputError(f"{item!r} is neither a path nor a position among this index's {len(self):,} entries.")
         return operator.index(item)
 
-    def tokens(self, row: int) -> torch.Tensor:
-        entry = self.entries[row]
-        return self.store.blocks[entry.block]()[entry.row]
 
-    def chunks(self, size: int) -> Iterator[tuple[list[int], torch.Tensor]]:
-        """Every entry's tokens, as (rows of this view, [rows, tokens, width]), in the order that they are stored."""
-        by_block = defaultdict(list)
-        for row, entry in enumerate(self.entries):
-            by_block[entry.block].append((entry.row, row))
-        for block, pairs in by_block.items():
-            tokens = self.store.blocks[block]()
-            pairs.sort()
-            for start in range(0, len(pairs), size):
-                stored, rows = map(list, zip(*pairs[start : start + size], strict=True))
-                unbroken = stored == list(range(stored[0], stored[-1] + 1))  # then a slice, which copies nothing
-                yield rows, tokens[stored[0] : stored[-1] + 1] if unbroken else tokens[stored]
-
-    def original(self, row: int) -> Source:
-        """The image that an entry was made from. Raises ``UnreadableImage`` if its file has gone or changed."""
-        entry = self.entries[row]
-        if entry.path is None:
-            return self.store.in_memory[entry.position]
-        if identify(entry.path)[0] != entry.sha256 and entry.sha256 is not None:
-            raise UnreadableImage("changed since it was indexed")
-        return entry.path
+def _joined(pieces: list[torch.Tensor]) -> torch.Tensor:
+    return pieces[0] if len(pieces) == 1 else torch.cat(pieces)

@@ -5,20 +5,35 @@ from __future__ import annotations
 import errno
 import os
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
 
+import numpy as np
 import torch
 
+from mirage.backbones import packing
 from mirage.errors import InputError
 from mirage.index import shards
-from mirage.index.catalogue import Catalogue, explained, is_index
+from mirage.index.catalogue import (
+    EXPECTED,
+    MANIFEST,
+    SHARDS_FOLDER,
+    Catalogue,
+    NewerCatalogue,
+    Shard,
+    UnusableCatalogue,
+    explained,
+    is_index,
+)
+from mirage.index.compaction import Compaction
 from mirage.index.files import FileRecord
 from mirage.index.lock import LOCK_NAME, locked
-from mirage.index.shards import SHARDS_FOLDER, DamagedShard, MappedShard, Shard
+from mirage.index.manifest import Manifest, manifest_files
+from mirage.index.shards import Basis, DamagedShard, MappedShard
 from mirage.media.folders import CATALOGUE_NAME
+from mirage.runtime.console import say
 
 COMMIT_SECONDS = 5.0  # a kill loses this much work, and the batch in hand
 _DRAFT_NAME = CATALOGUE_NAME + ".new"
@@ -26,19 +41,20 @@ _COMMITS_PER_MERGE = 32
 
 
 @contextmanager
-def open_writer(folder: Path, fingerprint: str, *, wait: bool = False) -> Iterator[Writer]:
-    """Lock the index at ``folder``, creating it with ``fingerprint`` if there is none."""
+def open_writer(
+    folder: Path, fingerprint: str, *, pack: bool = False, wait: bool = False, rebuild: bool = False
+) -> Iterator[Writer]:
+    """Lock the index at ``folder``, creating it with ``fingerprint`` if there is none, and mending its catalogue."""
     with explained(folder):
         _check_ours(folder)
         folder.mkdir(parents=True, exist_ok=True)
         with locked(folder, wait=wait):
-            if not is_index(folder):
-                Catalogue.create(folder / _DRAFT_NAME, fingerprint)
-                os.replace(folder / _DRAFT_NAME, folder / CATALOGUE_NAME)
+            if not is_index(folder) or _is_damaged(folder, rebuild=rebuild):
+                _start_catalogue(folder, fingerprint)
             (folder / SHARDS_FOLDER).mkdir(exist_ok=True)
             shards.sync_folder(folder)
             with closing(Catalogue(folder)) as catalogue:
-                writer = Writer(catalogue)
+                writer = Writer(catalogue, pack)
                 writer.sweep()
                 yield writer
 
@@ -50,46 +66,87 @@ def _check_ours(folder: Path) -> None:
         raise InputError(f"{folder} already holds something that is not an index. Give a new or empty folder.")
 
 
+def _is_damaged(folder: Path, *, rebuild: bool) -> bool:
+    try:
+        with explained(folder), closing(Catalogue(folder)) as catalogue:
+            Manifest.checked(catalogue)
+            catalogue.check_writable()
+    except UnusableCatalogue as error:
+        if isinstance(error, NewerCatalogue) and not rebuild:
+            raise
+        say(f"The catalogue of the index at {folder} cannot be used, so it is made again.")
+        return True
+    return False
+
+
+def _start_catalogue(folder: Path, fingerprint: str) -> None:
+    """From the last finished update, if there was one."""
+    Catalogue.create(folder / _DRAFT_NAME, fingerprint)
+    if manifest := next(filter(None, map(Manifest.read, manifest_files(folder))), None):
+        manifest.restore(folder / _DRAFT_NAME)
+    (folder / f"{CATALOGUE_NAME}-journal").unlink(missing_ok=True)  # it would be played back onto the new one
+    os.replace(folder / _DRAFT_NAME, folder / CATALOGUE_NAME)
+
+
 class Writer:
-    def __init__(self, catalogue: Catalogue) -> None:
-        self.catalogue = catalogue
-        self._folder = catalogue.folder
+    def __init__(self, catalogue: Catalogue, pack: bool) -> None:
+        self.catalogue, self._folder, self._pack = catalogue, catalogue.folder, pack
         self._contents: dict[bytes, tuple[torch.Tensor, datetime | None]] = {}
         self._files: list[FileRecord] = []
+        self._room = shards.MAX_ROWS
         self._committed_at = time.monotonic()
         self._commits = 0
+
+    @contextmanager
+    def beginning(self, expected: int) -> Iterator[None]:
+        """An update's first transaction. Until ``finish``, readers are told if there are fewer files than this."""
+        with self.catalogue.transaction() as db:
+            self.catalogue.upgrade()
+            db.execute("DELETE FROM settings WHERE name = ?", [MANIFEST])
+            self.catalogue.expect(expected)
+            yield
+
+    def finish(self, *, whole: bool = True) -> Manifest:
+        """Reclaim space, and bring every shard to today's format. Unless ``whole``, the index stays unfinished."""
+        with self.catalogue.transaction() as db:
+            db.execute("DELETE FROM contents WHERE sha256 NOT IN (SELECT sha256 FROM files)")
+        self._compact(refit=True)
+        with self.catalogue.transaction() as db:
+            manifest = Manifest.of(self.catalogue)
+            if whole:
+                manifest.write(self._folder)
+                db.execute("DELETE FROM settings WHERE name = ?", [EXPECTED])
+                self.catalogue.set(MANIFEST, manifest.digest)
+        self.sweep()
+        return manifest
 
     def has_content(self, sha256: bytes) -> bool:
         query = "SELECT 1 FROM contents WHERE sha256 = ?"
         return sha256 in self._contents or bool(self.catalogue.db.execute(query, [sha256]).fetchall())
 
     def add_content(self, sha256: bytes, tokens: torch.Tensor, taken: datetime | None) -> None:
-        self._contents[sha256] = tokens, taken
+        tokens = packing.pack(tokens) if self._pack else tokens
+        self._contents[sha256], self._room = (tokens, taken), shards.capacity(tokens)
 
     def add_file(self, record: FileRecord) -> None:
         self._files.append(record)
-        if len(self._contents) >= shards.MAX_ROWS or time.monotonic() - self._committed_at >= COMMIT_SECONDS:
+        if len(self._contents) >= self._room or time.monotonic() - self._committed_at >= COMMIT_SECONDS:
             self.commit()
-
-    def put_files(self, records: list[FileRecord]) -> None:
-        """Within a transaction."""
-        self.catalogue.db.executemany("INSERT OR REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?)", records)
 
     def commit(self) -> None:
         contents, files, self._contents, self._files = self._contents, self._files, {}, []
-        shard = self._write([tokens for tokens, _ in contents.values()]) if contents else None
+        shard = self._write(torch.stack([tokens for tokens, _ in contents.values()])) if contents else None
         with self.catalogue.transaction() as db:
             if shard:
-                db.execute("INSERT INTO shards VALUES (?, ?, ?, ?)", shard)
-                rows = [
+                db.execute("INSERT INTO shards VALUES (?, ?, ?, ?, ?)", shard)
+                self.catalogue.put_contents(
                     (sha256, shard.id, row, taken and taken.isoformat())
                     for row, (sha256, (_, taken)) in enumerate(contents.items())
-                ]
-                db.executemany("INSERT INTO contents VALUES (?, ?, ?, ?)", rows)
-            self.put_files(files)
+                )
+            self.catalogue.put_files(files)
         self._commits += 1
         if self._commits % _COMMITS_PER_MERGE == 0:
-            self.compact()
+            self._compact(refit=False)
         self._committed_at = time.monotonic()
 
     def clear(self, fingerprint: str) -> None:
@@ -99,74 +156,66 @@ class Writer:
             self.catalogue.set("fingerprint", fingerprint)
         self.sweep()
 
-    def drop_damaged(self) -> int:
-        """Forget the shards that fail their checks, so that their images are encoded again. Returns how many."""
+    def damaged_shards(self) -> list[Shard]:
         damaged = []
-        for shard in self._shards():
+        for shard in self.catalogue.shards():
             try:
-                MappedShard(self._folder, shard)()
+                MappedShard(self._folder, shard).take(slice(None))
             except DamagedShard:
-                damaged.append([shard.id])
-        with self.catalogue.transaction() as db:
-            db.executemany("DELETE FROM files WHERE sha256 IN (SELECT sha256 FROM contents WHERE shard = ?)", damaged)
-            db.executemany("DELETE FROM contents WHERE shard = ?", damaged)
-            db.executemany("DELETE FROM shards WHERE id = ?", damaged)
-        return len(damaged)
+                damaged.append(shard)
+        return damaged
 
-    def compact(self) -> None:
-        """Rewrite the shards that hold removed images, and merge the small ones that frequent commits leave."""
-        live = dict(self.catalogue.db.execute("SELECT shard, count(*) FROM contents GROUP BY shard"))
-        groups: list[list[Shard]] = []
-        room = 0
-        for shard in self._shards():
-            rows = live.get(shard.id, 0)
-            if rows == shard.rows and rows > shards.MAX_ROWS // 2:
-                continue
-            if rows > room or not groups:
-                groups.append([])
-                room = shards.MAX_ROWS
-            groups[-1].append(shard)
-            room -= rows
-        for group in groups:
-            if len(group) > 1 or live.get(group[0].id, 0) < group[0].rows:
-                try:
-                    self._merge(group)
-                except OSError as error:
-                    if error.errno not in (errno.ENOSPC, errno.EDQUOT):
-                        raise
-                    return  # the index is whole without it, and a later run may have room
-                self.sweep()  # at once, so that compacting needs room for only one more shard
+    def drop(self, damaged: list[Shard]) -> None:
+        """Forget these, so that their images are encoded again."""
+        ids = [[shard.id] for shard in damaged]
+        with self.catalogue.transaction() as db:
+            db.executemany("DELETE FROM files WHERE sha256 IN (SELECT sha256 FROM contents WHERE shard = ?)", ids)
+            db.executemany("DELETE FROM contents WHERE shard = ?", ids)
+            db.executemany("DELETE FROM shards WHERE id = ?", ids)
 
     def sweep(self) -> None:
-        """Delete the shards that the catalogue does not name."""
-        named = {shard.file(self._folder) for shard in self._shards()}
-        for file in set((self._folder / SHARDS_FOLDER).glob("*.safetensors")) - named:
+        """Delete the shards that the catalogue does not name, and manifests that have been replaced."""
+        named = {shard.file(self._folder) for shard in self.catalogue.shards()}
+        unnamed = set((self._folder / SHARDS_FOLDER).glob("*.safetensors")) - named
+        if digest := self.catalogue.get(MANIFEST):
+            unnamed |= {file for file in manifest_files(self._folder) if not file.name.endswith(digest)}
+        for file in unnamed:
             with suppress(PermissionError):  # Windows refuses while a reader has it mapped; a later run will do it
                 file.unlink()
 
-    def _merge(self, group: list[Shard]) -> None:
+    def _compact(self, *, refit: bool) -> None:
+        live = dict(self.catalogue.db.execute("SELECT shard, count(*) FROM contents GROUP BY shard"))
+        compaction = Compaction(self._folder, self.catalogue.shards(), live, pack=self._pack, refit=refit)
+        for group in compaction.groups():
+            try:
+                self._merge(group, compaction)
+            except OSError as error:
+                if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+                    raise
+                return  # the index is whole without it, and a later run may have room
+            for shard in group:  # at once, so that compacting needs room for only one more shard
+                with suppress(PermissionError):
+                    shard.file(self._folder).unlink()
+
+    def _merge(self, group: list[Shard], compaction: Compaction) -> None:
         hashes: list[bytes] = []
         tokens: list[torch.Tensor] = []
         for shard in group:
-            stored = MappedShard(self._folder, shard)()
             query = "SELECT sha256, row FROM contents WHERE shard = ? ORDER BY row"
-            for sha256, row in self.catalogue.db.execute(query, [shard.id]).fetchall():
-                hashes.append(sha256)
-                tokens.append(stored[row])
-        merged = self._write(tokens) if tokens else None
+            if kept := dict(self.catalogue.db.execute(query, [shard.id])):
+                hashes += kept
+                tokens.append(compaction.take(shard, np.fromiter(kept.values(), np.int64)))
+        merged = self._write(torch.cat(tokens), compaction.basis_for(len(hashes))) if tokens else None
         with self.catalogue.transaction() as db:
             if merged:
-                db.execute("INSERT INTO shards VALUES (?, ?, ?, ?)", merged)
+                db.execute("INSERT INTO shards VALUES (?, ?, ?, ?, ?)", merged)
                 moves = [(merged.id, row, sha256) for row, sha256 in enumerate(hashes)]
                 db.executemany("UPDATE contents SET shard = ?, row = ? WHERE sha256 = ?", moves)
             db.executemany("DELETE FROM shards WHERE id = ?", [[shard.id] for shard in group])
 
-    def _write(self, tokens: Iterable[torch.Tensor]) -> Shard:
+    def _write(self, tokens: torch.Tensor, basis: Basis | None = None) -> Shard:
         try:
-            return shards.write_shard(self._folder, torch.stack(list(tokens)))
+            return shards.write_shard(self._folder, tokens, basis)
         except OSError:
             self.sweep()  # a disk that is full needs the space back
             raise
-
-    def _shards(self) -> list[Shard]:
-        return [Shard(*row) for row in self.catalogue.db.execute("SELECT * FROM shards ORDER BY rows DESC, id")]

@@ -20,6 +20,7 @@ from mirage.readers.reader import Reader, Truncated
 LOOK_PROMPT = "Can you see any {} in this photo?"
 SEEN_PROMPT = "Is there any {}?"  # what the compressed reader is taught above all
 YES_NO_HINT, NUMBER_HINT = "Answer yes or no.", "Answer with a number."
+BRIEF_HINT = "Give a very brief answer."  # as SmolVLM was asked in training. It is then right more often
 _REMEMBERED_VIEWS = 16
 
 _Image = TypeVar("_Image")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -21,11 +22,20 @@ class Match:
     """The retriever's probability that it is relevant. No other image affects it."""
     reply: str | None = None
     """This image's own answer, if it was read by itself; or, in a comparison or a summary, what it is cited for."""
+    taken: datetime | None = None
+    """Its EXIF date, on the camera's clock."""
+    copies: tuple[Path, ...] = ()
+    """Other files with the very same bytes."""
 
     def to_dict(self) -> dict[str, Any]:
         path = None if self.path is None else str(self.path)
-        reply = {} if self.reply is None else {"reply": self.reply}
-        return {"path": path, "position": self.position, "score": self.score, **reply}
+        rest = {
+            "reply": self.reply,
+            "taken": self.taken and self.taken.isoformat(),
+            "copies": list(map(str, self.copies)),
+        }
+        known = {name: value for name, value in rest.items() if value not in (None, [])}
+        return {"path": path, "position": self.position, "score": self.score, **known}
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -15,13 +15,13 @@ THUMBNAIL_SIDE = 480
 MAX_THUMBNAILS = 48  # keeps a page near 2 MB; further matches are listed by name
 
 
-def thumbnail(source: ImageInput) -> bytes | None:
+def thumbnail(source: ImageInput, side: int = THUMBNAIL_SIDE) -> bytes | None:
     """A small JPEG, without the original's metadata. None if the original cannot be read."""
     try:
-        image = read_image(source, min_side=THUMBNAIL_SIDE).pixels
+        image = read_image(source, min_side=side).pixels
     except UnreadableImage:
         return None
-    image.thumbnail((THUMBNAIL_SIDE, THUMBNAIL_SIDE))
+    image.thumbnail((side, side))
     buffer = io.BytesIO()
     image.save(buffer, "JPEG", quality=82)
     return buffer.getvalue()

@@ -10,32 +10,66 @@ import torch
 from mirage.backbones.backbone import Backbone
 from mirage.errors import InputError
 from mirage.index.view import Index
+from mirage.retrieval import shortlist
+from mirage.retrieval.ranking import top
 from mirage.runtime.devices import Batcher
 
 # Enough to hide the cost of a call, and few enough for a CPU's cache. A GPU holds no more than this at a time.
 _CHUNK_IMAGES = {"cpu": 256}
 _GPU_CHUNK_IMAGES = 512
+MAX_IN_FULL = 65_536  # a second's work. Of more images, most are estimated from their sketches
 
 
 class Scores:
-    """The retriever's logits for one index, computed once however many questions need them."""
+    """The retriever's logits for one index, computed once however many questions need them.
+
+    ``thorough`` is for a question about every image, rather than about the best few.
+    """
 
     def __init__(self, backbone: Backbone, index: Index) -> None:
         self._backbone, self._index = backbone, index
-        self._known: dict[tuple[str, ...], np.ndarray] = {}
+        self._exact: dict[tuple[str, ...], np.ndarray] = {}
+        self._estimated: dict[tuple[tuple[str, ...], bool], tuple[np.ndarray, np.ndarray | None]] = {}
 
     def prefetch(self, groups: Iterable[Sequence[str]]) -> None:
         """Score each group of phrases just as ``logits`` would, but in one pass over the tokens."""
-        if new := [group for group in dict.fromkeys(map(tuple, groups)) if group and group not in self._known]:
+        new = [group for group in dict.fromkeys(map(tuple, groups)) if group and group not in self._exact]
+        if new and len(self._index) <= MAX_IN_FULL:
             logits = self._compute(self._index, new).split(list(map(len, new)), dim=1)
-            self._known |= {group: one.numpy() for group, one in zip(new, logits, strict=True)}
+            self._exact |= {group: one.numpy() for group, one in zip(new, logits, strict=True)}
 
     def logits(self, phrases: Sequence[str], rows: Sequence[int] | None = None) -> np.ndarray:
-        """[rows, phrases]; by default for every row."""
-        if rows is not None:
-            return self._compute(self._index.subset(rows), [phrases]).numpy()
-        self.prefetch([phrases])
-        return self._known[tuple(phrases)]
+        """[rows, phrases], each scored in full; by default for every row."""
+        if rows is None and len(self._index) <= MAX_IN_FULL:
+            self.prefetch([phrases])
+            return self._exact[tuple(phrases)]
+        return self._compute(self._index if rows is None else self._index.rows(rows), [phrases]).numpy()
+
+    def survey(self, phrases: Sequence[str], *, thorough: bool) -> tuple[np.ndarray, np.ndarray | None]:
+        """Every row's logits and, unless all were, whether each was scored in full."""
+        if len(self._index) <= MAX_IN_FULL:
+            return self.logits(phrases), None
+        if (key := (tuple(phrases), thorough)) not in self._estimated:
+            budget = MAX_IN_FULL // 2 if thorough else shortlist.size_for(len(self._index))
+            self._estimated[key] = self._estimate(phrases, budget) or (self.logits(phrases), None)
+        return self._estimated[key]
+
+    @torch.no_grad()
+    def _estimate(self, phrases: Sequence[str], budget: int) -> tuple[np.ndarray, np.ndarray] | None:
+        """Score so many of the likeliest images, and as many of the others, which stand for the rest."""
+        rough = shortlist.rough_scores(self._index, self._backbone.probes(self._backbone.embed(phrases)))
+        if rough is None:
+            return None
+        scored = shortlist.best(rough, budget // len(phrases))
+        if len(rest := np.flatnonzero(~scored)) <= budget:
+            return None
+        sample = np.random.default_rng(0).choice(rest, budget, replace=False)
+        scored[sample] = True
+        logits = np.empty(rough.shape, np.float32)
+        logits[:, scored] = self._compute(self._index.rows(np.flatnonzero(scored)), [phrases]).T
+        for one, own in zip(rough, logits, strict=True):
+            shortlist.estimate(one, own, scored, sample)
+        return logits.T, scored
 
     @torch.no_grad()
     def base_logits(self, phrases: Sequence[str]) -> np.ndarray:
@@ -63,7 +97,7 @@ def score_tokens(backbone: Backbone, tokens: torch.Tensor, phrases: Sequence[str
 
 
 def score_all(index: Index, score: Callable[[torch.Tensor], torch.Tensor], device: torch.device) -> torch.Tensor:
-    """Apply ``score``, from tokens [images, tokens, width] to [images, ...], to a whole index, a chunk at a time."""
+    """Apply ``score``, from tokens as they are stored to [images, ...], to a whole index, a chunk at a time."""
     batcher = Batcher(_CHUNK_IMAGES.get(device.type, _GPU_CHUNK_IMAGES))
     results = None
     for rows, tokens in index.chunks(batcher.size):
@@ -76,11 +110,7 @@ def score_all(index: Index, score: Callable[[torch.Tensor], torch.Tensor], devic
 
 
 def ranked(logits: np.ndarray, count: int | None = None) -> list[int]:
-    """The best ``count`` rows, best first. Ties keep their order."""
-    rows = np.arange(len(logits))
-    if count is not None and count < len(logits):  # sorting them all would cost more than scoring them
-        rows = np.flatnonzero(~(logits < np.partition(logits, -count)[-count]))
-    return rows[np.argsort(-logits[rows], kind="stable")][:count].tolist()
+    return top(logits, count).tolist()
 
 
 def probabilities(logits: np.ndarray, rows: Sequence[int]) -> list[float]:

@@ -3,8 +3,12 @@
 import os
 import re
 import sys
+from collections.abc import Callable
 
 from tqdm import tqdm
+
+Progress = Callable[[int, int | None], object]
+"""Is told how many images are done, and of how many, if that is known."""
 
 # Control codes and direction overrides can rewrite a terminal line; surrogates cannot be encoded at all.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")

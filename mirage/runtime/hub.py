@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
@@ -87,23 +87,34 @@ def loading(folder: Path | str) -> Iterator[None]:
     logging.set_verbosity_error()
     logging.disable_progress_bar()
     try:
-        yield
-    except MirageError:
-        raise
-    except Exception as error:
-        raise LoadError(f"Cannot load the model in {folder}: {error}\nDownload or copy it again.") from error
+        with naming(folder):
+            yield
     finally:
         logging.set_verbosity(verbosity)
         if bars:
             logging.enable_progress_bar()
 
 
+@contextmanager
+def naming(folder: Path | str) -> Iterator[None]:
+    try:
+        yield
+    except MirageError:
+        raise
+    except Exception as error:
+        raise LoadError(f"Cannot load the model in {folder}: {error}\nDownload or copy it again.") from error
+
+
 def load_weights(model_class: Any, folder: Path, **options: Any) -> Any:
     """``from_pretrained``, except that a missing tensor is an error instead of a random one."""
     model, report = model_class.from_pretrained(folder, output_loading_info=True, weights_only=True, **options)
-    if missing := sorted(report["missing_keys"]):
-        raise LoadError(f"The model in {folder} lacks {len(missing)} tensors, such as {missing[0]}. Copy it again.")
+    check_complete(folder, report["missing_keys"])
     return model.eval().requires_grad_(False)
+
+
+def check_complete(folder: Path, missing: Collection[str]) -> None:
+    if missing:
+        raise LoadError(f"The model in {folder} lacks {len(missing)} tensors, such as {min(missing)}. Copy it again.")
 
 
 def _cached(name: str, option: str, ignore: list[str], revision: str | None) -> Path | None:

@@ -38,9 +38,8 @@ def add_lexicon(
     nn.init.zeros_(projector.mlp[-1].bias)
 
     text = backbone.encoder.embed_text([*things, *others])
-    axes = torch.eye(text.shape[1], device=text.device)[None]
     gains = text.new_tensor([config.verdict.score] * count + [1.0] * len(others)) * retriever.scale
-    lexicon.keys.copy_(retriever.matches(axes, text)[0].T * gains[:, None])
+    lexicon.keys.copy_(retriever.directions(text) * gains[:, None])
     lexicon.sharpness.copy_(retriever.sharpness / gains)
     lexicon.wholeness.fill_(_WHOLENESS)[:count] = retriever.wholeness(text[:count])
     embedded = text[:count].unbind()

@@ -7,7 +7,7 @@ import torch
 from safetensors.torch import load_file
 
 from mirage import Index
-from mirage.index.embedding import Embedded
+from mirage.index.embedding import Embedded, Encoding
 from mirage.index.update import update_index
 from mirage.media.inputs import gather
 
@@ -22,7 +22,7 @@ def embed(jobs):
 
 
 def update(photos, folder, embed=embed, **options):
-    return update_index(folder, gather(photos), embed, "stand-in", **options)[1]
+    return update_index(folder, gather(photos), Encoding(embed, "stand-in"), **options)[1]
 
 
 def checked_paths(folder):

@@ -9,6 +9,7 @@ import torch
 from PIL import Image
 
 from mirage.index.distributed import RayEmbedder
+from mirage.index.embedding import Encoding
 from mirage.index.update import update_index
 from mirage.media.inputs import gather
 from mirage.retrieval.scoring import Scores
@@ -47,7 +48,7 @@ def test_two_workers_give_the_index_of_one_process(cluster, model, photos, tmp_p
                 killed.append(pids[0])
             yield result
 
-    index, changes = update_index(tmp_path / "ray", gather(photos), embed, model.backbone.fingerprint)
+    index, changes = update_index(tmp_path / "ray", gather(photos), Encoding.by(model.backbone, embed))
     expected = model.index(photos, tmp_path / "one")
     assert (index.paths, index.skipped, changes.encoded) == (expected.paths, expected.skipped, 167)
     assert index.filter(since="2024").paths == [photos / "\udcff.jpg"]

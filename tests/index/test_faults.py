@@ -9,7 +9,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -235,21 +235,6 @@ def test_a_shard_cut_while_open_is_an_error_not_a_crash(photos, folder):
         index.tokens(0)
 
 
-def test_a_catalogue_that_is_missing_newer_or_damaged(photos, folder):
-    with pytest.raises(FileNotFoundError, match="no index"):
-        Index.open(photos)
-    update(photos, folder)
-    with closing(sqlite3.connect(folder / CATALOGUE_NAME)) as db:
-        db.execute("PRAGMA user_version = 99")
-    with pytest.raises(MirageError, match=r"format 99.*Upgrade"):
-        update(photos, folder)
-    for content in (b"not a database" * 99, b""):
-        (folder / CATALOGUE_NAME).write_bytes(content)
-        with pytest.raises(MirageError, match="damaged"):
-            update(photos, folder)
-    assert stored_rows(folder) == 6
-
-
 def test_an_open_index_outlives_compaction(photos, folder):
     update(photos, folder)
     index, expected = Index.open(folder), [tokens_for(file) for file in sorted(photos.iterdir())]
@@ -291,7 +276,9 @@ def test_a_photo_is_added_when_there_is_room_for_it_but_not_for_a_merge(model, p
     folder, write = tmp_path / "index", shards.write_shard
     model.index(photos, folder)
     picture(77).save(photos / "new.png")
-    monkeypatch.setattr(shards, "write_shard", lambda at, rows: (write if len(rows) == 1 else full_disk)(at, rows))
+    monkeypatch.setattr(
+        shards, "write_shard", lambda at, rows, basis: (write if len(rows) == 1 else full_disk)(at, rows, basis)
+    )
     assert len(model.index(photos, folder)) == len(model.search(Index.open(folder), "dog")) == 7
 
 

@@ -27,7 +27,7 @@ def test_an_index_is_the_same_however_it_was_decoded(model, photos, monkeypatch)
     monkeypatch.setattr(embedding.Embedder, "_decode", lambda self, *job: here.append(job[1]) or real(self, *job))
     index = model.index(photos)
     assert sorted(map(os.path.basename, here)) == ["0.png", "2a.png"]
-    assert (index.entries, index.skipped) == (expected.entries, expected.skipped)
+    assert (list(index.store.listing), index.skipped) == (list(expected.store.listing), expected.skipped)
     assert len(index.filter(since="2024")) == 1
     assert all(torch.equal(index.tokens(row), expected.tokens(row)) for row in range(len(index)))
 

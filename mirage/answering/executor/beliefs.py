@@ -73,6 +73,9 @@ class Beliefs:
     def logits_of(self, condition: lang.Condition | None, bound: logic.Bound | None = None) -> tuple[np.ndarray, float]:
         """The condition's logit in each image, and in an image not yet seen."""
         tests = lang.phrases(condition, bound)
+        if isinstance(condition, lang.Shows) and tests[0] not in self._group.keys() | self._asked:
+            natural = self._natural[tests[0]]  # which spares a million images the way through probabilities
+            return natural[:UNSEEN].copy(), float(natural[UNSEEN])
         probs = self.expect(lambda seen: [logic.holds(condition, seen, bound or {})], tests)[:, 0]
         return logit(probs[:UNSEEN]), float(logit(np.clip(probs[UNSEEN], RAREST, 1 - RAREST)))
 
@@ -98,12 +101,12 @@ class Beliefs:
     ) -> Needles:
         """Whether any image fits the condition, and which do, with the images taken in ``order``."""
         logits, base = self.logits_of(condition, bound)
-        ratios, settings = np.exp(logits - base)[order], self.settings
+        logs, settings = (logits - base)[order], self.settings
         if not isinstance(condition, lang.Shows) or (phrase := condition.phrase(bound or {})) in self._group:
-            return Needles(ratios, settings)
+            return Needles(logs, settings)
         # Some phrases score high on every photo, which the images' independence would count many times over.
         discount = settings.background * (self._background[phrase] - base + settings.usual_gap)
-        return Needles(ratios, settings, discount, settings.presence_weight)
+        return Needles(logs, settings, discount, settings.presence_weight)
 
     def expect(
         self, events: Callable[[logic.Probs], list[np.ndarray]], tests: list[str], rows: np.ndarray | None = None

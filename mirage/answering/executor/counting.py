@@ -7,6 +7,7 @@ import math
 import numpy as np
 
 from mirage.answering.executor.logits import sigmoid, softmax
+from mirage.answering.executor.pooling import pool
 from mirage.config.calibration import ScanSettings
 
 SHIFTS = np.arange(-36, 37) / 12
@@ -22,33 +23,36 @@ _MANY, _REMOTE = 1000, 0.005
 def count_images(logits: np.ndarray, base: float, settings: ScanSettings) -> tuple[np.ndarray, np.ndarray]:
     """The distribution of how many images fit, and each one's probability. ``base`` is the logit of an unseen image."""
     prior = (1 - settings.typical) * softmax(-(SHIFTS**2) / 2) + settings.typical * (SHIFTS == 0)
+    size, (logits, times, places) = len(logits), pool(logits)
     shifts, odds = SHIFTS * settings.rate_spread, np.exp(logits)
-    fit = np.array([(np.log1p(odds * np.exp(shift)) - np.logaddexp(0, base + shift)).sum() for shift in shifts])
-    matches = len(logits) * sigmoid(base) * sigmoid(-base)  # or misses, whichever are expected to be fewer
+    fit = np.array([(np.log1p(odds * np.exp(shift)) - np.logaddexp(0, base + shift)) @ times for shift in shifts])
+    matches = size * sigmoid(base) * sigmoid(-base)  # or misses, whichever are expected to be fewer
     fit /= 1 + matches / settings.telling_matches
-    counts, probs = np.zeros(len(logits) + 1), np.zeros(len(logits))
+    counts, probs = np.zeros(size + 1), np.zeros(len(logits))
     for shift, weight in zip(shifts, softmax(fit + np.log(prior)), strict=True):
         if weight > _NEGLIGIBLE:
             shifted = sigmoid(logits + shift)
-            counts += weight * poisson_binomial(shifted)
+            counts += weight * poisson_binomial(shifted, times)
             probs += weight * shifted
-    return counts, probs
+    return counts, probs[places]
 
 
-def poisson_binomial(probs: np.ndarray) -> np.ndarray:
-    """The distribution of how many of these independent events happen."""
-    if (variance := (probs * (1 - probs)).sum()) > _BELL_SHAPED:
+def poisson_binomial(probs: np.ndarray, times: np.ndarray | None = None) -> np.ndarray:
+    """The distribution of how many of these independent events happen. Each may stand for several ``times``."""
+    times = np.ones(len(probs), int) if times is None else times
+    size, mean = int(times.sum()), probs @ times
+    if (variance := (probs * (1 - probs)) @ times) > _BELL_SHAPED:
         reach = _REACH * math.sqrt(variance)
-        least = max(0, int(probs.sum() - reach))
-        part = np.exp(-((least + np.arange(2 * reach) - probs.sum()) ** 2) / (2 * variance))
+        least = max(0, int(mean - reach))
+        part = np.exp(-((least + np.arange(2 * reach) - mean) ** 2) / (2 * variance))
     else:
-        remote = _REMOTE if len(probs) > _MANY else _NEGLIGIBLE
+        remote = _REMOTE if size > _MANY else _NEGLIGIBLE
         unlikely, likely = probs < remote, probs > 1 - remote
-        happen, fail = _poisson(probs[unlikely].sum()), _poisson((1 - probs[likely]).sum())
-        fail = fail[: likely.sum() + 1]
-        least = int(likely.sum()) + 1 - len(fail)
-        part = np.convolve(np.convolve(happen, fail[::-1]), _exactly(probs[~unlikely & ~likely]))
-    counts = np.zeros(len(probs) + 1)
+        happen, fail = _poisson(probs[unlikely] @ times[unlikely]), _poisson((1 - probs[likely]) @ times[likely])
+        fail = fail[: times[likely].sum() + 1]
+        least = int(times[likely].sum()) + 1 - len(fail)
+        part = np.convolve(np.convolve(happen, fail[::-1]), _exactly(probs.repeat(times * ~(unlikely | likely))))
+    counts = np.zeros(size + 1)
     counts[least : least + len(part)] = part[: len(counts) - least]
     return counts / counts.sum()
 

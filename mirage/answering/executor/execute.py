@@ -12,7 +12,7 @@ import numpy as np
 from mirage.answering.executor import counting, totals
 from mirage.answering.executor.beliefs import Beliefs, Shortlist
 from mirage.answering.executor.collection import Collection
-from mirage.answering.executor.finding import YES, Finding
+from mirage.answering.executor.finding import YES, Finding, best_rows
 from mirage.answering.executor.picking import pick
 from mirage.config.calibration import ScanSettings
 from mirage.errors import InputError
@@ -164,8 +164,7 @@ def _most_doubtful(
     doubts = [
         (doubt[row], int(row), phrases)
         for phrases, doubt in finding.doubts
-        for row in np.argsort(-doubt, kind="stable")[:_CANDIDATES]
-        if doubt[row] > beliefs.settings.worth_a_look
+        for row in best_rows(doubt, above=beliefs.settings.worth_a_look)[:_CANDIDATES]
     ]
     doubts.sort(key=lambda each: -each[0])
     if confirm and not {row for row, _ in beliefs.reranked} & set(finding.rows.tolist()):

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from mirage.plans.language import Condition
+from mirage.retrieval.ranking import top
 
 YES, NO = "Yes.", "No."
 UNSURE_BELOW = 0.65  # the confidence under which an answer says so
@@ -40,7 +41,7 @@ def yes_or_no(yes: float) -> dict[str, float]:
 
 def best_rows(probs: np.ndarray, *, at_least: int = 0, above: float = 0.5) -> np.ndarray:
     """The likely images, best first."""
-    return np.argsort(-probs, kind="stable")[: max(at_least, int((probs > above).sum()))]
+    return top(probs, max(at_least, int((probs > above).sum())))
 
 
 def spoken_list(words: list[str]) -> str:

@@ -13,6 +13,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from mirage.answering.executor.logits import log_sum, sigmoid, softmax
+from mirage.answering.executor.pooling import pool
 from mirage.config.calibration import ScanSettings
 
 _STEP = 0.75  # between rates, in log odds
@@ -29,22 +30,26 @@ def rate_prior(size: int, rarity: float) -> tuple[np.ndarray, np.ndarray]:
 class Needles:
     """Which images fit a condition, given that some do."""
 
-    def __init__(self, ratios: np.ndarray, settings: ScanSettings, discount: float = 0.0, weight: float = 1.0) -> None:
-        self._ratios = ratios
-        self._rates, logs = rate_prior(len(ratios), settings.rarity)
-        logs = logs + [_log_likelihood(rate, ratios, ratios) for rate in self._rates]
+    def __init__(self, logs: np.ndarray, settings: ScanSettings, discount: float = 0.0, weight: float = 1.0) -> None:
+        """``logs`` are the logarithms of the ratios."""
+        pooled, self._times, self._places = pool(logs)
+        self._size, self._ratios = len(logs), np.exp(pooled)
+        self._rates, logs = rate_prior(self._size, settings.rarity)
+        logs = logs + [_log_likelihood(rate, self._ratios, self._ratios, times=self._times) for rate in self._rates]
         self._weights = softmax(logs)
         self.evidence = (log_sum(logs) - discount) * weight
         """The logarithm of the Bayes factor for "some image fits" against "none does"."""
 
     def probs(self) -> np.ndarray:
         """[images]: that it fits."""
-        return sum((weight * (sure + (1 - sure) * other) for weight, sure, other in self._by_rate()), np.zeros(()))
+        each = (weight * (sure + (1 - sure) * other) for weight, sure, other in self._by_rate())
+        return sum(each, np.zeros(()))[self._places]
 
     def first(self) -> np.ndarray:
         """[images]: that it is the first to fit."""
-        total = np.zeros(len(self._ratios))
-        for weight, sure, other in self._by_rate():
+        total = np.zeros(self._size)
+        for weight, *pooled in self._by_rate():
+            sure, other = (values[self._places] for values in pooled)
             none_before = np.append(1, np.cumprod(1 - other[:-1]))
             total += weight * none_before * (sure + other * _sum_after(sure))
         return total
@@ -54,7 +59,7 @@ class Needles:
         for rate, weight in zip(self._rates, self._weights, strict=True):
             if weight > _NEGLIGIBLE:
                 other = rate * self._ratios / (1 - rate + rate * self._ratios)
-                yield weight, other / other.sum(), other
+                yield weight, other / (other @ self._times), other
 
 
 def witness_evidence(plain: np.ndarray, witness: np.ndarray, settings: ScanSettings, *, alone: bool = False) -> float:
@@ -73,7 +78,9 @@ def witness_evidence(plain: np.ndarray, witness: np.ndarray, settings: ScanSetti
     return some - none
 
 
-def _log_likelihood(rate: float, sure: np.ndarray, others: np.ndarray, lone: float = 1.0) -> float:
+def _log_likelihood(
+    rate: float, sure: np.ndarray, others: np.ndarray, lone: float = 1.0, times: np.ndarray | None = None
+) -> float:
     """One image is of the kind ``sure``. Of ``others`` are a second, unless it is ``lone``, and more at ``rate``."""
     either = 1 - rate + rate * others
     placed = sure / either
@@ -81,7 +88,8 @@ def _log_likelihood(rate: float, sure: np.ndarray, others: np.ndarray, lone: flo
         second = others / either
         elsewhere = _sum_after(second) + _sum_after(second[::-1])[::-1]  # subtracting from the total would cancel
         placed *= lone + (1 - lone) * elsewhere / (len(sure) - 1)
-    return float(np.log(either).sum() + np.log(placed.mean()))
+    times = np.ones(len(sure)) if times is None else times
+    return float(np.log(either) @ times + np.log(placed @ times / times.sum()))
 
 
 def _sum_after(values: np.ndarray) -> np.ndarray:

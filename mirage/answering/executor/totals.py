@@ -10,6 +10,7 @@ from mirage.answering.executor.finding import UNSURE_BELOW, WORTH_CITING, Findin
 from mirage.answering.executor.logits import SURE, logit, sigmoid, softmax
 from mirage.answering.executor.needles import Needles, witness_evidence
 from mirage.plans import language as lang
+from mirage.retrieval.ranking import top
 from mirage.runtime.console import plural
 
 
@@ -80,14 +81,14 @@ def take_for_granted(finding: Finding, where: lang.Condition, needles: Needles, 
 
 def count(plan: lang.Count, beliefs: Beliefs) -> Finding:
     logits, counts, probs = _counted(plan.where, beliefs)
-    rows = np.argsort(-logits, kind="stable")[: counting.quantile(counts, 0.5)]
+    rows = top(logits, counting.quantile(counts, 0.5))
     return Finding(counts=counts, rows=rows, probs=sigmoid(logits), doubts=[(lang.phrases(plan.where), _of(probs))])
 
 
 def select(plan: lang.List, beliefs: Beliefs) -> Finding:
     logits, _, probs = _counted(plan.where, beliefs)
     likely = np.minimum(probs, sigmoid(logits))  # a thing that is common here lifts no image that lacks it
-    rows = np.argsort(-logits, kind="stable")[: max(1, int((likely > 0.5).sum()))]
+    rows = top(logits, max(1, int((likely > 0.5).sum())))
     finding = Finding(rows=rows, probs=sigmoid(logits), doubts=[(lang.phrases(plan.where), _of(probs))])
     granted = _without_absences(plan.where)
     take_for_granted(finding, granted, beliefs.presence(granted), beliefs.settings.granted)
@@ -136,7 +137,7 @@ def extreme(plan: lang.Most | lang.Least, beliefs: Beliefs) -> Finding:
     doubt = 4 * wins.max() * (1 - wins.max())
     return Finding(
         replies=replies,
-        rows=np.argsort(-scored[best][0], kind="stable")[: totals[best]],
+        rows=top(scored[best][0], totals[best]),
         probs=sigmoid(scored[best][0]),
         missing=lang.Some(plan.over, plan.condition, plan.but) if nowhere else None,
         doubts=[(lang.phrases(plan.condition, bounds[v]), doubt * _of(probs[v])) for v in np.argsort(-wins)[:2]],

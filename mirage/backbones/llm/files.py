@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import torch
-import transformers
 
 from mirage.backbones import published
 from mirage.backbones.llm import kernels
@@ -39,6 +38,8 @@ def load_language_model(
 
     ``layout`` makes a prompt, from the tokenizer, in place of its own chat template. It then has no detail tower.
     """
+    import transformers
+
     device = torch.device(device)
     kind = hub.read_json(folder / "config.json").get("model_type")
     smolvlm = kind in _SMOLVLM_TYPES

@@ -8,7 +8,6 @@ from importlib.util import find_spec
 from typing import Any
 
 import torch
-import transformers
 
 from mirage.errors import MissingExtraError, check_option, needs_extra
 
@@ -54,6 +53,8 @@ def check_quantize(quantize: str | None) -> None:
 
 def quantization(quantize: str, dtype: torch.dtype) -> Any:
     """In 4 bits, QLoRA's settings."""
+    import transformers
+
     return transformers.BitsAndBytesConfig(
         load_in_8bit=quantize == "8bit",
         load_in_4bit=quantize == "4bit",

@@ -8,7 +8,6 @@ from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import torch
-import transformers
 from torch import nn
 
 from mirage.backbones.llm import bfloat16, lora
@@ -105,6 +104,8 @@ class LanguageModel(nn.Module):
 
     def _begin(self, llama: Any, pieces: Sequence[Piece]) -> tuple[torch.Tensor, Any]:
         """The logits of the reply's first token, [1, vocabulary], and the prompt's keys and values."""
+        import transformers
+
         cache = transformers.DynamicCache(config=self.llama.config)
         options = {self._cache_argument: cache, "use_cache": True, "logits_to_keep": 1}
         return llama(inputs_embeds=self.embed(pieces), **options).logits[0], cache

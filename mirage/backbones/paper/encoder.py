@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import torch
-import transformers
 from torch import nn
 
 from mirage.backbones.vision.encoder import VisionTower
@@ -53,6 +52,8 @@ class PatchEncoder(VisionTower):
 
 def load_patch_encoder(name: str) -> PatchEncoder:
     """Load in float32 on the CPU."""
+    import transformers
+
     folder = hub.fetch(name, option="encoder", ignore=("open_clip*",))
     settings = hub.read_json(folder / "config.json")
     if (kind := settings.get("model_type")) not in ("clip", "clip_vision_model"):

@@ -1,7 +1,6 @@
 """The paper's Q-Former: BLIP-2's, without its text side, trained from random weights."""
 
 import torch
-import transformers
 from torch import nn
 
 from mirage.config import PaperSizes
@@ -11,6 +10,8 @@ class BlipQFormer(nn.Module):
     """Learned queries attend to each other in every layer, and to the patches in every second one."""
 
     def __init__(self, feature_width: int, sizes: PaperSizes) -> None:
+        import transformers
+
         super().__init__()
         self.queries = nn.Parameter(torch.empty(sizes.queries, sizes.qformer_width))
         self.blocks = transformers.Blip2QFormerModel(

@@ -8,6 +8,8 @@ from pathlib import Path
 
 import torch
 
+from mirage.backbones import packing
+from mirage.backbones.backbone import Probe
 from mirage.backbones.base import BackboneModule
 from mirage.backbones.llm.files import load_language_model
 from mirage.backbones.llm.language_model import LanguageModel
@@ -35,7 +37,7 @@ class SmallBackbone(BackboneModule):
         else:
             self.qformer = FixedCompressor(config.compressor, encoder, encoder.pooling_head())
         self.token_width = encoder.text_width
-        self.retriever = Retriever(self.token_width, fast=encoder.fast)
+        self.retriever = Retriever(self.token_width)
         self.projector = Projector(config, self.tokens_per_image, self.token_width)
         self.remember_head()
 
@@ -44,7 +46,7 @@ class SmallBackbone(BackboneModule):
         if name.startswith(OPEN_CLIP) or Path(name).expanduser().joinpath("open_clip_config.json").is_file():
             from mirage.backbones.vision.encoder_open_clip import load
         else:
-            from mirage.backbones.vision.encoder_transformers import load
+            from mirage.backbones.vision.encoder_hub import load
         return load(name.removeprefix(OPEN_CLIP)).frozen()
 
     def read_llm(self, folder: Path) -> LanguageModel:
@@ -61,6 +63,10 @@ class SmallBackbone(BackboneModule):
     def queries(self) -> int:
         return sum(cells**2 for cells in self.config.grids)
 
+    @property
+    def packs_tokens(self) -> bool:
+        return packing.suits(self.token_width)
+
     def pool(self, tokens: torch.Tensor) -> torch.Tensor:
         return tokens[0] if self.config.compressor == "qformer" else super().pool(tokens)
 
@@ -70,6 +76,10 @@ class SmallBackbone(BackboneModule):
     def score(self, tokens: torch.Tensor, embedded: Sequence[torch.Tensor]) -> torch.Tensor:
         text = torch.stack(list(embedded))
         return self.retriever(tokens, text) - self._penalty(text)
+
+    def probes(self, embedded: Sequence[torch.Tensor]) -> list[Probe]:
+        text = torch.stack(list(embedded))
+        return list(map(Probe, self.retriever.directions(text), self.retriever.wholeness(text).tolist()))
 
     def base_logits(self, embedded: Sequence[torch.Tensor]) -> torch.Tensor:
         text = torch.stack(list(embedded))

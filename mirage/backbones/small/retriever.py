@@ -3,6 +3,7 @@
 import torch
 from torch import nn
 
+from mirage.backbones import packing
 from mirage.backbones.small.adapter import adapter
 from mirage.backbones.vision.encoder import Encoder
 
@@ -31,9 +32,8 @@ class Retriever(nn.Module):
 
     text_centre: torch.Tensor
 
-    def __init__(self, width: int, *, fast: bool = False) -> None:
+    def __init__(self, width: int) -> None:
         super().__init__()
-        self.fast = fast
         self.register_buffer("text_centre", torch.zeros(width))
         self.sharpness = nn.Parameter(torch.tensor(160.0))
         self.scale = nn.Parameter(torch.tensor(67.0))
@@ -59,12 +59,11 @@ class Retriever(nn.Module):
 
     def matches(self, tokens: torch.Tensor, text: torch.Tensor) -> torch.Tensor:
         """[images, tokens, phrases]"""
-        direction = text - self.text_centre
-        direction = direction / direction.norm(dim=-1, keepdim=True).clamp(min=1e-6) ** _LENGTH_POWER
-        if self.fast and len(text) == 1 and text.is_cpu and tokens.dtype == torch.float16 and not self.training:
-            # Straight on the stored tokens: widening them would cost more than the product. Moves a logit by 0.005.
-            return torch.mv(tokens.flatten(0, 1), direction[0].half()).view(len(tokens), -1, 1).float()
-        return (tokens.to(direction.device).to(direction.dtype) @ direction.T).float()
+        return packing.dot(tokens, self.directions(text))
+
+    def directions(self, text: torch.Tensor) -> torch.Tensor:
+        centred = text - self.text_centre
+        return centred / centred.norm(dim=-1, keepdim=True).clamp(min=1e-6) ** _LENGTH_POWER
 
     def base_rate(self, text: torch.Tensor) -> torch.Tensor:
         """The logit that a photo, sight unseen, shows each phrase. Without it, a score is the evidence alone."""

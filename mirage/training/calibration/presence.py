@@ -34,7 +34,7 @@ def fit_presence(scores: Scores, classes: list[str], truth: np.ndarray, settings
     phrases, features, labels = list(shown), [], []
     for holds, logits, base in zip(shown.values(), scores.logits(phrases).T, scores.base_logits(phrases), strict=True):
         for rows in _haystacks(holds, rng):
-            evidence = Needles(np.exp(logits[rows].astype(float) - base), settings).evidence
+            evidence = Needles(logits[rows].astype(float) - base, settings).evidence
             features.append((np.clip(evidence, -_CERTAIN, _CERTAIN), background(logits[rows]) - base))
             labels.append(holds[rows].any())
     bias, scale, weight = logistic(features, labels, balanced=True)

@@ -1,4 +1,4 @@
-"""Questions about labelled photos: people's own, and others in many wordings whose answers the words do not give away."""
+"""Questions about labelled photos: people's own, and others whose answers cannot be guessed from their words."""
 
 from __future__ import annotations
 

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from mirage.answering.executor import counting
+from mirage.answering.executor import counting, pooling
 from mirage.answering.executor.beliefs import Beliefs
 from mirage.answering.executor.execute import execute
 from mirage.answering.executor.needles import Needles, rate_prior
@@ -95,7 +95,7 @@ def needle_worlds(ratios):
 @SEEDS
 def test_presence_and_each_images_chance(seed):
     ratios = np.exp(np.random.default_rng(seed).normal(0, 2, 6))
-    needles, every = Needles(ratios, SETTINGS), list(needle_worlds(ratios))
+    needles, every = Needles(np.log(ratios), SETTINGS), list(needle_worlds(ratios))
     total = sum(weight for _, weight in every)
     assert math.exp(needles.evidence) == pytest.approx(total)
     assert needles.probs() == pytest.approx(sum(np.array(world) * weight for world, weight in every) / total)
@@ -217,3 +217,18 @@ def test_a_plan_with_too_many_cases_is_approximate_and_says_so():
     assert outcome.text == "Yes."
     assert "approximate" in outcome.notes[0]
     assert execute(Most(things, Shows(things)), table).notes == ["thing 0 and thing 1 are level."]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_pooling_very_many_images_changes_next_to_nothing(monkeypatch, seed):
+    rng = np.random.default_rng(seed)
+    logits = np.append(rng.normal(-8, 2, 3000), rng.normal(2, 2, 40**seed))
+
+    def results():
+        needles, (counts, probs) = Needles(logits + 4, SETTINGS), counting.count_images(logits, -4.0, SETTINGS)
+        return [needles.evidence / 100, *needles.probs(), *needles.first(), *probs, *counts.cumsum()]
+
+    exact = results()
+    monkeypatch.setattr(pooling, "_MANY", 100)
+    assert results() != exact
+    np.testing.assert_allclose(results(), exact, atol=0.01)

@@ -1,0 +1,89 @@
+"""An image's tokens in 4 bits a value. Nothing is fitted, and no image affects another.
+
+The channels are rotated, which evens out their sizes, and the image's mean token is taken out and kept in 8 bits.
+A packed image is bytes [tokens + 2, width / 2 + 2]. Each line ends with its step, in float16. A token's line holds the
+first half of its channels in the high bits and the second in the low; the last two lines are the halves of the mean.
+"""
+
+from __future__ import annotations
+
+import hashlib
+from functools import cache
+
+import torch
+
+MIN_WIDTH = 256  # narrower tokens are small already, and have too few values for the errors to cancel
+_GROUP = 64  # channels rotated together
+_STEP = 0.335  # in standard deviations: the best for 16 even levels of a normal variable
+_MIDDLE, _MEAN_MIDDLE = 7.5, 127.5
+_CPU_IMAGES = 16  # widened at a time, so that they stay in the processor's cache
+
+
+def suits(width: int) -> bool:
+    return width >= MIN_WIDTH and not width % _GROUP
+
+
+def is_packed(stored: torch.Tensor) -> bool:
+    return stored.dtype == torch.uint8
+
+
+def pack(tokens: torch.Tensor) -> torch.Tensor:
+    """[..., tokens, width] -> bytes. What is packed already stays as it is."""
+    if is_packed(tokens):
+        return tokens
+    turned = rotate(tokens.float())
+    halves = turned.mean(dim=-2).unflatten(-1, (2, -1))
+    mean_steps = _storable(halves.abs().amax(dim=-1, keepdim=True) / _MEAN_MIDDLE)
+    mean = (halves / mean_steps + _MEAN_MIDDLE).round_().clamp_(0, 255)
+    turned -= ((mean - _MEAN_MIDDLE) * mean_steps).flatten(-2)[..., None, :]
+    steps = _storable(turned.norm(dim=-1, keepdim=True) * _STEP / turned.shape[-1] ** 0.5)
+    high, low = turned.div_(steps).add_(_MIDDLE).round_().clamp_(0, 15).chunk(2, dim=-1)
+    levels = torch.cat([low.add(high, alpha=16), mean], dim=-2).int().to(torch.uint8)
+    return torch.cat([levels, torch.cat([steps, mean_steps], dim=-2).half().view(torch.uint8)], dim=-1)
+
+
+def unpack(stored: torch.Tensor, *, rotated: bool = False) -> torch.Tensor:
+    """-> [..., tokens, width]. Tokens that were never packed stay as they are."""
+    if not is_packed(stored):
+        return stored
+    levels, steps = stored[..., :-2], _steps(stored)[..., None]
+    mean = ((levels[..., -2:, :] - _MEAN_MIDDLE) * steps[..., -2:, :]).flatten(-2)[..., None, :]
+    turned = torch.cat([levels[..., :-2, :] >> 4, levels[..., :-2, :] & 15], dim=-1).float()
+    turned = turned.sub_(_MIDDLE).mul_(steps[..., :-2, :]).add_(mean)
+    return turned if rotated else rotate(turned, back=True)
+
+
+def dot(stored: torch.Tensor, directions: torch.Tensor) -> torch.Tensor:
+    """Tokens [images, ...], packed or not, times directions [phrases, width] -> [images, tokens, phrases]"""
+    stored = stored.to(directions.device)
+    if not is_packed(stored):
+        return (stored.to(directions.dtype) @ directions.T).float()
+    # A byte is 16 x high + low, so the high bits need never be taken out. The steps' bytes get no weight.
+    first, second = torch.nn.functional.pad(rotate(directions.float()).unflatten(1, (2, -1)), (0, 2)).permute(1, 2, 0)
+    by_byte, by_low = first / 16, second - first / 16
+    parts = stored.split(_CPU_IMAGES) if stored.is_cpu else [stored]
+    sums = torch.cat([part.float() @ by_byte + (part & 15).float() @ by_low for part in parts])[:, :-2]
+    steps, halves = _steps(stored)[..., None], stored[:, -2:] - _MEAN_MIDDLE
+    mean = halves[:, 0] @ first * steps[:, -2] + halves[:, 1] @ second * steps[:, -1]
+    return (sums - _MIDDLE * (first + second).sum(dim=0)) * steps[:, :-2] + mean[:, None]
+
+
+def rotate(vectors: torch.Tensor, *, back: bool = False) -> torch.Tensor:
+    matrix = _rotation().to(vectors.device)
+    return (vectors.reshape(-1, _GROUP) @ (matrix.T if back else matrix)).view(vectors.shape)
+
+
+@cache
+def _rotation() -> torch.Tensor:
+    """A Hadamard matrix with scrambled signs. It is part of the index's format, so no library's generator draws it."""
+    signs = [1 - 2 * (byte & 1) for byte in hashlib.sha512(b"mirage").digest()]
+    rows = [[sign * (-1) ** (row & column).bit_count() for column in range(_GROUP)] for row, sign in enumerate(signs)]
+    return torch.tensor(rows) / _GROUP**0.5
+
+
+def _storable(steps: torch.Tensor) -> torch.Tensor:
+    return steps.clamp(min=1e-7).half().float()
+
+
+def _steps(stored: torch.Tensor) -> torch.Tensor:
+    return stored[..., -2:].contiguous().view(torch.float16)[..., 0].float()

@@ -1,0 +1,88 @@
+"""Adding files to an index, or removing some, without looking at the rest."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from mirage.errors import InputError, StorageError
+from mirage.index.catalogue import SET_ASIDE, Catalogue, from_stored, to_stored
+from mirage.index.embedding import Encoding
+from mirage.index.files import stamp_of
+from mirage.index.intake import Intake
+from mirage.index.update import Changes, common_folder, paths_of
+from mirage.index.view import Index, composed, other_weights, places
+from mirage.index.writer import Writer, open_writer
+from mirage.media.inputs import Inputs
+from mirage.runtime.console import Progress
+
+_LAST_POSITION = "SELECT max(position) FROM (SELECT position FROM files UNION ALL SELECT position FROM skipped)"
+
+
+def add_files(folder: Path, inputs: Inputs, encoding: Encoding, progress: Progress | None) -> tuple[Index, Changes]:
+    """New files go at the end. One that is there already keeps its place, and is encoded again if it has changed."""
+    paths = paths_of(inputs)
+    with open_writer(folder, encoding.fingerprint, pack=encoding.pack) as writer:
+        catalogue = writer.catalogue
+        if catalogue.get("fingerprint") != encoding.fingerprint:
+            raise other_weights(folder)
+        lacking, root = _lacking(writer), catalogue.root() or inputs.folder or common_folder(paths)
+        end = (last + 1) if (last := catalogue.db.execute(_LAST_POSITION).fetchone()[0]) is not None else 0
+        placed, new = {}, 0
+        for path in paths:
+            known = catalogue.file(to_stored(path, root))
+            if known is None or known.position == SET_ASIDE:
+                placed[end + new], new = path, new + 1
+            elif known.stamp != stamp_of(path):
+                placed[known.position] = path
+        with writer.beginning(0):
+            catalogue.set_root(root)
+            catalogue.db.executemany("DELETE FROM skipped WHERE path = ?", [[to_stored(path, root)] for path in paths])
+            catalogue.expect(_held(catalogue) + new + lacking)
+        intake = Intake(writer, placed, root, progress=progress)
+        intake.run(list(placed), encoding.embed)
+        with catalogue.transaction():
+            removed = intake.record_skipped()
+        index = _finish(writer, lacking, inputs.notes)
+    return index, Changes(intake.encoded, len(index) - intake.encoded, removed)
+
+
+def remove_files(folder: Path, items: Sequence[str | os.PathLike[str]]) -> tuple[Index, Changes]:
+    """Each is a file or a folder, which need no longer exist. The photos themselves are not touched."""
+    blocks = Index.open(folder).store.blocks  # which also keeps a slip of the hand from making a new index
+    with open_writer(folder, "", pack=any(block.is_packed for block in blocks)) as writer:
+        catalogue, lacking = writer.catalogue, _lacking(writer)
+        root, listed = catalogue.root() or "", "SELECT path FROM files UNION SELECT path FROM skipped"
+        stored = [(composed(from_stored(name, root)) + os.sep, name) for (name,) in catalogue.db.execute(listed)]
+        doomed = []
+        for item in items:
+            prefixes = (composed(os.path.join(place, "")) for place in places(item, root) if os.fspath(item))
+            under = ([[name] for path, name in stored if path.startswith(prefix)] for prefix in prefixes)
+            if not (found := next(filter(None, under), None)):
+                raise InputError(f"{item} is not in the index at {folder}, so nothing was removed.")
+            doomed += found
+        with writer.beginning(0):
+            removed = catalogue.db.executemany("DELETE FROM files WHERE path = ?", doomed).rowcount
+            catalogue.db.executemany("DELETE FROM skipped WHERE path = ?", doomed)
+            catalogue.expect(_held(catalogue) + lacking)
+        index = _finish(writer, lacking)
+    return index, Changes(0, len(index), removed)
+
+
+def _held(catalogue: Catalogue) -> int:
+    query = "SELECT (SELECT count(*) FROM files WHERE position != ?) + (SELECT count(*) FROM skipped)"
+    return catalogue.db.execute(query, [SET_ASIDE]).fetchone()[0]
+
+
+def _lacking(writer: Writer) -> int:
+    """The files that an earlier update never reached. Only a whole update can make up for those."""
+    if damaged := writer.damaged_shards():
+        file, folder = damaged[0].file(writer.catalogue.folder), writer.catalogue.folder
+        raise StorageError(f"The index shard {file} is damaged. Mend it first: `mirage index PHOTOS --out {folder}`.")
+    return max(0, (writer.catalogue.expected() or 0) - _held(writer.catalogue))
+
+
+def _finish(writer: Writer, lacking: int, notes: Sequence[str] = ()) -> Index:
+    manifest, catalogue = writer.finish(whole=not lacking), writer.catalogue
+    return Index.from_manifest(manifest, catalogue.folder, expected=catalogue.expected(), verified=True, notes=notes)

@@ -1,0 +1,124 @@
+"""All that a reader needs of the catalogue, in one checksummed file, which a finished update leaves behind.
+
+It opens without a query for each image, it shows whether the catalogue is damaged, and it can restore it.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import safetensors.numpy
+import xxhash
+
+from mirage.index.catalogue import MANIFEST, Catalogue, Place, Shard, damaged
+from mirage.index.listing import Listing
+from mirage.index.shards import write_synced
+
+_PREFIX = "manifest-"
+_ENTRIES = "SELECT path, position, shard, row, taken, sha256 FROM files LEFT JOIN contents USING (sha256)"
+
+
+@dataclass(frozen=True)
+class Manifest:
+    listing: Listing
+    """In order of position, so those that are set aside come first. A block is a place in ``shards``."""
+    fingerprint: str
+    place: Place
+    shards: list[Shard]
+    skipped: list[tuple[int, str, str]]
+    """Position, stored path and reason."""
+
+    @classmethod
+    def of(cls, catalogue: Catalogue) -> Manifest:
+        """From its tables, within a transaction."""
+        db = catalogue.db
+        try:
+            shards = catalogue.shards()
+            blocks = {shard.id: block for block, shard in enumerate(shards)}
+            entries = sorted(db.execute(_ENTRIES), key=lambda entry: entry[1])
+            listing = Listing.of((name, at, blocks[shard], *rest) for name, at, shard, *rest in entries)
+            skipped = db.execute("SELECT position, path, reason FROM skipped ORDER BY position")
+            named = [(position, os.fsdecode(path), reason) for position, path, reason in skipped]
+            manifest = cls(listing, catalogue.get("fingerprint") or "", catalogue.place(), shards, named)
+            manifest._check_places()
+        except (KeyError, OverflowError, TypeError, ValueError) as error:
+            raise damaged(catalogue.folder, "its tables do not agree") from error
+        return manifest
+
+    @classmethod
+    def current(cls, catalogue: Catalogue) -> Manifest:
+        """From the file that the catalogue names. An unfinished index has none, nor has one of format 1."""
+        stored = cls.read(catalogue.folder / f"{_PREFIX}{digest}") if (digest := catalogue.get(MANIFEST)) else None
+        return stored or cls.checked(catalogue)
+
+    @classmethod
+    def checked(cls, catalogue: Catalogue) -> Manifest:
+        """From the tables, once they have passed every check that there is."""
+        if catalogue.db.execute("PRAGMA integrity_check(1)").fetchone() != ("ok",):
+            raise damaged(catalogue.folder, "it fails SQLite's own check")
+        manifest = cls.of(catalogue)
+        if catalogue.version > 1 and catalogue.expected() is None and catalogue.get(MANIFEST) != manifest.digest:
+            raise damaged(catalogue.folder, "it no longer matches its checksum")
+        return manifest
+
+    @classmethod
+    def read(cls, file: Path) -> Manifest | None:
+        """None unless it is whole."""
+        with suppress(FileNotFoundError, KeyError, TypeError, ValueError, safetensors.SafetensorError):
+            arrays = safetensors.numpy.load(file.read_bytes())
+            if file.name == _PREFIX + _digest(arrays):
+                fingerprint, place, shards, skipped = json.loads(arrays.pop("rest").tobytes())
+                return cls(Listing(**arrays), fingerprint, Place(*place), [Shard(*one) for one in shards], skipped)
+        return None
+
+    @cached_property
+    def digest(self) -> str:
+        return _digest(self._arrays())
+
+    def write(self, folder: Path) -> None:
+        if self.read(file := folder / f"{_PREFIX}{self.digest}") is None:
+            file.unlink(missing_ok=True)
+            write_synced(file, safetensors.numpy.save(self._arrays()))
+
+    def restore(self, file: Path) -> None:
+        """Fill a new catalogue. It lacks the files' stamps, so the next update hashes them again."""
+        entries = [(one, self.shards[one.block].id) for one in self.listing]
+        with closing(Catalogue(file.parent, file.name)) as catalogue, catalogue.transaction() as db:
+            catalogue.set("fingerprint", self.fingerprint)
+            catalogue.set("root", self.place.root)
+            catalogue.set("root_from_index", self.place.from_index)
+            db.executemany("INSERT INTO shards VALUES (?, ?, ?, ?, ?)", self.shards)
+            db.executemany("INSERT INTO skipped VALUES (?, ?, ?)", [(n, os.fsencode(p), r) for n, p, r in self.skipped])
+            catalogue.put_contents((one.sha256, shard, one.row, one.taken) for one, shard in entries)
+            catalogue.put_files((one.name, one.position, one.sha256, -1, 0, 0) for one, _ in entries)
+
+    def _arrays(self) -> dict[str, np.ndarray]:
+        rest = json.dumps([self.fingerprint, self.place, self.shards, self.skipped], default=repr).encode()
+        return vars(self.listing) | {"rest": np.frombuffer(rest, np.uint8)}
+
+    def _check_places(self) -> None:
+        """Each content has a row of its own, within its shard."""
+        listing, sizes = self.listing, np.array([shard.rows for shard in self.shards], np.int64)
+        places = listing.block.astype(np.int64) << 32 | listing.row
+        shared = len(np.unique(places)) < len(np.unique(listing.sha256[:, :8].copy().view(np.int64)))
+        if shared or not ((listing.row >= 0) & (listing.row < sizes[listing.block])).all():
+            raise ValueError
+
+
+def manifest_files(folder: Path) -> list[Path]:
+    """The newest first. There are several only if an update was stopped at its very end."""
+    return sorted(folder.glob(f"{_PREFIX}{'[0-9a-f]' * 32}"), key=os.path.getmtime, reverse=True)
+
+
+def _digest(arrays: dict[str, np.ndarray]) -> str:
+    digest = xxhash.xxh3_128()
+    for name, array in sorted(arrays.items()):
+        digest.update(f"{name} {array.dtype} {array.shape}".encode())
+        digest.update(array.reshape(-1).view(np.uint8))
+    return digest.hexdigest()

@@ -1,0 +1,1 @@
+"""``mirage serve``: a page and a JSON API around one model and one collection."""

@@ -1,0 +1,90 @@
+"""The routes."""
+
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from fastapi import FastAPI, Query, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.staticfiles import StaticFiles
+from starlette.exceptions import HTTPException
+
+from mirage import __version__
+from mirage.errors import InputError, MirageError, NotFoundError
+from mirage.results.page import THUMBNAIL_SIDE
+from mirage.runtime.console import printable
+from mirage.server import schemas, service
+from mirage.server.guards import UPLOAD_PATH, Guard, Queue, failure
+from mirage.server.library import Library, NotReady
+
+MAX_WAITING = 32  # questions and searches. The model takes one at a time
+_MAX_UPLOADS = 4  # each is held in memory
+_DECODERS, _MAX_PICTURES = 4, 256
+_SIDES = {"small": THUMBNAIL_SIDE, "large": 2048}
+_STATUSES = {NotReady: 503, NotFoundError: 404, InputError: 400, MirageError: 500}
+_BINARY = {"schema": {"type": "string", "format": "binary"}}
+
+
+def create_app(library: Library, *, host: str = "localhost", token: str | None = None) -> FastAPI:
+    failures: dict[int | str, Any] = {status: {"model": schemas.Failure} for status in ("4XX", "5XX")}
+    # FastAPI's own pages of documentation load their scripts from the network.
+    app = FastAPI(title="mirage", version=__version__, docs_url=None, redoc_url=None, responses=failures)
+    model, pictures = Queue(1, MAX_WAITING), Queue(_DECODERS, _MAX_PICTURES)
+    uploads = Queue(1, _MAX_UPLOADS)
+
+    @app.get("/api/status")
+    def status() -> schemas.Status:
+        """Whether the model is loaded, and how far indexing has come."""
+        return service.status(library)
+
+    @app.post("/api/ask")
+    async def ask(question: schemas.Question) -> schemas.Answer:
+        """Answer a question, and cite the photos that the answer rests on."""
+        return await model.run(partial(service.ask, library, question))
+
+    @app.get("/api/search")
+    async def search(asked: Annotated[schemas.Search, Query()]) -> schemas.Photos:
+        """A page of the best matches for words or an example, whatever their scores."""
+        queue = pictures if asked.q is None and asked.like is None else model
+        return await queue.run(partial(service.search, library, asked))
+
+    @app.post(UPLOAD_PATH, openapi_extra={"requestBody": {"required": True, "content": {"image/*": _BINARY}}})
+    async def search_by_image(request: Request, page: Annotated[schemas.Page, Query()]) -> schemas.Photos:
+        """The same, for the image file that is the request's body."""
+        with uploads.place():
+            return await model.run(partial(service.search_by_image, library, page, await request.body()))
+
+    @app.get("/api/folders")
+    async def folders() -> list[str]:
+        """Folders that hold photos, to filter by."""
+        return list(map(printable, await pictures.run(partial(service.folders, library))))
+
+    @app.get("/api/photos/{photo}")
+    async def describe(photo: schemas.Id) -> schemas.Photo:
+        """A photo's path and date."""
+        return await pictures.run(partial(service.describe, library, photo))
+
+    @app.get(
+        "/api/photos/{photo}/image", response_class=Response, responses={200: {"content": {"image/jpeg": _BINARY}}}
+    )
+    async def picture(photo: schemas.Id, size: Literal["small", "large"] = "small") -> Response:
+        """The photo as an upright JPEG, without its metadata."""
+        content = await pictures.run(partial(service.picture, library, photo, _SIDES[size]))
+        lasting = not photo.startswith("0" * 8)  # a hash, and not a mere number
+        return Response(
+            content, 200, {"Cache-Control": "private, max-age=3600" if lasting else "no-store"}, "image/jpeg"
+        )
+
+    for kind in (MirageError, HTTPException, RequestValidationError):
+        app.add_exception_handler(kind, _explain)
+    app.mount("/", StaticFiles(directory=Path(__file__).with_name("page"), html=True))
+    app.add_middleware(Guard, host=host, token=token)
+    return app
+
+
+def _explain(_: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        return failure(error.status_code, error.detail)
+    if isinstance(error, RequestValidationError):
+        return failure(422, printable("; ".join(f"{one['loc'][-1]}: {one['msg']}" for one in error.errors())))
+    return failure(next(code for kind, code in _STATUSES.items() if isinstance(error, kind)), printable(error))

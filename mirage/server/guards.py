@@ -1,0 +1,111 @@
+"""Who may ask, and how much. The photos are private, and any web page can send requests to a local port."""
+
+from __future__ import annotations
+
+import asyncio
+import secrets
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import TypeVar
+
+from starlette.datastructures import MutableHeaders
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import JSONResponse, RedirectResponse, Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+MAX_JSON_BYTES, MAX_IMAGE_BYTES = 256 * 2**10, 32 * 2**20
+UPLOAD_PATH = "/api/search/image"
+_LOCAL_NAMES = ("localhost", "127.0.0.1", "[::1]")
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; img-src 'self' blob: data:; frame-ancestors 'none'; base-uri 'none'",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+}
+
+_Result = TypeVar("_Result")
+
+
+def failure(status: int, message: str) -> Response:
+    headers = {503: {"Retry-After": "2"}, 401: {"WWW-Authenticate": "Bearer"}}.get(status)
+    return JSONResponse({"error": message}, status, headers)
+
+
+class Guard:
+    """Without a ``token``, it answers only to this machine's own names, and to ``host``."""
+
+    def __init__(self, app: ASGIApp, host: str, token: str | None) -> None:
+        self._app, self._names, self._token = app, (*_LOCAL_NAMES, host), token
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        limit, received = MAX_IMAGE_BYTES if scope["path"] == UPLOAD_PATH else MAX_JSON_BYTES, 0
+        too_large = f"The request is larger than the limit of {limit // 1024:,} kB. Send less."
+
+        async def limited() -> Message:
+            nonlocal received
+            message = await receive()
+            if (received := received + len(message.get("body", b""))) > limit:  # one sent in chunks declares no length
+                raise HTTPException(413, too_large)
+            return message
+
+        async def with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(_HEADERS)
+            await send(message)
+
+        request = Request(scope)
+        reply = self._refusal(request)
+        if reply is None and int(request.headers.get("content-length", 0)) > limit:
+            reply = failure(413, too_large)
+        await (reply or self._app)(scope, limited, with_headers)
+
+    def _refusal(self, request: Request) -> Response | None:
+        headers = request.headers
+        host, origin = headers.get("host", "").lower(), headers.get("origin")
+        name, _, port = host.rpartition(":")
+        if self._token is None and (name if port.isdecimal() else host) not in self._names:
+            return failure(403, "This server answers only as localhost. To use another name, start it with a token.")
+        elsewhere = origin is not None and origin.lower() not in (f"http://{host}", f"https://{host}")
+        if elsewhere or (headers.get("sec-fetch-site") in ("cross-site", "same-site") and request.scope["path"] != "/"):
+            return failure(403, "Requests from other sites are refused. Use this server's own page.")
+        return (
+            None if self._token is None else self._without_token(request, f"mirage-{port if port.isdecimal() else 80}")
+        )
+
+    def _without_token(self, request: Request, cookie: str) -> Response | None:
+        def is_right(given: str | None) -> bool:
+            return secrets.compare_digest((given or "").encode(errors="replace"), (self._token or "").encode())
+
+        if request.scope["path"] == "/" and is_right(given := request.query_params.get("token")):
+            reply = RedirectResponse("/", 303)  # which takes the token out of the address bar
+            reply.set_cookie(cookie, given or "", httponly=True, samesite="lax")
+            return reply
+        bearer = request.headers.get("authorization", "").removeprefix("Bearer ")
+        if is_right(request.cookies.get(cookie)) or is_right(bearer):
+            return None
+        return failure(401, "Open the address that `mirage serve` printed, or send `Authorization: Bearer TOKEN`.")
+
+
+class Queue:
+    """Runs work on ``threads``, and refuses at once when ``places`` are taken. For one event loop."""
+
+    def __init__(self, threads: int, places: int) -> None:
+        self._pool, self._places, self._taken = ThreadPoolExecutor(threads), places, 0
+
+    async def run(self, work: Callable[[], _Result]) -> _Result:
+        with self.place():
+            return await asyncio.wrap_future(self._pool.submit(work))
+
+    @contextmanager
+    def place(self) -> Iterator[None]:
+        if self._taken >= self._places:
+            raise HTTPException(503, "The server is busy with other requests. Try again in a moment.")
+        self._taken += 1
+        try:
+            yield
+        finally:
+            self._taken -= 1

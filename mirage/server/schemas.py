@@ -1,0 +1,82 @@
+"""What the API takes and gives."""
+
+from __future__ import annotations
+
+from datetime import datetime
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+from mirage.errors import MAX_CHARACTERS
+from mirage.runtime.console import printable
+
+MAX_RESULTS = 2000
+Text = Annotated[str, BeforeValidator(printable)]  # a file's name need not be UTF-8, and JSON must be
+Id = Annotated[str, Field(pattern="^[0-9a-f]{16}$")]
+_Setting = Annotated[str | None, Field(max_length=4096, pattern=r"^[^\x00]*$")]
+
+
+class Filters(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    folder: _Setting = None
+    since: _Setting = Field(None, description="A year, month or day, as in 2024-06")
+    until: _Setting = None
+
+
+class Question(Filters):
+    question: str = Field(max_length=MAX_CHARACTERS)
+
+
+class Page(Filters):
+    offset: int = Field(0, ge=0)
+    limit: int = Field(48, ge=1, le=200)
+
+
+class Search(Page):
+    q: str | None = Field(None, max_length=MAX_CHARACTERS, description="Words to search for")
+    like: Id | None = Field(None, description="Or the id of an example. With neither, photos are listed in order")
+
+
+class Photo(BaseModel):
+    id: Id
+    name: Text
+    path: Text
+    taken: datetime | None
+    copies: list[Text]
+    score: float | None = None
+    reply: Text | None = None
+
+
+class Photos(BaseModel):
+    photos: list[Photo]
+    more: bool
+    notes: list[Text]
+
+
+class Answer(BaseModel):
+    question: Text
+    text: Text
+    found: bool
+    confidence: float | None
+    read_as: Text
+    plan: Text | None
+    subject: Text | None = Field(description="What was looked for, which a search can go on with")
+    considered: int
+    cited: int
+    evidence: list[Photo] = Field(description=f"The best {MAX_RESULTS:,} of those cited")
+    notes: list[Text]
+
+
+class Status(BaseModel):
+    state: Literal["loading", "indexing", "ready", "failed"]
+    source: Text
+    images: int = Field(description="Those that can be asked about now")
+    done: int = Field(description="Of the `total` new and changed files that are being indexed")
+    total: int
+    error: Text | None
+    notes: list[Text]
+
+
+class Failure(BaseModel):
+    error: str

@@ -1,0 +1,138 @@
+"""The API's work, apart from HTTP. A photo's id comes from its content, so a link outlives changes to the index."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from mirage.errors import InputError, NotFoundError
+from mirage.media.decode import UnreadableImage, read_image
+from mirage.media.skipped import left_out_lines
+from mirage.results import Match
+from mirage.results.page import thumbnail
+from mirage.runtime.console import plural
+from mirage.server import schemas
+from mirage.server.library import Library
+
+if TYPE_CHECKING:
+    from mirage.index.view import Index
+    from mirage.media.inputs import Images
+
+_MAX_FOLDERS = 500
+_EXAMPLE_SIDE = 512
+
+
+def status(library: Library) -> schemas.Status:
+    state, index = library.state, library.current()
+    notes = left_out_lines(index.skipped, index.notes) if index and state == "ready" else []
+    counts = {"images": len(index or ()), "done": library.done, "total": library.total}
+    return schemas.Status(state=state, source=library.source, error=library.error, notes=notes, **counts)
+
+
+def ask(library: Library, asked: schemas.Question) -> schemas.Answer:
+    view, notes = _view(library, asked)
+    with library.asking() as model:
+        answer, subject = model.answer(view, asked.question), model.pipeline.parse(asked.question).subject
+    shared = {name: getattr(answer, name) for name in schemas.Answer.model_fields if hasattr(answer, name)}
+    own = {"evidence": _photos(view, answer.evidence[: schemas.MAX_RESULTS]), "notes": [*notes, *answer.notes]}
+    return schemas.Answer(**shared | own, subject=subject, cited=len(answer.evidence))
+
+
+def search(library: Library, asked: schemas.Search) -> schemas.Photos:
+    if asked.q is not None and asked.like is not None:
+        raise InputError("Give either words as `q` or an example as `like`.")
+    return _page(library, asked, asked.q if asked.like is None else Path(_original(library.index(), asked.like)))
+
+
+def search_by_image(library: Library, page: schemas.Page, content: bytes) -> schemas.Photos:
+    with tempfile.TemporaryDirectory(prefix="mirage-") as folder:  # a file meets the same checks as any photo
+        (file := Path(folder, "example")).write_bytes(content)
+        try:
+            example = read_image(str(file), min_side=_EXAMPLE_SIDE).pixels
+        except UnreadableImage as error:
+            raise InputError(f"That file cannot be read: {error}. Send a JPEG, PNG or WebP image.") from error
+    return _page(library, page, example)
+
+
+def describe(library: Library, photo: str) -> schemas.Photo:
+    index = library.index()
+    return _photos(index, index.matches([_row(index, photo)], [0.0], by_input_position=False), scored=False)[0]
+
+
+def picture(library: Library, photo: str, side: int) -> bytes:
+    """A JPEG, which any browser shows, and which holds none of the original's metadata."""
+    if (content := thumbnail(_original(library.index(), photo), side)) is None:
+        raise NotFoundError("This photo can no longer be read. Index the folder again.")
+    return content
+
+
+def folders(library: Library) -> list[str]:
+    """The shallowest first."""
+    index = library.index()
+    root, found = os.path.join(index.store.root or "", ""), set()
+    for folder in {os.path.dirname(index.store.composed_paths[entry]) for entry in index.entries.tolist()}:
+        inner = Path(folder.removeprefix(root)) if folder.startswith(root) else Path()
+        found |= {one.as_posix() for one in (inner, *inner.parents) if one.name}
+    return sorted(found, key=lambda name: (name.count("/"), name))[:_MAX_FOLDERS]
+
+
+def _view(library: Library, filters: schemas.Filters) -> tuple[Index, list[str]]:
+    index = library.index()
+    chosen = {name: value for name in schemas.Filters.model_fields if (value := getattr(filters, name))}
+    if not len(view := index.filter(**chosen) if chosen else index):
+        cause = f"None of the {plural(len(index), 'photo')} passes the filters. Widen them, or clear them."
+        raise InputError(" ".join([cause, *view.notes]))
+    return view, library.notes(index)
+
+
+def _page(library: Library, page: schemas.Page, query: Images | None) -> schemas.Photos:
+    view, notes = _view(library, page)
+    size = len(view) if query is None else min(len(view), schemas.MAX_RESULTS)
+    rows = range(size)[page.offset : page.offset + page.limit + 1]  # one more, to tell whether there are
+    if query is None or not rows:
+        matches = view.matches(rows, [0.0] * len(rows), by_input_position=False)
+    else:
+        with library.asking() as model:
+            matches = model.search(view, query, rows.stop)[rows.start :]
+    photos = _photos(view, matches[: page.limit], scored=query is not None)
+    return schemas.Photos(photos=photos, more=len(matches) > page.limit, notes=[*notes, *view.notes])
+
+
+def _photos(view: Index, matches: list[Match], *, scored: bool = True) -> list[schemas.Photo]:
+    ids = _ids(view.rows([match.position for match in matches])).tolist()
+    return [
+        schemas.Photo(
+            id=f"{number:016x}",
+            name=match.path.name if match.path else "",
+            path=str(match.path),
+            taken=match.taken,
+            copies=list(map(str, match.copies)),
+            score=match.score if scored else None,
+            reply=match.reply,
+        )
+        for number, match in zip(ids, matches, strict=True)
+    ]
+
+
+def _ids(index: Index) -> np.ndarray:
+    """An index in memory keeps no hashes, and numbers its images instead."""
+    starts = index.store.listing.sha256.view(">u8")[:, 0][index.entries]
+    return np.where(starts, starts, index.entries.astype(np.uint64))
+
+
+def _row(index: Index, photo: str) -> int:
+    if not len(rows := np.flatnonzero(_ids(index) == np.uint64(int(photo, 16)))):
+        raise NotFoundError("No indexed photo has this id.")
+    return int(rows[0])
+
+
+def _original(index: Index, photo: str) -> str:
+    """Only a file whose bytes are still those that were indexed."""
+    try:
+        return str(index.original(_row(index, photo)))
+    except UnreadableImage as error:
+        raise NotFoundError(f"This photo cannot be opened: {error}. Is its drive connected?") from error
