@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import io
 import os
 import stat
 import threading
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
 from datetime import datetime
@@ -48,23 +49,47 @@ class Picture:
 
 def read_image(source: ImageInput, *, min_side: int) -> Picture:
     """Decode ``source``, reduced by a whole factor as far as keeps its short side at least ``min_side``."""
-    with _opened(source) as image:
-        with _huge_image_turn if image.width * image.height > HUGE_PIXELS else nullcontext():
-            image.draft(None, (min_side, min_side))  # a JPEG decodes straight to 1/2, 1/4 or 1/8 size
-            image.load()
-            # Read after loading: the TIFF and HEIC readers turn the picture themselves and drop the tag.
-            turn, taken = exif.read(image)
-            pixels = shrink_to_srgb(image, factor=max(1, min(image.size) // min_side))
+
+    def decode(image: Image.Image) -> Picture:
+        image.draft(None, (min_side, min_side))  # a JPEG decodes straight to 1/2, 1/4 or 1/8 size
+        image.load()
+        # Read after loading: the TIFF and HEIC readers turn the picture themselves and drop the tag.
+        turn, taken = exif.read(image)
+        pixels = shrink_to_srgb(image, factor=max(1, min(image.size) // min_side))
         return Picture(pixels if turn is None else pixels.transpose(turn), taken)
+
+    return _decoded(source, decode)
 
 
 def read_as_stored(source: ImageInput, *, max_side: int) -> Picture:
     """Pillow's plain conversion to RGB, which ignores transparency, colour profiles and EXIF rotation."""
-    with _opened(source) as image, _huge_image_turn if image.width * image.height > HUGE_PIXELS else nullcontext():
+
+    def decode(image: Image.Image) -> Picture:
         image.load()
         factor = -(-max(image.size) // max_side)
         plain = factor == 1 and image.mode not in DEEP_MODES  # which that conversion would turn white
         return Picture(image.convert("RGB") if plain else shrink_to_srgb(image, factor), exif.read(image)[1])
+
+    return _decoded(source, decode)
+
+
+def _decoded(source: ImageInput, decode: Callable[[Image.Image], Picture]) -> Picture:
+    with _opened(source) as image, _huge_image_turn if image.width * image.height > HUGE_PIXELS else nullcontext():
+        file = getattr(image, "fp", None) if image.format == "JPEG" else None
+        try:
+            return decode(image)
+        except OSError:
+            if file is None:
+                raise
+            # It may lack only its end marker. If so, whatever is put in front of that marker changes no pixel.
+            file.seek(0)
+            content = file.read().removesuffix(b"\xff")
+            one, other = (
+                decode(Image.open(io.BytesIO(content + fill * 64 + b"\xff\xd9"))) for fill in (b"\0", b"\xaa")
+            )
+            if one != other:
+                raise
+            return one
 
 
 def check_header(path: str) -> None:

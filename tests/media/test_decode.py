@@ -227,3 +227,17 @@ def test_a_png_with_long_compressed_metadata_is_read(tmp_path):
     info.add_itxt("XML:com.adobe.xmp", "<rdf:li/>" * 500_000, zip=True)
     picture(0).save(tmp_path / "a.png", pnginfo=info)
     assert_looks_like(read(tmp_path / "a.png"), np.asarray(picture(0)))
+
+
+@pytest.mark.parametrize("progressive", [False, True])
+def test_a_jpeg_without_its_end_marker_is_read_and_one_cut_shorter_is_not(tmp_path, progressive):
+    noise = np.random.default_rng(0).integers(0, 256, (96, 128, 3), dtype=np.uint8)
+    Image.fromarray(noise).save(file := tmp_path / "a.jpg", progressive=progressive, quality=90)
+    content, whole = file.read_bytes(), read_image(file, min_side=64)
+    for lost in (1, 2):
+        file.write_bytes(content[:-lost])
+        assert read_image(file, min_side=64) == whole
+    for lost in (40, 500, len(content) // 2):
+        file.write_bytes(content[:-lost])
+        with pytest.raises(UnreadableImage, match="damaged"):
+            read_image(file, min_side=64)

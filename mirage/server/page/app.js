@@ -252,7 +252,7 @@ ondrop = (event) => {
   $("drop").hidden = true;
   searchBy(event.dataTransfer.files[0]);
 };
-onpaste = (event) => searchBy(event.clipboardData.files[0]);
+document.onpaste = (event) => searchBy(event.clipboardData.files[0]);
 onpopstate = route;
 
 route();

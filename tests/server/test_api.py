@@ -1,0 +1,184 @@
+import io
+import os
+import re
+import socket
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor, as_completed
+
+import httpx
+import pytest
+from PIL import Image
+
+from mirage.cli import main
+from mirage.index import writer
+from mirage.index.embedding import Embedder
+from mirage.server import app, guards, library, service
+from tests.server.conftest import wait_for
+from tests.tiny import picture
+
+
+def ask(client, question="How many photos show a dog?", **filters):
+    return client.post("/api/ask", json={"question": question, **filters})
+
+
+def names(response):
+    return [photo["name"] for photo in response.json()["photos"]]
+
+
+@pytest.mark.parametrize("kind", ["folder", "index", "uncached"])
+def test_answers_and_searches_are_the_models(serve, model, photos, tmp_path, kind):
+    index = model.index(photos, tmp_path / "index")
+    client = serve(tmp_path / "index" if kind == "index" else photos, cache=kind != "uncached")
+    reply, expected = ask(client).json(), model.answer(index, "How many photos show a dog?")
+    assert (reply["text"], reply["read_as"], reply["subject"]) == (expected.text, expected.read_as, "dog")
+    assert [photo["path"] for photo in reply["evidence"]] == [str(match.path) for match in expected.evidence]
+    pages = [client.get("/api/search", params={"q": "cat", "offset": at, "limit": 4}) for at in (0, 4, 8)]
+    assert [name for page in pages for name in names(page)] == [m.path.name for m in model.search(index, "cat")]
+    assert [page.json()["more"] for page in pages] == [True, False, False]
+
+    third = client.get("/api/search").json()["photos"][3]
+    assert names(client.get("/api/search", params={"like": third["id"]}))[0] == "3.png"
+    assert names(client.post("/api/search/image", content=(photos / "4.png").read_bytes()))[0] == "4.png"
+    assert client.get(f"/api/photos/{third['id']}").json() == third
+    assert Image.open(io.BytesIO(client.get(f"/api/photos/{third['id']}/image").content)).size == picture(3).size
+
+
+def test_filters_and_odd_names(serve, photos):
+    (photos / "trip" / "day").mkdir(parents=True)
+    (exif := Image.Exif()).update({0x8769: {36867: "2024:06:30 12:00:00"}})
+    picture(9).save(photos / "trip" / "day" / os.fsdecode(b"caf\xe9.jpg"), exif=exif)
+    client = serve(photos)
+    assert client.get("/api/folders").json() == ["trip", "trip/day"]
+    for filters in ({"folder": "trip"}, {"since": "2024-06", "until": "2024"}):
+        (photo,) = client.get("/api/search", params=filters).json()["photos"]
+        assert (photo["name"], photo["taken"]) == ("caf\\xe9.jpg", "2024-06-30T12:00:00")
+        assert ask(client, **filters).json()["considered"] == 1
+
+
+def test_bad_requests_name_their_cause(serve, photos):
+    client, json = serve(photos), {"Content-Type": "application/json"}
+    cases = [
+        (ask(client, " "), 400, "empty"),
+        (ask(client, "x" * 20_001), 422, "question.*20000"),
+        (ask(client, since="June"), 400, "not a date"),
+        (ask(client, folder=".."), 200, None),
+        (ask(client, folder="/nowhere"), 400, "passes the filters"),
+        (ask(client, folder="a\0"), 422, "folder"),
+        (ask(client, colour="red"), 422, "colour"),
+        (client.post("/api/ask", content=b"{", headers=json), 422, "JSON"),
+        (client.post("/api/ask", content=b'{"question": "\\ud800"}', headers=json), 422, "question"),
+        (client.post("/api/ask", content=b" " * (guards.MAX_JSON_BYTES + 1), headers=json), 413, "limit"),
+        (client.post("/api/ask", content=iter([b" " * 2**16] * 5), headers=json), 413, "limit"),
+        (client.post("/api/search/image", content=b"no image"), 400, "cannot be read"),
+        (client.get("/api/search", params={"q": "a", "like": "0" * 16}), 400, "either"),
+        (client.get("/api/search", params={"limit": 10**6}), 422, "limit"),
+    ]
+    for response, status, message in cases:
+        assert response.status_code == status, response.text
+        assert message is None or re.search(message, response.json()["error"])
+
+
+def test_only_indexed_images_are_served(serve, photos, tmp_path):
+    client = serve(photos)
+    first = client.get("/api/search").json()["photos"][0]
+    picture(99).save(tmp_path / "private.png")
+    (photos / "0.png").unlink()
+    (photos / "0.png").symlink_to(tmp_path / "private.png")
+    assert "changed since" in client.get(f"/api/photos/{first['id']}/image").json()["error"]
+    for path in (f"api/photos/{'f' * 16}/image", "api/photos/1.png/image", "%2e%2e/app.py", photos / "1.png"):
+        assert client.get(f"/{path}").status_code in (404, 422)
+
+
+def test_other_hosts_and_sites_are_refused(serve, photos):
+    client = serve(photos)
+    foreign = [{"Host": "example.test"}, {"Host": "localhost.example.test:80"}, {"Sec-Fetch-Site": "cross-site"}]
+    foreign += [{"Origin": origin} for origin in ("http://example.test", "null", "http://127.0.0.1:1")]
+    assert {client.get("/api/status", headers=headers).status_code for headers in foreign} == {403}
+    own = [{"Host": "localhost:1"}, {"Host": "[::1]"}, {"Origin": str(client.base_url)}]
+    assert {client.get("/api/status", headers=headers).status_code for headers in own} == {200}
+    assert "/api/ask" in client.get("/openapi.json").json()["paths"]
+
+
+def test_a_token_is_needed_once_there_is_one(serve, photos):
+    client = serve(photos, token="right-token")
+    for path in ("/", "/openapi.json", "/api/status", "/?token=wrong", "/?token=é", "/api/status?token=right-token"):
+        assert client.get(path).status_code == 401
+    assert client.get("/api/status", headers={"Authorization": "Bearer right-token", "Host": "nas"}).status_code == 200
+    assert client.get("/?token=right-token", follow_redirects=True).url.query == b""
+    assert client.get("/api/status").status_code == 200
+
+
+def test_twenty_clients_get_their_own_answers(serve, model, photos):
+    client = serve(photos)
+    words = [
+        f"{colour} {thing}" for colour in ("red", "blue", "big", "old") for thing in ("dog", "cat", "bus", "car", "cup")
+    ]
+    with ThreadPoolExecutor(20) as pool:
+        replies = list(pool.map(lambda thing: ask(client, f"Is there a {thing}?").json(), words))
+    expected = model.answer(photos, [f"Is there a {thing}?" for thing in words])
+    assert [(one["question"], one["confidence"]) for one in replies] == [(a.question, a.confidence) for a in expected]
+    assert len({one["confidence"] for one in replies}) > 1
+
+
+def test_a_full_queue_refuses_while_the_rest_wait(serve, photos, monkeypatch):
+    monkeypatch.setattr(app, "MAX_WAITING", 3)
+    client, gate, real = serve(photos), threading.Event(), service.ask
+    monkeypatch.setattr(service, "ask", lambda *args: gate.wait(60) and real(*args))
+    with ThreadPoolExecutor(5) as pool:
+        replies = as_completed([pool.submit(ask, client) for _ in range(5)])
+        refused = [next(replies).result() for _ in range(2)]
+        assert client.get("/api/status").status_code == 200
+        gate.set()
+        assert [reply.result().status_code for reply in replies] == [200] * 3
+    assert [(reply.status_code, reply.headers["Retry-After"]) for reply in refused] == [(503, "2")] * 2
+
+
+def test_it_answers_from_what_is_indexed_so_far_and_says_so(serve, photos, monkeypatch):
+    monkeypatch.setattr(writer, "COMMIT_SECONDS", 0)
+    monkeypatch.setattr(library, "_REOPEN_SECONDS", 0)
+    gate, real = threading.Event(), Embedder.__call__
+
+    def stalling(self, jobs):
+        for number, result in enumerate(real(self, jobs)):
+            assert number < 4 or gate.wait(60)
+            yield result
+
+    monkeypatch.setattr(Embedder, "__call__", stalling)
+    client = serve(photos, until="indexing")
+    wait_for(lambda: client.get("/api/status").json()["done"] == 4)
+    reply = ask(client).json()
+    gate.set()
+    assert (reply["considered"], "the 4 photos indexed so far" in reply["notes"][0]) == (4, True)
+    wait_for(lambda: client.get("/api/status").json()["state"] == "ready")
+    assert (ask(client).json()["considered"], ask(client).json()["notes"]) == (6, [])
+
+
+def test_a_folder_without_photos_says_so(serve, tmp_path):
+    client = serve(tmp_path, until="failed")
+    assert "No readable image" in client.get("/api/status").json()["error"]
+    assert ask(client).status_code == 503
+
+
+def test_the_command(tiny_folder, photos, capsys):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        assert main(["serve", str(photos), "--port", str(taken.getsockname()[1])]) == 1
+    assert main(["serve", str(photos / "none")]) == 1
+    assert re.search("another --port.*does not exist", capsys.readouterr().err, re.DOTALL)
+    command = [sys.executable, "-m", "mirage", "serve", photos, "--port", "0", "--model", tiny_folder]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            url = re.search(r"http://127\.0\.0\.1:\d+/ ", server.stdout.readline())[0].strip()
+            with httpx.Client(base_url=url, timeout=60, trust_env=False) as client:
+                assert "Ask about your photos" in client.get("/").text
+                wait_for(lambda: client.get("/api/status").json()["images"] == 6)
+        finally:
+            server.terminate()
+
+
+def test_any_address_but_loopback_gets_a_token(monkeypatch):
+    from mirage.cli.serve import _token
+
+    monkeypatch.delenv("MIRAGE_TOKEN", raising=False)
+    assert [_token(address) is None for address in ("127.0.0.1", "::1", "0.0.0.0", "::")] == [True, True, False, False]

@@ -1,0 +1,122 @@
+"""The page, in a real Chromium."""
+
+import os
+import shutil
+import threading
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from mirage.server import service
+from tests.tiny import picture
+
+MARKUP = "<img src=x onerror=alert(1)>"
+COUNT = "How many photos show a dog?"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (program := shutil.which("chromium") or shutil.which("google-chrome")):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs chromium on the PATH")
+    expect.set_options(timeout=30_000)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a server's page, and afterwards sees that it raised no error and loaded nothing from elsewhere."""
+    problems, context = [], browser.new_context()
+
+    def visit(client, path=""):
+        page, home = context.new_page(), str(client.base_url)
+        page.on("pageerror", lambda error: problems.append(error))
+        page.on("dialog", lambda dialog: problems.append(dialog))
+        page.on("request", lambda request: home in request.url or problems.append(request.url))
+        page.goto(f"{home}/{path}")
+        return page
+
+    yield visit
+    context.close()
+    assert not problems
+
+
+def test_asking_and_looking_by_keyboard_with_back_and_reload(serve, visit, model, photos):
+    page, expected = visit(serve(photos)), model.answer(photos, COUNT)
+    expect(page.locator(".card")).to_have_count(6)
+    page.keyboard.type(f"{COUNT}\n")
+    expect(page.locator("h1")).to_have_text(expected.text)
+    expect(page.locator("#answer")).to_contain_text(f"Read as: {expected.plan}")
+    expect(page.locator(".card")).to_have_count(6)
+    expect(page.locator(".cited .card")).to_have_count(len(expected.evidence))
+
+    for _ in range(4):  # past Ask, Filters and Search by image
+        page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+    expect(page.locator("dialog dl")).to_contain_text(str(photos))
+    first = page.locator("#viewer-name").inner_text()
+    page.keyboard.press("ArrowRight")
+    expect(page.locator("#viewer-name")).not_to_have_text(first)
+    page.keyboard.press("Escape")
+    page.wait_for_url(lambda url: "photo=" not in url)
+
+    page.locator(".card").first.click()
+    page.get_by_text("More like this").click()
+    expect(page.locator("h1")).to_have_text("Photos like this one")
+    expect(page.locator(".card").first).to_contain_text(first)
+    for step in (page.go_back, page.reload):
+        step()
+        expect(page.locator("h1")).to_have_text(expected.text)
+        expect(page.locator("#q")).to_have_value(COUNT)
+
+
+def test_names_and_questions_stay_text_at_a_phones_width(serve, visit, photos):
+    picture(9).save(photos / f"{MARKUP}{'long' * 30}.png")
+    page = visit(serve(photos), f"?q=Is there a {MARKUP}?")
+    page.set_viewport_size({"width": 340, "height": 700})
+    page.locator(".card", has_text=MARKUP).click()
+    expect(page.locator("dialog dl")).to_contain_text(MARKUP)
+    assert page.locator("img[src=x]").count() == 0
+    assert page.evaluate("Math.max(document.documentElement.scrollWidth, viewer.scrollWidth)") <= 340
+
+
+def test_scrolling_filtering_and_dropping_an_image(serve, visit, photos):
+    (photos / "trip").mkdir()
+    for number in range(100, 200):
+        picture(number).save(photos / "trip" / f"{number}.png")
+    page = visit(serve(photos))
+    expect(page.locator(".card")).to_have_count(48)
+    page.keyboard.press("Tab")
+    page.keyboard.press("End")
+    expect(page.locator(".card")).to_have_count(96)
+
+    page.get_by_text("Filters").click()
+    page.get_by_label("From").fill("soon")
+    page.get_by_text("Apply").click()
+    expect(page.locator("#answer")).to_contain_text("Write the year first")
+    page.get_by_label("From").fill("")
+    page.get_by_label("Folder").fill("trip")
+    page.keyboard.press("Enter")
+    expect(page.locator(".card").first).to_contain_text("100.png")
+
+    drop = """bytes => {
+        const dataTransfer = new DataTransfer();
+        dataTransfer.items.add(new File([new Uint8Array(bytes)], "example.png"));
+        document.body.dispatchEvent(new DragEvent("drop", {dataTransfer, bubbles: true}));
+    }"""
+    page.evaluate(drop, list((photos / "trip" / "150.png").read_bytes()))
+    expect(page.locator(".card").first).to_contain_text("150.png")
+
+
+def test_a_question_waits_for_the_model_and_failures_say_what_to_do(serve, visit, model, photos, tmp_path, monkeypatch):
+    gate = threading.Event()
+    page = visit(serve(photos, until="loading", load=lambda: gate.wait(60) and model), f"?q={COUNT}")
+    expect(page.locator("#status")).to_contain_text("Loading the model")
+    gate.set()
+    expect(page.locator("#answer")).to_contain_text("Read as")
+
+    monkeypatch.setattr(service, "ask", lambda *_: 1 / 0)
+    page.locator("#q").press("Enter")
+    expect(page.locator("#answer")).to_contain_text("The server failed")
+    (tmp_path / "empty").mkdir()
+    expect(visit(serve(tmp_path / "empty", until="failed")).locator("#answer")).to_contain_text("No readable image")
