@@ -16,7 +16,7 @@ from mirage.config import LexiconSize
 _WHOLENESS = 0.5  # of the other words, since many name a scene
 _USUAL_SCORE = -6.0  # of a word that nobody said, in an average photo. Puts the last ones named near zero
 _PRIOR = 0.8  # the power of how often a word was said
-_COMPANY = 0.3  # against the word that it is added to
+_COMPANY, _DOUBT = 0.3, 0.5  # against the word that they are added to
 
 
 @torch.no_grad()
@@ -51,5 +51,6 @@ def add_lexicon(
     lexicon.spellings.copy_(torch.tensor([ids + [NO_PIECE] * (MAX_PIECES - len(ids)) for ids in spellings]).flatten())
     words = torch.stack([llm.embed([ids])[0].float().mean(dim=0) for ids in spellings])
     lexicon.company.copy_((words[:count] - words.mean(dim=0)) * _COMPANY)  # what all words share tells nothing
+    lexicon.sureness[:, 0] = (llm.embed([llm.prompt.words(" maybe")])[0].mean(dim=0) - words.mean(dim=0)) * _DOUBT
     backbone.projector = projector.train(backbone.training)
     backbone.configure(config)

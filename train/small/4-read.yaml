@@ -1,4 +1,4 @@
-# The projector learns to have a frozen Llama answer, about one photo and among several. Tokens stay as they are.
+# Llama learns to answer about one photo and among several. Tokens stay as they are, and LoRA is off for pixels.
 model:
   class_path: mirage.training.cotraining.CoTraining
   init_args:
@@ -6,12 +6,13 @@ model:
     export: runs/small/4-read
     export_dtype: float16
     dtype: bfloat16
-    llama: frozen
+    llama: lora
+    lora: {rank: 16, alpha: 32, dropout: 0, targets: [q_proj, k_proj, v_proj, o_proj]}
     compile_llama: true
     train_qformer: false
     train_retriever: false
     retriever_weight: 0
-    learning_rate: 1e-3
+    learning_rate: 6e-4
     warm_up: 20
     weight_decay: 0.05
 data:
@@ -31,7 +32,7 @@ data:
 trainer:
   default_root_dir: runs/small/logs/4-read
   devices: 1
-  max_epochs: 1
+  max_steps: 1400
   gradient_clip_val: 1.0
   log_every_n_steps: 5
   callbacks:  # for the learning curve

@@ -14,9 +14,9 @@ from mirage.config import LexiconSize
 
 MAX_PIECES = 4  # of one word
 NO_PIECE = -1
-STEP = 0.05  # of a layer's output, since Llama's embeddings are small
+_STEP = 0.05  # of a layer's output, since Llama's embeddings are small
 _MAX_THINGS = 12  # named for one image
-_LEAST_SCORE = -0.7  # for naming a thing. Llama is told how sure each word is, and draws the line itself
+_LEAST_SCORE = -0.2  # for naming a thing, at even odds. Llama is also told how sure each word is
 _FOCUS = 1.5  # multiplies a word's matches before they weigh the tokens that it is read from
 _HIDDEN_WIDTH = 128
 
@@ -58,7 +58,7 @@ class Lexicon(nn.Module):
         # The image's other things, by which Llama can tell one image's words from another's.
         there = scores[:, : self.things].sigmoid().square()
         company = there @ self.company / there.norm(dim=1, keepdim=True).clamp(min=1)
-        return table(ids) + doubtful.lerp(certain, sure) + (look + place) * STEP + company[:, None] + self.slots
+        return table(ids) + doubtful.lerp(certain, sure) + (look + place) * _STEP + company[:, None] + self.slots
 
     def scores(self, tokens: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         """Each word's logit in each image, [images, words], and at each of its tokens, [images, words, tokens]."""

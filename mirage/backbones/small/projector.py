@@ -5,8 +5,10 @@ from __future__ import annotations
 import torch
 from torch import nn
 
-from mirage.backbones.small.lexicon import STEP, Lexicon
+from mirage.backbones.small.lexicon import Lexicon
 from mirage.config import MirageConfig
+
+_BESIDE_WORDS = 0.002  # at full weight, the two layers drown the words within a few hundred steps
 
 
 class Projector(nn.Module):
@@ -23,4 +25,4 @@ class Projector(nn.Module):
         """[images, tokens, token width] -> [images, tokens, Llama's width]. ``table`` embeds Llama's token ids."""
         tokens = tokens.to(next(self.parameters()))
         free = self.mlp(tokens * self.input_scale)
-        return free if self.lexicon is None else self.lexicon(tokens, table) + free * STEP
+        return free if self.lexicon is None else self.lexicon(tokens, table) + free * _BESIDE_WORDS
