@@ -42,10 +42,13 @@ class Listing:
     def of(cls, entries: Iterable[tuple]) -> Listing:
         """From tuples laid out as ``Entry``."""
         names, *numbers, taken, hashes = list(zip(*entries, strict=True)) or [()] * len(Entry._fields)
+        position, block, row = (np.array(column, np.int32) for column in numbers)
         return cls(
             np.frombuffer(b"".join(names), np.uint8),
             np.cumsum([0, *map(len, names)]),
-            *(np.array(column, np.int32) for column in numbers),
+            position,
+            block,
+            row,
             np.array(taken, _DATE).view(np.int64),
             np.frombuffer(b"".join(hashes), np.uint8).reshape(len(names), len(NO_HASH)),
         )

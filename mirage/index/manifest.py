@@ -120,5 +120,5 @@ def _digest(arrays: dict[str, np.ndarray]) -> str:
     digest = xxhash.xxh3_128()
     for name, array in sorted(arrays.items()):
         digest.update(f"{name} {array.dtype} {array.shape}".encode())
-        digest.update(array.reshape(-1).view(np.uint8))
+        digest.update(array.reshape(-1).view(np.uint8).data)
     return digest.hexdigest()

@@ -39,7 +39,7 @@ def ask(library: Library, asked: schemas.Question) -> schemas.Answer:
         answer, subject = model.answer(view, asked.question), model.pipeline.parse(asked.question).subject
     shared = {name: getattr(answer, name) for name in schemas.Answer.model_fields if hasattr(answer, name)}
     own = {"evidence": _photos(view, answer.evidence[: schemas.MAX_RESULTS]), "notes": [*notes, *answer.notes]}
-    return schemas.Answer(**shared | own, subject=subject, cited=len(answer.evidence))
+    return schemas.Answer.model_validate(shared | own | {"subject": subject, "cited": len(answer.evidence)})
 
 
 def search(library: Library, asked: schemas.Search) -> schemas.Photos:

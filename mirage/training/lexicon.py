@@ -34,8 +34,8 @@ def add_lexicon(
     projector = Projector(config, backbone.tokens_per_image, backbone.token_width).to(backbone.device)
     lexicon, retriever, llm, count = projector.lexicon, backbone.retriever, backbone.load_llm(), len(things)
     assert lexicon is not None
-    nn.init.zeros_(projector.mlp[-1].weight)
-    nn.init.zeros_(projector.mlp[-1].bias)
+    for parameter in projector.mlp[-1].parameters():
+        nn.init.zeros_(parameter)
 
     text = backbone.encoder.embed_text([*things, *others])
     gains = text.new_tensor([config.verdict.score] * count + [1.0] * len(others)) * retriever.scale

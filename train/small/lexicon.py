@@ -16,6 +16,7 @@ from pathlib import Path
 import torch
 
 from mirage import MirageModel
+from mirage.backbones.small.backbone import SmallBackbone
 from mirage.formats.captions import read_captions
 from mirage.formats.examples import Caption
 from mirage.model import save
@@ -66,6 +67,7 @@ def main() -> None:
     model = MirageModel.from_pretrained(args.model)
     with torch.no_grad():
         tokens = model.encode([photo.path for photo in photos[:: len(photos) // SAMPLE]])
+    assert isinstance(model.backbone, SmallBackbone)
     add_lexicon(model.backbone, classes, others, tokens)
     save(model, args.out, whole=False)
     (args.out / "words.txt").write_text("\n".join([*classes, *others]) + "\n", encoding="utf-8")

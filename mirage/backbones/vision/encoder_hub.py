@@ -86,7 +86,8 @@ class SiglipEncoder(_HubEncoder):
         hub.check_complete(folder, towers.state_dict().keys() - stored.keys())
         towers.load_state_dict({name: stored[name].float() for name in towers.state_dict()}, assign=True)
         sizes = {"side": seeing.image_size, "patch": seeing.patch_size, "text_window": reading.max_position_embeddings}
-        super().__init__(*towers.values(), folder=folder, class_tokens=0, text_width=seeing.hidden_size, **sizes)
+        vision, text = towers.values()
+        super().__init__(vision, text, folder, class_tokens=0, text_width=seeing.hidden_size, **sizes)
 
     def _plain_blocks(self, hidden: torch.Tensor) -> torch.Tensor:
         return self.vision.encoder(hidden)

@@ -58,7 +58,8 @@ def read_photos(
 
 def _read_said(files: Sequence[Path]) -> tuple[dict[int, list[str]], dict[int, list[Turn]]]:
     """Captions and questions, by their photo's id."""
-    captions, asked = defaultdict(list), defaultdict(list)
+    captions: dict[int, list[str]] = defaultdict(list)
+    asked: dict[int, list[Turn]] = defaultdict(list)
     for file in files:
         for record in read_records(file):
             with located(file, "read as questions or captions"):
