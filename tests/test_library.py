@@ -36,7 +36,7 @@ def test_the_loss_is_language_plus_relevance(model):
     losses = []
     for row, (image, question, answer) in enumerate([(1, QUESTION, "Red"), (2, "Why?", "No reason")]):
         target = llm.prompt.reply(answer) + llm.prompt.end_of_reply
-        shown = llm.prompt.turn([llm.prompt.image(model.backbone.projector(tokens)[image])], question)
+        shown = llm.prompt.turn([llm.prompt.image(model.backbone.project(tokens)[image])], question)
         logits = llm.llama(inputs_embeds=llm.embed([*shown, target])).logits[0, -len(target) - 1 : -1]
         torch.testing.assert_close(out.logits[row, : len(target)], logits, atol=1e-4, rtol=1e-4)
         losses.append(functional.cross_entropy(logits, torch.tensor(target), reduction="none"))

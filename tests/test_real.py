@@ -85,7 +85,7 @@ def test_the_wheel_answers_outside_the_checkout_without_a_warning(real, tmp_path
     assert (result.returncode, result.stderr) == (0, "")
     reply, cited, reading = result.stdout.splitlines()
     assert ("coffee" in reply.lower(), 'Read as: Find "cup"' in reading) == (True, True)
-    assert cited.endswith(os.path.join("photos", "coffee.png"))
+    assert cited.split()[1] == os.path.join("photos", "coffee.png")
     assert "data:image/jpeg" in (tmp_path / "page.html").read_text()
 
 

@@ -142,7 +142,9 @@ def test_a_plan_reads_the_image_that_it_picks(ask, model, photos, readers):
     configure(model, compressed_trained=True)
     plan, index = Last(Shows("dog"), Read(OPEN)), model.index(photos)
     answer = ask(FOUR, images=index, plan=plan)
-    assert (answer.text, cited(answer)) == (ask([9], images=photos / "4.png").text, [4])
+    alone = ask([9], images=photos / "4.png", plan=plan)
+    assert (answer.text, cited(answer)) == (alone.text, [4])
+    assert answer.text != ask([9], images=photos / "0.png", plan=plan).text
     assert "cut at max_new_tokens=4" in answer.notes[0]
     assert ask(FOUR, images=index, plan=plan, choices=["red", "blue"]).text in ("red", "blue")
     assert set(readers) == {"detail"}

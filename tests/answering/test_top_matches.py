@@ -228,7 +228,7 @@ def test_the_compressed_reader_is_refused_until_trained_and_then_needs_no_origin
     monkeypatch.setattr(model.backbone.llm, "generate", lambda pieces, n: prompts.append(pieces) or generate(pieces, n))
     assert cited(ask([-9, 5, -9, -9, -9, -9], images=index, reader="compressed")) == [1]
     (shown,) = [piece for piece in prompts[0] if isinstance(piece, torch.Tensor)]
-    torch.testing.assert_close(shown, model.backbone.projector(index.tokens(1)[None])[0])
+    torch.testing.assert_close(shown, model.backbone.project(index.tokens(1)[None])[0])
     assert len(shown) == 32
 
 

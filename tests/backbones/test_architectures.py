@@ -50,7 +50,7 @@ def outputs(model):
     pixels = torch.stack([model.backbone.encoder.preprocessing.resize(tiny.picture(seed)) for seed in range(3)])
     tokens, reader = model.backbone.qformer(model.backbone.encoder(pixels)), model.backbone.load_llm()
     assert tokens.shape[:2] == (3, model.backbone.tokens_per_image)
-    context, target = reader.prompt.caption(reader.prompt.image(model.backbone.projector(tokens)[0]), "a cat")
+    context, target = reader.prompt.caption(reader.prompt.image(model.backbone.project(tokens)[0]), "a cat")
     return model.backbone.score(tokens, model.backbone.embed(["cat", "a red dog"])), reader.llama(
         inputs_embeds=reader.embed([*context, target])
     ).logits

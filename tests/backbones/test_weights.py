@@ -13,7 +13,7 @@ def test_a_phrase_is_embedded_once_while_it_is_recent(model, monkeypatch):
     monkeypatch.setattr(encoder, "_REMEMBERED_PHRASES", 2)
     tower, batches = model.backbone.encoder, []
     tower.forget_phrases()
-    tower.text.register_forward_hook(lambda _, __, output: batches.append(len(output.pooler_output)))
+    tower.text.register_forward_hook(lambda _, __, output: batches.append(len(output)))
     first = tower.embed_text(["cat", "dog", "Cat ", "red"])
     expected = first.clone()
     first.zero_()

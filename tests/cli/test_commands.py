@@ -42,21 +42,21 @@ def test_ask_prints_the_answer_then_its_files(run, model, photos, tmp_path):
     }
     lines = run("ask", photos, QUESTION, "-k", 2, "--html", tmp_path / "a.html").splitlines()
     assert lines[0].startswith(expected.text)
-    assert [line.split() for line in lines[1:3]] == [[f"{m.score:.2f}", str(m.path)] for m in expected.evidence]
+    assert lines[1:3] == [f"  {match.score:.2f}  {match.path}  {match.reply}" for match in expected.evidence]
     assert lines[3] == f"Skipped {photos / 'bad.jpg'}: empty file"
     assert (tmp_path / "a.html").read_text() == expected.to_html()
 
 
 def test_ask_scans_and_prints_its_plan_after_a_short_list(run, tmp_path):
     for number in range(25):
-        picture(0).save(tmp_path / f"{number}.png")
+        picture(number).save(tmp_path / f"{number}.png")
     question = "How many photos are there?"
     count, *files, more, plan = run("ask", tmp_path, question).splitlines()
     assert (count, len(files), more) == ("25", 20, "  and 5 more, which -k 25 or --json lists")
     assert "Covered 25 images" in plan
     assert run("ask", tmp_path, question, "-k", 25).count(".png") == 25
     answer = run("ask", tmp_path, question, "--json")
-    assert (len(answer["evidence"]), answer["plan"]) == (25, plan)
+    assert (len(answer["evidence"]), f"Read as: {answer['plan']}") == (25, plan)
 
 
 def test_asks_flags_reach_the_model(run, photos, planner_folder, monkeypatch):

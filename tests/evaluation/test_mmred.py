@@ -121,7 +121,7 @@ def test_mirage_gets_frames_and_the_question_and_a_scan_nothing_more(run, monkey
     calls = []
 
     class Model:
-        def answer(self, images, q, choices=None, strategy=None, abstain=True, max_new_tokens=0):
+        def answer(self, images, q, choices=None, strategy=None, abstain=True, prior="natural", max_new_tokens=0):
             calls.append((images, q, choices, strategy))
             return Answer(
                 question=q, text="The Garden.", found=True, evidence=[], confidence=None, considered=2, skipped=[]

@@ -110,7 +110,7 @@ def test_smolvlm_answers_as_it_does_in_plain_transformers():
     reader, asked = load_vlm(stock), "Is the cup red?"
     with torch.no_grad():
         first = stock(**inputs(asked)).logits[0, -1].softmax(dim=0)
-    yes, no = (first[processor.tokenizer.encode(word)[0]] for word in (" Yes", " No"))
+    yes, no = (float(first[processor.tokenizer.encode(word)[0]]) for word in (" Yes", " No"))
     assert reader.choose([cup], asked, ["yes", "no"])[0] == pytest.approx(yes / (yes + no), abs=0.01)
     probs = reader.choose([cup], question, ["coffee grinder", "coffee", "penguin"])
     assert (sum(probs), max(probs)) == (pytest.approx(1), probs[1])

@@ -56,6 +56,12 @@ def table(parser, name):
     return {"shortest": line({}), "arguments": {flag: row(flag, action) for flag, action in found.items()}}
 
 
+def value_of(args, action, then):
+    """An argument that took one value may have come to take several."""
+    value = plain(getattr(args, action.dest))
+    return value[0] if action.nargs == "+" and isinstance(then, str) and len(value) == 1 else value
+
+
 @pytest.mark.parametrize("name", COMMANDS)
 def test_every_flag_means_what_it_did(release, command, name):
     parser = build_parser()
@@ -64,10 +70,10 @@ def test_every_flag_means_what_it_did(release, command, name):
     for flag, old in then["arguments"].items():
         assert flag in found, f"{name} has lost {flag}"
         action = found[flag]
-        assert_holds(plain(getattr(shortest, action.dest)), old["default"], where=f"the default of {flag}")
+        assert_holds(value_of(shortest, action, old["default"]), old["default"], where=f"the default of {flag}")
         assert action.choices is None or (old["choices"] and set(old["choices"]) <= set(action.choices)), flag
         for line, value in old["lines"].items():
-            assert_holds(plain(getattr(parser.parse_args(line.split()), action.dest)), value, where=line)
+            assert_holds(value_of(parser.parse_args(line.split()), action, value), value, where=line)
     assert "usage" in command(f"{name} --help")
 
 

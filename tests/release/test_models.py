@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from mirage import Index, MirageModel
+from mirage.answering.reading import Readers
 from mirage.plans import All, Count, Date, First, List, Shows
 
 PHOTOS = ["photos/a.png", "photos/b.png", "photos/copy.png", "photos/trip/c.jpg", "photos/trip/d.jpg"]
@@ -16,7 +17,7 @@ SCORE = 2e-3  # tokens are stored in float16
 
 
 def scores(model, images, query):
-    return {match.path.name: match.score for match in model.search(images, query)}
+    return {path.name: match.score for match in model.search(images, query) for path in (match.path, *match.copies)}
 
 
 def behaviour(model, readers):
@@ -43,7 +44,8 @@ def behaviour(model, readers):
         ("training/paper-lora/export", ["compressed"]),
     ],
 )
-def test_a_checkpoint_scores_and_replies_as_it_did_and_can_be_saved_again(release, name, readers):
+def test_a_checkpoint_scores_and_replies_as_it_did_and_can_be_saved_again(release, monkeypatch, name, readers):
+    monkeypatch.setattr(Readers, "prompt", lambda _, request: request.query.text)  # the release asked for no brevity
     planner = {"planner": "checkpoints/small/planner"} if "small-" in name else {}
     model = MirageModel.from_pretrained(name, **PLAIN, **planner)
     model.save_pretrained("again")

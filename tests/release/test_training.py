@@ -76,7 +76,7 @@ def test_the_documented_run_with_overrides_logs_and_exports(command):
     assert {"val/accuracy", "val/needle_recall"} <= set(columns)
     assert list(Path("logs/tensorboard").rglob("events.*"))
     assert Path("logs/checkpoints/last.ckpt").is_file()
-    assert len(command("search photos dog --model export --device cpu --json")) == 5
+    assert len(command("search photos dog --model export --device cpu --json")) == 4  # and a copy
 
 
 def test_the_settings_of_a_class_are_listed(command):

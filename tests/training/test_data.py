@@ -114,10 +114,10 @@ def test_labels_and_answers_about_objects_are_true_and_balanced(world):
         assert colours[0] not in colours[1:]
         for question, answer in sample.turns:
             named = re.findall("red|green|blue", question)
-            if answer in ("Yes.", "No.") and named:
+            if answer in ("Yes", "No") and named:
                 answers.append(answer)
-                assert (answer == "Yes.") == (named[-1] == colours[0]), question
-    assert 0.4 < answers.count("Yes.") / len(answers) < 0.6
+                assert (answer == "Yes") == (named[-1] == colours[0]), question
+    assert 0.4 < answers.count("Yes") / len(answers) < 0.6
 
 
 def test_a_class_that_is_left_out_is_never_named(world):

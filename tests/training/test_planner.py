@@ -83,7 +83,7 @@ def test_the_recipe_trains_only_our_tensors_and_exports_them(wordnet, tmp_path):
     shared = {"encoder": str(tmp_path / "bert")}
     small = {"export": tmp_path / "out", "rank": 2, "width": 16, "layers": 1}
     module = PlannerTraining(**recipe["model"]["init_args"] | shared | small)
-    few = {"wordnet": wordnet, "questions": 32, "batch_size": 8, "splits": 2, "workers": 0}
+    few = {"wordnet": wordnet, "questions": 32, "batch_size": 8, "splits": 2, "workers": 0, "coco": None}
     data = PlannerData(**recipe["data"]["init_args"] | shared | few)
     before = {name: tensor.clone() for name, tensor in module.network.state_dict().items()}
     quiet = {"accelerator": "cpu", "logger": False, "enable_progress_bar": False, "enable_model_summary": False}

@@ -151,7 +151,7 @@ def _counted(where: lang.Condition | None, beliefs: Beliefs) -> tuple[np.ndarray
     if where is not None and len(lang.phrases(where)) > 1:
         # Things that go together are seen together more often than their base rates say, in any collection.
         # Taking that for a trait of this one would double the count.
-        base = float(logit(np.clip(beliefs.usual_rate(where), RAREST, 1 - RAREST)))
+        base = float(logit(np.clip(sigmoid(np.append(logits, base)).mean(), RAREST, 1 - RAREST)))
     return logits, *counting.count_images(logits, base, beliefs.settings)
 
 

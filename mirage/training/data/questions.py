@@ -119,7 +119,7 @@ class Questions:
                     return draw.choice(words), False
             elif absent := [name for name in self._classes[other] if name not in view.shown | view.doubtful]:
                 return self._names.word(self._pick(absent, draw), draw), False
-        name = draw.choice(sorted(self._holding))
+        name = draw.choice(sorted(self._holding.keys() - view.shown - view.doubtful or self._holding))
         return name, name in view.shown | view.doubtful
 
     def _similar(self, classes: Sequence[str], draw: random.Random) -> int:

@@ -106,7 +106,11 @@ class Examples:
                 for before, span in pairwise(request.spans)
             )
         form = config.FORMS.index((request.kind, granted))
-        return Example(words, form, [Tag.NONE if span is None else tags[int(span)] for span in spans], plan)
+        tagged = [Tag.NONE if span is None else tags[int(span)] for span in spans]
+        # With nothing between two phrases, no tag can show where one ends.
+        ends = (places[-1] for kind, places in plan if kind == "<phrase>")
+        run_together = any(tagged[end + 1 : end + 2] == [tagged[end]] for end in ends)
+        return Example(words, form, tagged, [(UNPLANNED, [])] if run_together else plan)
 
     def _with_chatter(self, words: Labelled, form: Form, random: Random) -> Labelled:
         def chatter(rule: str, chance: float) -> Labelled:
