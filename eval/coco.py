@@ -68,5 +68,5 @@ def load_photos(model: MirageModel, coco: Path, work: Path, part: str, limit: in
     written = json.loads((coco / "annotations" / "captions_val2017.json").read_bytes())["annotations"]
     captions = [(rows[one["image_id"]], one["caption"]) for one in written if one["image_id"] in rows]
     paths = [coco.absolute() / "val2017" / image["file_name"] for image in images]
-    index = model.index(paths, work / f"{part}{limit or ''}-{model.backbone.fingerprint[:8]}").subset(paths)
+    index = model.index(paths, work / f"{part}{limit or ''}-{model.backbone.fingerprint[:8]}", ocr=False).subset(paths)
     return Photos(index, [category["name"] for category in labels["categories"]], area, captions)

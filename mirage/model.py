@@ -9,6 +9,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any, Literal, overload
@@ -25,6 +26,7 @@ from mirage.errors import InputError, check_positive, check_text
 from mirage.index import build
 from mirage.index.embedding import Encoding
 from mirage.index.memory import index_in_memory
+from mirage.index.transcription import Ocr
 from mirage.index.view import Index
 from mirage.losses import objective
 from mirage.losses.batch import Batch
@@ -178,6 +180,7 @@ class MirageModel(nn.Module):
         remove: bool = False,
         prune: bool = False,
         rebuild: bool = False,
+        ocr: Ocr = "auto",
         progress: Progress | None = None,
     ) -> Index:
         """Encode ``images`` once, into an index in the folder ``path`` or, without one, in memory.
@@ -189,17 +192,20 @@ class MirageModel(nn.Module):
             remove: take these files or folders out, and leave the rest as they are.
             prune: remove missing files even if they are most of the index, which usually means an unplugged drive.
             rebuild: encode everything again, as an index made with other weights requires.
+            ocr: whether to read the text in pictures, with the ``ocr`` extra. ``"auto"`` reads those that look as if
+                they hold some. Text is added to an index without encoding anything again.
             progress: called with how many of the new and changed files are done, and of how many.
         """
         if progress is not None and not callable(progress):
             raise InputError(f"progress must be a function of (done, total), not {progress!r}.")
         with self._inference():
+            encoding = partial(Encoding.by, self.backbone, ocr=ocr)
             if path is not None:
                 change = build.Change.of(images, path, add=add, remove=remove, prune=prune, rebuild=rebuild)
-                return change.apply(lambda: Encoding.by(self.backbone), progress)[0]
+                return change.apply(encoding, progress)[0]
             if add or remove:
                 raise InputError("add and remove change an index on disk. Give its folder as `path`.")
-            return index_in_memory(gather(images), Encoding.by(self.backbone), on_progress=progress)
+            return index_in_memory(gather(images), encoding(), on_progress=progress)
 
     def encode(self, images: Images) -> torch.Tensor:
         """Each image's tokens, [images, 32, width]. Gradients reach the Q-Former; the encoder is always frozen."""

@@ -8,6 +8,7 @@ from mirage import MirageModel
 from mirage.config import MirageConfig
 from mirage.config.calibration import Blend, Verdict
 from mirage.index.embedding import Embedder
+from mirage.media import ocr
 from tests import tiny
 from tests.dictated import ask, reader_logits, readers  # noqa: F401
 
@@ -21,6 +22,18 @@ def own_cache(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("MIRAGE_QUIET", "0")  # set, so that what --quiet writes is undone
     monkeypatch.delenv("MIRAGE_NO_CACHE", raising=False)
     return folder
+
+
+@pytest.fixture(autouse=True)
+def no_ocr(request, monkeypatch):
+    """To a random model, every other picture looks like text. Tests that are about text ask for ``with_ocr``."""
+    if "with_ocr" not in request.fixturenames:
+        monkeypatch.setattr(ocr, "installed", lambda: False)
+
+
+@pytest.fixture
+def with_ocr():
+    pass
 
 
 @pytest.fixture(scope="session")

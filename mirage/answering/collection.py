@@ -17,10 +17,11 @@ from mirage.answering.request import Request
 from mirage.answering.reranking import ReaderReranker
 from mirage.errors import ContextOverflow, InputError
 from mirage.index.view import Index
-from mirage.media.decode import UnreadableImage
+from mirage.media.unreadable import UnreadableImage
 from mirage.query.query import Kind
 from mirage.readers.llama import LOOK_PROMPT, SEEN_PROMPT
 from mirage.readers.reader import Truncated
+from mirage.results.answer import Match, place_of
 from mirage.retrieval.scoring import Scores
 from mirage.retrieval.zoom import Zoom
 from mirage.runtime.console import plural
@@ -42,8 +43,8 @@ class IndexCollection:
     originals: Originals
     readers: Readers
     request: Request
-    by_input_position: bool = False
-    """Whether images are numbered as in the caller's input, rather than as in the index."""
+    positions: np.ndarray
+    """The number by which the caller knows each row."""
     notes: list[str] = field(default_factory=list)
     unreadable: dict[int, str] = field(default_factory=dict)
     """Why an original that was needed could not be opened."""
@@ -57,6 +58,14 @@ class IndexCollection:
 
     def __len__(self) -> int:
         return len(self.index)
+
+    def narrowed(self, rows: np.ndarray) -> IndexCollection:
+        view = Index(self.index.store, self.index.entries[rows], self.index.skipped, self.index.notes)
+        scores = Scores(self.readers.backbone, view)
+        return IndexCollection(view, scores, Originals(view), self.readers, self.request, self.positions[rows])
+
+    def matches(self, rows: Sequence[int], scores: Sequence[float]) -> list[Match]:
+        return self.index.matches(rows, scores, self.positions[list(rows)].tolist())
 
     def logits(self, phrases: Sequence[str], rows: Sequence[int] | None = None) -> np.ndarray:
         """With what crops have shown so far."""
@@ -84,20 +93,32 @@ class IndexCollection:
         return self.index.dates()
 
     def name(self, row: int) -> str:
-        (match,) = self.index.matches([row], [0.0], by_input_position=self.by_input_position)
-        return f"Image {match.position + 1}" if match.path is None else match.path.name
+        (match,) = self.matches([row], [0.0])
+        return f"Image {match.position + 1}" if match.path is None else match.path.name + place_of(match)
+
+    def when(self, row: int) -> str | None:
+        """The day, and for a frame its time in the video."""
+        (match,) = self.matches([row], [0.0])
+        day = None if match.taken is None else match.taken.date().isoformat()
+        return day if match.time is None else self.name(row) + (f", filmed on {day}" if day else "")
+
+    def videos(self) -> Sequence[np.ndarray]:
+        return self.index.videos
 
     def read(self, row: int, question: str) -> str | None:
         reply = self.reply([row], 1, question, Kind.OPEN)
         return None if reply is None else reply.text
 
-    def reply(self, rows: Sequence[int], limit: int, prompt: str, kind: Kind) -> Reply | None:
-        """From the first ``limit`` of ``rows`` that can be opened, or as many as fit. None if there are none."""
+    def reply(self, rows: Sequence[int], limit: int, prompt: str, kind: Kind, *, closely: bool = False) -> Reply | None:
+        """From the first ``limit`` of ``rows`` that can be opened, or as many as fit. None if there are none.
+
+        ``closely`` is for a page, whose print only the pixels can show.
+        """
         request, readers = self.request, self.readers
-        compressed = readers.reads_tokens(request)
+        compressed = readers.reads_tokens(request) and not (closely and readers.can_read_pixels)
         reader, show = (readers.compressed, self.index.tokens) if compressed else (readers.pixels, self._open)
         opened = ((row, image) for row in rows if (image := show(row)) is not None)
-        images = dict(islice(opened, min(limit, readers.capacity(request, prompt))))
+        images = dict(islice(opened, min(limit, reader.capacity(prompt, request.max_new_tokens))))
         while images:
             try:  # in the input's order, which may carry meaning, as frames do
                 text, probability = respond(reader, [images[row] for row in sorted(images)], prompt, kind, request)

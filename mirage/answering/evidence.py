@@ -42,7 +42,7 @@ def finish(draft: Draft, question: str, collection: IndexCollection) -> Answer:
     if collection.scored is not None and len(draft.rows) > 1:
         kept = collection.scored[draft.rows]
         draft = replace(draft, rows=list(compress(draft.rows, kept)), scores=list(compress(draft.scores, kept)))
-    evidence = index.matches(draft.rows, draft.scores, by_input_position=collection.by_input_position)
+    evidence = collection.matches(draft.rows, draft.scores)
     evidence = [
         replace(match, reply=draft.replies[row]) if row in draft.replies else match
         for row, match in zip(draft.rows, evidence, strict=True)

@@ -38,7 +38,8 @@ def _compare(request: Request, collection: IndexCollection, settings: ScanSettin
     """Each thing is counted as "How many photos show it?" would count it."""
     kind, things = request.query.kind, request.query.alternatives
     logits, bases = collection.logits(things).T, collection.base_logits(things)
-    counts = np.stack([counting.count_images(*each, settings)[0] for each in zip(logits, bases, strict=True)])
+    counted = (counting.count_files(*each, settings, collection.videos()) for each in zip(logits, bases, strict=True))
+    logits, counts, _ = map(np.stack, zip(*counted, strict=True))
     totals = [counting.quantile(each, 0.5) for each in counts]
     fewer = kind in (Kind.FEWER, Kind.FEWER_THAN)
     wins = counting.largest(counts[:, :: -1 if fewer else 1])
@@ -67,6 +68,9 @@ def _summarise(query: Query, collection: IndexCollection) -> Draft:
         logits[:, collection.logits([query.asked])[:, 0] <= 0] = -np.inf
     best = logits.max(axis=0)
     shown = (logits > 0) & (logits >= best - _CLOSE)
+    for frames in collection.videos():
+        clearest = np.where(shown[:, frames], logits[:, frames], 0).argmax(axis=1)
+        shown[:, frames] &= np.arange(len(frames)) == clearest[:, None]
     listed = np.flatnonzero(((logits == best) & (logits > _CLEAR)).any(axis=1))
     if not len(listed):
         return Draft(NOTHING_FOUND.format(query.subject or "any common subject"), found=False)

@@ -2,33 +2,42 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
 from PIL import Image
 
 from mirage.answering import evidence, overview
 from mirage.answering.collection import IndexCollection
+from mirage.answering.documents import Documents
 from mirage.answering.evidence import Draft
 from mirage.answering.executor.beliefs import phrases_to_score
 from mirage.answering.executor.execute import ChoicesError, execute
 from mirage.answering.executor.finding import NO, UNSURE_BELOW, YES
 from mirage.answering.hedges import DIFFER, UNSURE
 from mirage.answering.reading import Originals, Readers
-from mirage.answering.request import NO_DATES, Request
+from mirage.answering.request import Request
+from mirage.answering.scope import Scope, nothing_within, of_everything
 from mirage.answering.top_matches import TopMatches
 from mirage.backbones.backbone import Backbone
 from mirage.errors import InputError, check_text
 from mirage.index import build
+from mirage.index.transcription import Ocr
 from mirage.index.view import Index
 from mirage.media.inputs import Inputs
 from mirage.plans import language
+from mirage.query.dates import split_period
 from mirage.query.planner import StoredPlanner
 from mirage.query.query import Kind, Query, unparsed
 from mirage.readers.reader import Reader
 from mirage.results import Answer
 from mirage.retrieval.scoring import Scores
+from mirage.retrieval.writing import Writing
+from mirage.runtime.console import plural
 
+_FEW_UNSEEN = 20  # a No keeps its confidence while fewer than one file in so many went unread
 _BEST_FEW = "The reply rests on the best matches alone, which may not settle a question about every image."
 
 
@@ -43,25 +52,60 @@ class Pipeline:
         if self.planner is None:
             return unparsed(text, find)
         text = check_text(text, "question")
-        return self.planner.loaded.read(text, self.backbone.config.vocabulary, find=find)
+        rest, period = split_period(text)
+        query = self.planner.loaded.read(
+            rest if rest.strip("?.!") else "photos", self.backbone.config.vocabulary, find=find
+        )
+        return replace(query, find=find, period=period, dated=text if period else None)
 
     def answer(self, given: Inputs | Index, requests: Sequence[Request], *, cache: bool) -> list[Answer]:
         """The requests share the encoding, one pass over the tokens, and the originals that are opened."""
         readers = Readers(self.backbone, self.vlm)
-        lone = (len(given) if isinstance(given, Index) else given.total) == 1
-        answers = {n: _refused(request) for n, request in enumerate(requests) if request.refusal and not lone}
+        answers = {n: _refused(one) for n, one in enumerate(requests) if one.refusal and _is_final(one, given)}
         if asked := {n: request for n, request in enumerate(requests) if n not in answers}:
             for request in asked.values():
                 self._check(request, readers)
-            index = build.index_to_ask(given, self.backbone, cache=cache)
+            index = build.index_to_ask(given, self.backbone, cache=cache, ocr=self._ocr_for(requests))
             scores, originals = Scores(self.backbone, index), Originals(index)
             if len(index) > 1:
-                scores.prefetch(map(self._phrases, asked.values()))
+                scores.prefetch(self._phrases(one) for one in asked.values() if one.query.period is None)
+            positions = index.store.listing.position[index.entries] if index is not given else np.arange(len(index))
             for n, request in asked.items():
-                collection = IndexCollection(index, scores, originals, readers, request, index is not given)
-                collection.request = self._suited(request, collection)
-                answers[n] = evidence.finish(self._draft(collection), request.query.text, collection)
+                answers[n] = self._answer(IndexCollection(index, scores, originals, readers, request, positions))
         return [answers[n] for n in range(len(requests))]
+
+    def _answer(self, whole: IndexCollection) -> Answer:
+        query = whole.request.query
+        if self.planner is None:
+            return evidence.finish(self._draft(whole), query.whole, whole)
+        if query.period is not None and _dates_are_words(whole):
+            whole.request = replace(whole.request, query=replace(query, text=query.whole, period=None))
+        scope = Scope.of(whole.request, whole.index)
+        collection = whole if scope.rows is None else whole.narrowed(scope.rows)
+        if scope.empty:
+            draft = nothing_within(scope, whole.request)
+        elif everything := of_everything(whole.request, collection.index):
+            draft = everything
+        elif documents := Documents.asked_of(collection):
+            draft = documents.answer()
+            draft.notes += collection.notes
+        elif whole.request.refusal and len(whole) > 1:
+            return _refused(whole.request)
+        else:
+            collection.request = self._suited(whole.request, collection, lone=len(whole) == 1)
+            draft = self._draft(collection)
+        draft.notes = [*scope.notes, *draft.notes]
+        if scope.unseen >= len(collection.index) / _FEW_UNSEEN and draft.text.startswith(NO):
+            draft.confidence = None
+            draft.notes.append(f"This says nothing of the {plural(scope.unseen, 'file')} that could not be read.")
+        return evidence.finish(draft, query.whole, collection)
+
+    def _ocr_for(self, requests: Sequence[Request]) -> Ocr:
+        """Images that are indexed for one call are read only if it may need their text."""
+        about_things = (one.is_about_things or one.scan_plan is not None for one in requests)
+        return (
+            "auto" if not all(about_things) or any(Writing.of(one.query.whole).of_text for one in requests) else False
+        )
 
     def _check(self, request: Request, readers: Readers) -> None:
         """Whatever can fail does so before the images are encoded, which may take hours."""
@@ -87,12 +131,12 @@ class Pipeline:
             return request.query.alternatives
         return () if request.query.subject is None else (request.query.subject,)
 
-    def _suited(self, request: Request, collection: IndexCollection) -> Request:
+    def _suited(self, request: Request, collection: IndexCollection, *, lone: bool) -> Request:
         """With one image there is nothing to retrieve. Among many, something must be looked for."""
         query = request.query
-        if self.planner is None or request.scan_plan is not None or request.asks_if_seen:
+        if request.scan_plan is not None or request.asks_if_seen:
             return request
-        if len(collection) == 1:
+        if lone:
             # The retriever, which needs no original, is the next best judge of whether a thing is there.
             if request.kind is Kind.EXISTS and (request.reader == "compressed" or not collection.can_open(0)):
                 return request
@@ -109,8 +153,6 @@ class Pipeline:
         notes = list(request.query.notes)
         if not config.calibrated and self.planner is not None:
             notes.append("This model's scores are not calibrated: trust their order more than their size.")
-        if request.names_a_year and request.plan is None:
-            notes.append(NO_DATES)
         if request.is_overview:
             draft = overview.answer(request, collection, config.scan)
         elif request.scan_plan is not None:
@@ -149,13 +191,31 @@ class Pipeline:
             even=request.prior == "even",
         )
         scored = dict(zip(outcome.rows, outcome.scores, strict=True))
-        rows = (collection.index.distinct(scored) if isinstance(plan, language.List) else outcome.rows)[: request.k]
+        thinned = isinstance(plan, language.List) or collection.videos()
+        rows = (collection.index.distinct(scored) if thinned else outcome.rows)[: request.k]
         scores = [scored[row] for row in rows]
         fields = outcome.found, outcome.confidence, outcome.plan, outcome.notes
         return Draft(outcome.text, rows, scores, *fields, read_as=str(plan))
 
 
+def _is_final(request: Request, given: Inputs | Index) -> bool:
+    """Whether a refusal can be given at once. One image is simply read, and text is searched whatever the wording."""
+    if isinstance(given, Index):
+        return len(given) > 1 and not given.has_text and not Writing.of(request.query.whole).name
+    return given.total != 1 and not given.has_pages and not Writing.of(request.query.whole).of_text
+
+
+def _dates_are_words(collection: IndexCollection) -> bool:
+    """As in "Is this car from 1950?" of one photo, or "What was the revenue in 2015?" of a report."""
+    request = collection.request
+    if len(collection) == 1:
+        return request.scan_plan is None and request.kind is not Kind.EXISTS
+    undated = Writing.of(request.query.text)
+    printed = re.search(r"\d{4}", request.query.whole) and undated.terms and undated.kind != "screenshot"
+    return bool(printed and Documents.asked_of(collection))
+
+
 def _refused(request: Request) -> Answer:
     guess = "--no-abstain (abstain=False) gives a guess from the best matches."
     text, read_as = str(request.refusal), "Not understood."
-    return Answer(question=request.query.text, text=text, found=False, read_as=read_as, notes=[guess])
+    return Answer(question=request.query.whole, text=text, found=False, read_as=read_as, notes=[guess])

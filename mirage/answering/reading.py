@@ -45,6 +45,10 @@ class Readers:
             return request.reader == "compressed"
         return backbone.config.always_compressed or request.is_about_things or backbone.load_llm().detail is None
 
+    @property
+    def can_read_pixels(self) -> bool:
+        return self._vlm is not None or self.backbone.load_llm().detail is not None
+
     def leaves_it_to_the_retriever(self, request: Request) -> bool:
         """Whether Llama has no say, and so need not be loaded."""
         if not request.is_about_things or request.strategy == "all" or request.query.needs_every_image:

@@ -10,9 +10,6 @@ from mirage.plans.language import Plan
 from mirage.query.query import COMPARING, Kind, Query
 from mirage.readers.llama import BRIEF_HINT, NUMBER_HINT, YES_NO_HINT
 
-NO_DATES = "Dates are not read from a question. Use --since and --until, or `Index.filter`."
-_YEAR = r"(19|20)\d\d"
-_IN_A_YEAR = re.compile(rf"\b(in|from|since|before|after|during|until) ([a-z]+ )?{_YEAR}\b", re.IGNORECASE)
 _ASKS_FOR_A_FACT = re.compile(r"\b(what|which|who|whose|where|when|how)\b[^.\n]*\?\s*$", re.IGNORECASE)
 _ABOUT_IMAGES = {Kind.WHICH_IMAGES: Kind.OPEN, Kind.COUNT_IMAGES: Kind.COUNT}  # and what a reader makes of them
 _AS_READ = _ABOUT_IMAGES | dict.fromkeys((Kind.MORE_THAN, Kind.FEWER_THAN), Kind.YES_NO)
@@ -60,14 +57,6 @@ class Request:
             check(self.plan)
             if self.strategy not in ("auto", "scan"):
                 raise InputError(f"A plan is run by a scan, not by strategy={self.strategy!r}. Leave one of them out.")
-        elif self.query.needs_every_image or self.query.kind in (Kind.EXISTS, *_ABOUT_IMAGES):
-            subject = self.query.subject
-            if re.fullmatch(_YEAR, subject) if subject else self.names_a_year:  # and nothing else to look for
-                raise InputError(NO_DATES)
-
-    @property
-    def names_a_year(self) -> bool:
-        return bool(_IN_A_YEAR.search(self.query.text))
 
     @property
     def wants_scan(self) -> bool:

@@ -40,6 +40,8 @@ class TopMatches:
     def by_presence(self) -> Draft:
         """Read the best matches, if the executor finds the subject in the collection at all."""
         request, subject = self._request, self._subject
+        if subject is None and len(self._collection) == 1 and (dated := self._when([0], 1.0, or_read=True)):
+            return dated
         if subject is None or request.strategy == "all":
             return self._read_together(ranked(self._logits, request.k), presence=1.0)
         if request.asks_if_seen and len(self._collection) == 1:
@@ -59,6 +61,8 @@ class TopMatches:
             return self._draft(NOTHING_FOUND.format(subject), [], found=False)
         if not present and not granted and request.kind is Kind.COUNT and not request.choices:
             return self._draft("0", [])
+        if dated := self._when(kept, presence):
+            return dated
         if request.asks_if_seen and (self._compressed or request.wants_scan):
             return self._seen_in(subject, presence)
         limit, presence = self._limit, presence if granted else 1.0
@@ -101,7 +105,7 @@ class TopMatches:
         for (row, _), value in visible.reranked.items():
             revised[row] = value
         index, wanted = collection.index, self._limit + _SPARE_MATCHES
-        best, *rest = index.distinct(ranked(revised, wanted + index.spare_copies))[:wanted]
+        best, *rest = index.distinct(ranked(revised, wanted + index.repeats))[:wanted]
         floor = max(0.0, revised[best] - self._config.keep_margin)
         return presence, [best, *(row for row in rest if revised[row] >= floor)]
 
@@ -119,6 +123,22 @@ class TopMatches:
         text, rows = request.say("Yes" if yes > 0.5 else "No"), collection.index.distinct(visible.rows)[: self._limit]
         draft = self._draft(text, rows, found=presence > 0.5, confidence=confidence)
         draft.plan = f"{covering(plan, len(collection))}." if request.wants_scan else None
+        return draft
+
+    def _when(self, kept: list[int], presence: float, *, or_read: bool = False) -> Draft | None:
+        """A question of when is for the file to answer. Of a lone image with no date, a reader may still guess."""
+        if not self._request.query.asks_when or self._request.choices:
+            return None
+        rows = kept[: self._limit]
+        whens = {row: self._collection.when(row) for row in rows}
+        if whens[rows[0]] is None and or_read:
+            self._collection.notes.append("The image has no date, so this is the reader's impression.")
+            return None
+        draft = self._draft(whens[rows[0]] or "The best match has no date in its file.", rows, found=presence > 0.5)
+        draft.replies = {row: when or "No date" for row, when in whens.items()}
+        draft.read_as = f'Find "{self._subject}", and give its date.' if self._subject else "Give the image's date."
+        if len(set(whens.values()) - {None}) > 1:
+            draft.hedge(DIFFER, in_text=False)
         return draft
 
     def _read_together(self, rows: list[int], presence: float) -> Draft:

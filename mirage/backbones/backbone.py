@@ -84,3 +84,8 @@ class Backbone(Protocol):
 
     def load_llm(self) -> LanguageModel:
         """Loaded by the first call."""
+
+
+def searchable(text: str) -> str:
+    """As much of it as any text encoder takes: no byte needs more than one of its 64 tokens."""
+    return text.encode(errors="ignore")[:62].decode(errors="ignore").strip()

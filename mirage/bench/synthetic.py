@@ -13,6 +13,7 @@ from torch.nn.functional import normalize
 from mirage.backbones import packing
 from mirage.backbones.backbone import Backbone
 from mirage.index.files import FileRecord
+from mirage.index.listing import About
 from mirage.index.view import Index
 from mirage.index.writer import open_writer
 from mirage.runtime.console import progress
@@ -44,7 +45,7 @@ def write(folder: Path, size: int, real: Index, backbone: Backbone) -> Path:
                 ):
                     name = "./{}/../{}".format(*divmod(position, len(real)))
                     sha256 = hashlib.sha256(name.encode()).digest()
-                    writer.add_content(sha256, stored, None)
+                    writer.add_content(sha256, stored, About())
                     writer.add_file(FileRecord(os.fsencode(name), position, sha256, 0, 0, 0))
                 bar.update(len(positions))
         writer.commit()

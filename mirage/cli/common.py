@@ -14,6 +14,7 @@ from mirage.index.dates import period
 from mirage.media.inputs import Inputs, absolute, gather
 from mirage.media.skipped import left_out_lines
 from mirage.results import Answer, Match
+from mirage.results.answer import place_of
 from mirage.runtime.console import one_line, plural, printable
 
 if TYPE_CHECKING:
@@ -74,7 +75,7 @@ def print_matches(matches: Sequence[Match]) -> None:
             if match.copies
             else ""
         )
-        print(f"  {match.score:.2f}  {one_line(path)}{copies}{reply}")
+        print(f"  {match.score:.2f}  {one_line(path)}{place_of(match)}{copies}{reply}")
 
 
 def print_answer(answer: Answer, most: int | None = None) -> None:

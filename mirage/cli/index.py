@@ -1,6 +1,6 @@
 """``mirage index``"""
 
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from dataclasses import asdict
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
@@ -23,6 +23,12 @@ def add_flags(parser: ArgumentParser) -> None:
     parser.add_argument("--remove", action="store_true", help="take these out, and leave the rest as they are")
     parser.add_argument("--prune", action="store_true", help="remove missing files even if they are most of the index")
     parser.add_argument("--rebuild", action="store_true", help="encode everything again, as other weights require")
+    parser.add_argument(
+        "--ocr",
+        action=BooleanOptionalAction,
+        default="auto",
+        help="read the text in every picture, or in none (by default, in those that look as if they hold some)",
+    )
     parser.add_argument("--ray", nargs="?", const="", metavar="ADDRESS", help="encode on Ray: here, or at ADDRESS")
     parser.add_argument("--workers", type=positive, metavar="N", help="Ray workers (default: one per GPU, or by cores)")
     add_model(parser)
@@ -30,7 +36,9 @@ def add_flags(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     from mirage.index.build import Change  # imports torch, which --help must not wait for
+    from mirage.index.transcription import check_ocr
 
+    check_ocr(args.ocr)
     if args.ray is None and args.workers:
         raise InputError("--workers counts Ray workers. Add --ray, or leave it out.")
     if args.ray is not None and not (find_spec("ray") and find_spec("pyarrow")):
@@ -43,7 +51,8 @@ def run(args: Namespace) -> None:
         common.print_json({**asdict(changes), "skipped": skipped, "total": len(index), "notes": index.notes})
         return
     counts = ", ".join(f"{count:,} {name}" for name, count in asdict(changes).items())
-    print(f"{plural(len(index), 'image')} in {one_line(change.folder)}: {counts}.")
+    files = "" if index.files == len(index) else f" of {plural(index.files, 'file')}"
+    print(f"{plural(len(index), 'image')}{files} in {one_line(change.folder)}: {counts}.")
     for line in left_out_lines(index.skipped, index.notes):
         print(line)
 
@@ -52,10 +61,10 @@ def _encoding(args: Namespace) -> "Encoding":
     from mirage.index.embedding import Encoding
 
     if args.ray is None:
-        return Encoding.by(common.load_model(args).backbone)
+        return Encoding.by(common.load_model(args).backbone, ocr=args.ocr)
     from mirage.index.distributed import RayEmbedder
 
     # The workers need the GPUs; this process only hashes and commits.
     backbone = common.load_model(Namespace(**vars(args) | {"device": "cpu"})).backbone
     embed = RayEmbedder(backbone, args.ray or None, workers=args.workers, device=args.device, dtype=args.dtype)
-    return Encoding.by(backbone, embed)
+    return Encoding.by(backbone, embed, ocr=args.ocr)

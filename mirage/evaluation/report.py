@@ -126,7 +126,8 @@ def _write_plot(plot: Plot, folder: Path) -> str:
 
 
 def _thumbnail(path: str) -> str | None:
-    from mirage.media.decode import UnreadableImage, read_image
+    from mirage.media.decode import read_image
+    from mirage.media.unreadable import UnreadableImage
 
     try:
         picture = read_image(path, min_side=_THUMBNAIL_SIDE).pixels

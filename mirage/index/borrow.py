@@ -1,7 +1,6 @@
 """Sharing work among the automatic indexes, so that a subfolder, a parent or a renamed folder is not encoded again."""
 
 from contextlib import suppress
-from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 
@@ -9,6 +8,7 @@ import torch
 
 from mirage.errors import MirageError
 from mirage.index.catalogue import is_index
+from mirage.index.listing import About
 from mirage.index.view import Index
 
 
@@ -18,12 +18,13 @@ class Neighbours:
     def __init__(self, folder: Path, fingerprint: str) -> None:
         self._folder, self._fingerprint = folder, fingerprint
 
-    def __call__(self, sha256: bytes) -> tuple[torch.Tensor, datetime | None] | None:
+    def __call__(self, sha256: bytes) -> list[tuple[torch.Tensor, About]]:
         if sha256 in self._holders:
-            index, row = self._holders[sha256]
+            index, first = self._holders[sha256]
             with suppress(MirageError):  # a damaged neighbour only costs the encoding
-                return index.stored(row), index.rows([row]).dates()[0]
-        return None
+                rows = index.rows_of_file(first)
+                return [(index.stored(row), index.store.listing.about(index.entries[row])) for row in rows]
+        return []
 
     @cached_property
     def _holders(self) -> dict[bytes, tuple[Index, int]]:

@@ -17,6 +17,7 @@ from mirage.index.catalogue import Catalogue, explained, is_index
 from mirage.index.edit import add_files, remove_files
 from mirage.index.embedding import Encoding
 from mirage.index.memory import index_in_memory
+from mirage.index.transcription import Ocr
 from mirage.index.update import Changes, update_index
 from mirage.index.view import Index, other_weights
 from mirage.media.inputs import Images, Inputs, absolute, gather
@@ -72,8 +73,10 @@ def index_to_ask(
     cache: bool,
     prune: bool = False,
     for_reading: bool = True,
+    ocr: Ocr = "auto",
     progress: Progress | None = None,
 ) -> Index:
+    """``ocr`` is for images that are indexed for this one call."""
     if isinstance(given, Index):
         if given.store.fingerprint != backbone.fingerprint:
             raise other_weights(given.store.folder)
@@ -81,7 +84,7 @@ def index_to_ask(
             raise InputError("This index holds no images. Index some photos, or widen the filter or subset.")
         return given
     if given.folder is None or not cache or switched_on("MIRAGE_NO_CACHE"):
-        return index_in_memory(given, Encoding.by(backbone), for_reading=for_reading, on_progress=progress)
+        return index_in_memory(given, Encoding.by(backbone, ocr=ocr), for_reading=for_reading, on_progress=progress)
     given.check_readable()
     folder = cache_path(given.folder, backbone.name)
     if not is_index(folder):
@@ -89,7 +92,7 @@ def index_to_ask(
     try:
         if is_orphaned(folder):
             remove_index(folder)
-        encoding, borrow = Encoding.by(backbone), Neighbours(folder, backbone.fingerprint)
+        encoding, borrow = Encoding.by(backbone, ocr="auto"), Neighbours(folder, backbone.fingerprint)
         return update_index(folder, given, encoding, prune=prune, automatic=True, borrow=borrow, progress=progress)[0]
     except StorageError as error:
         raise StorageError(

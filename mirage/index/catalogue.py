@@ -18,12 +18,13 @@ SHARDS_FOLDER = "shards"
 SET_ASIDE = -1  # the position of a file that is out of reach: left out of answers, but its tokens are kept
 EXPECTED = "expected_files"  # a setting that stands only until an update has finished
 MANIFEST = "manifest"  # the setting that then takes its place: the manifest's checksum
+TRANSCRIBED = "transcribed"  # a setting that says which pictures OCR has been through. New content removes it
 _APPLICATION_ID = 0x4D495247  # "MIRG"
 _BUSY_SECONDS = 60
 _PROBED_FILES = 20
 _DAMAGE = (sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)  # the first, as for an altered schema
 
-# A photo is part 0 of its file. The last three columns are room for pages, frames of video and their text.
+# A photo is part 0 of its file. Of pages and frames, part 0 is stored last, and so shows that none is missing.
 _CONTENTS = """CREATE TABLE contents (
     sha256 BLOB NOT NULL, shard INTEGER NOT NULL, row INTEGER NOT NULL, taken TEXT,
     part INTEGER NOT NULL DEFAULT 0, page INTEGER, time REAL, text TEXT, PRIMARY KEY (sha256, part)
@@ -179,7 +180,9 @@ class Catalogue:
         self.db.executemany("INSERT OR REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?)", records)
 
     def put_contents(self, rows: Iterable[tuple]) -> None:
-        self.db.executemany("INSERT OR IGNORE INTO contents (sha256, shard, row, taken) VALUES (?, ?, ?, ?)", rows)
+        """Each is a hash, a shard, a row, and then the fields of ``About``."""
+        self.db.executemany("INSERT OR IGNORE INTO contents VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)
+        self.db.execute("DELETE FROM settings WHERE name = ?", [TRANSCRIBED])
 
     def shards(self) -> list[Shard]:
         return [Shard(*row) for row in self.db.execute("SELECT * FROM shards ORDER BY id")]

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import json
 import logging
-import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
@@ -19,6 +19,7 @@ from mirage.backbones.base import BackboneModule
 from mirage.config import MirageConfig
 from mirage.errors import LoadError, MirageError
 from mirage.index.embedding import Embedded, Embedder, Job
+from mirage.media.part import Part
 from mirage.runtime.console import plural, printable, say
 
 _CORES_PER_WORKER = 4
@@ -55,8 +56,7 @@ class RayEmbedder:
 
     def __call__(self, jobs: Iterable[Job]) -> Iterator[Embedded]:
         """One result per job, in any order."""
-        # As hex, since Arrow's strings must be UTF-8 and file names need not be.
-        rows = [{"position": position, "path": os.fsencode(str(path)).hex()} for position, path in jobs]
+        rows = [{"position": position, "picture": _named(picture)} for position, picture in jobs]
         if not rows:
             return
         ours = not ray.is_initialized()
@@ -120,8 +120,8 @@ class _Worker:
             )
 
     def __call__(self, batch: dict[str, np.ndarray]) -> dict[str, Any]:
-        paths = [os.fsdecode(bytes.fromhex(path)) for path in batch["path"]]
-        results = list(self._embed(zip(batch["position"].tolist(), paths, strict=True)))
+        parts = [Part(*json.loads(named)) for named in batch["picture"]]
+        results = list(self._embed(zip(batch["position"].tolist(), parts, strict=True)))
         tokens = [b"" if one.values is None else safetensors.torch.save({"tokens": one.values}) for one in results]
         return {
             "position": batch["position"],
@@ -129,6 +129,11 @@ class _Worker:
             "taken": [one.taken.isoformat() if one.taken else "" for one in results],
             "reason": [printable(one.reason) for one in results],
         }
+
+
+def _named(picture: object) -> str:
+    """As JSON, whose escapes carry even a file name that is not UTF-8."""
+    return json.dumps([picture.path, picture.page, picture.time] if isinstance(picture, Part) else [picture])
 
 
 def _result(position: int, tokens: bytes, taken: str, reason: str) -> Embedded:

@@ -44,8 +44,9 @@ def add_files(folder: Path, inputs: Inputs, encoding: Encoding, progress: Progre
         intake.run(list(placed), encoding.embed)
         with catalogue.transaction():
             removed = intake.record_skipped()
+        writer.transcribe(encoding.transcriber)
         index = _finish(writer, lacking, inputs.notes)
-    return index, Changes(intake.encoded, len(index) - intake.encoded, removed)
+    return index, Changes(intake.encoded, index.files - intake.encoded, removed)
 
 
 def remove_files(folder: Path, items: Sequence[str | os.PathLike[str]]) -> tuple[Index, Changes]:
@@ -67,7 +68,7 @@ def remove_files(folder: Path, items: Sequence[str | os.PathLike[str]]) -> tuple
             catalogue.db.executemany("DELETE FROM skipped WHERE path = ?", doomed)
             catalogue.expect(_held(catalogue) + lacking)
         index = _finish(writer, lacking)
-    return index, Changes(0, len(index), removed)
+    return index, Changes(0, index.files, removed)
 
 
 def _held(catalogue: Catalogue) -> int:

@@ -13,8 +13,9 @@ import torch
 
 from mirage.backbones.backbone import Backbone
 from mirage.errors import InputError
-from mirage.media.decode import UnreadableImage
-from mirage.media.inputs import Source
+from mirage.index.transcription import Ocr, Transcriber
+from mirage.media.inputs import Input
+from mirage.media.unreadable import UnreadableImage
 from mirage.media.workers import Workers
 from mirage.runtime.devices import Batcher
 from mirage.runtime.threads import ahead, side_by_side
@@ -23,7 +24,7 @@ _MAX_DECODING_THREADS = 16
 _OUTRUN_DECODING = ("cuda",)  # devices that threads alone cannot keep busy
 _DECODED_IN_THREADS = 64  # fewer images than this are not worth starting processes for
 
-Job = tuple[int, Source]  # an image's position in the input, and the image
+Job = tuple[int, Input]  # a number by which the caller will know the result, and the picture
 
 
 @dataclass(frozen=True)
@@ -45,10 +46,12 @@ class Encoding:
     embed: Embed
     fingerprint: str
     pack: bool = False
+    transcriber: Transcriber | None = None
 
     @classmethod
-    def by(cls, backbone: Backbone, embed: Embed | None = None) -> Encoding:
-        return cls(embed or Embedder(backbone), backbone.fingerprint, backbone.packs_tokens)
+    def by(cls, backbone: Backbone, embed: Embed | None = None, *, ocr: Ocr = False) -> Encoding:
+        transcriber = Transcriber.of(backbone, ocr)
+        return cls(embed or Embedder(backbone), backbone.fingerprint, backbone.packs_tokens, transcriber)
 
 
 class Embedder:
@@ -109,7 +112,7 @@ class Embedder:
             threads = min(cores, _MAX_DECODING_THREADS)
             yield from ahead(decode, enumerate(jobs), threads=threads, depth=max(threads, self.batcher.size))
 
-    def _decode(self, position: int, source: Source) -> Embedded:
+    def _decode(self, position: int, source: Input) -> Embedded:
         preprocessing = self.encoder.preprocessing
         try:
             picture = preprocessing.read(source)

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import hashlib
+from functools import lru_cache
 from typing import NamedTuple
 
-from mirage.media.decode import UnreadableImage, reason_for, regular_file
+from mirage.media.unreadable import UnreadableImage, reason_for, regular_file
+
+_LARGE = 2**24
 
 
 class Stamp(NamedTuple):
@@ -46,6 +49,17 @@ def identify(path: str) -> tuple[bytes, Stamp]:
             return hashlib.file_digest(file, "sha256").digest(), stamp
     except OSError as error:
         raise UnreadableImage(reason_for(error)) from error
+
+
+def content_hash(path: str) -> bytes:
+    """A large file's is remembered while its stamp stands, since each page or frame that is shown asks for it."""
+    stamp = stamp_of(path)
+    return _remembered_hash(path, stamp) if stamp and stamp.size > _LARGE else identify(path)[0]
+
+
+@lru_cache(maxsize=256)
+def _remembered_hash(path: str, stamp: Stamp) -> bytes:
+    return identify(path)[0]
 
 
 def _stamp(path: str) -> Stamp:

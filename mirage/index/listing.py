@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -13,16 +14,34 @@ NO_HASH = bytes(32)
 _DATE = "datetime64[us]"
 
 
+class About(NamedTuple):
+    """What is known of one picture of a file, beside its tokens."""
+
+    taken: str | None = None
+    """In ISO form."""
+    part: int = 0
+    """Its number in the file."""
+    page: int | None = None
+    time: float | None = None
+    text: str | None = None
+    """None until it has been read."""
+
+    @classmethod
+    def of(cls, taken: datetime | None, number: int = 0, part: object = None) -> About:
+        """``part`` is what was encoded, which has more to tell if it is a ``Part``."""
+        taken = getattr(part, "taken", None) or taken
+        return cls(taken and taken.isoformat(), number, *(getattr(part, name, None) for name in cls._fields[2:]))  # type: ignore[arg-type]
+
+
 class Entry(NamedTuple):
     name: bytes
     """The path as the catalogue stores it. Empty for an image in memory."""
     position: int
-    """Its place in the input that it was indexed from, skipped files counted."""
+    """Its file's place in the input that it was indexed from, skipped files counted."""
     block: int
     row: int
-    taken: str | None = None
-    """In ISO form."""
     sha256: bytes = NO_HASH
+    about: tuple = About()
 
 
 @dataclass(frozen=True)
@@ -34,23 +53,35 @@ class Listing:
     position: np.ndarray
     block: np.ndarray
     row: np.ndarray
+    sha256: np.ndarray
     taken: np.ndarray
     """As integers, which safetensors can hold."""
-    sha256: np.ndarray
+    part: np.ndarray
+    page: np.ndarray
+    """0 for what is no page."""
+    time: np.ndarray
+    """NaN for what is no frame."""
+    is_read: np.ndarray
+    texts: np.ndarray
+    text_starts: np.ndarray
 
     @classmethod
     def of(cls, entries: Iterable[tuple]) -> Listing:
         """From tuples laid out as ``Entry``."""
-        names, *numbers, taken, hashes = list(zip(*entries, strict=True)) or [()] * len(Entry._fields)
-        position, block, row = (np.array(column, np.int32) for column in numbers)
+        names, position, block, row, hashes, abouts = _columns(entries, len(Entry._fields))
+        taken, part, page, time, texts = _columns(abouts, len(About._fields))
         return cls(
-            np.frombuffer(b"".join(names), np.uint8),
-            np.cumsum([0, *map(len, names)]),
-            position,
-            block,
-            row,
-            np.array(taken, _DATE).view(np.int64),
+            *_joined(names),
+            np.array(position, np.int32),
+            np.array(block, np.int32),
+            np.array(row, np.int32),
             np.frombuffer(b"".join(hashes), np.uint8).reshape(len(names), len(NO_HASH)),
+            np.array(taken, _DATE).view(np.int64),
+            np.array(part, np.int32),
+            np.array([number or 0 for number in page], np.int32),
+            np.array(time, np.float64),
+            np.array([text is not None for text in texts], bool),
+            *_joined([text.encode(errors="replace") if text else b"" for text in texts]),
         )
 
     def __len__(self) -> int:
@@ -63,9 +94,27 @@ class Listing:
     def name(self, number: int) -> bytes:
         return self.names[self.starts[number] : self.starts[number + 1]].tobytes()
 
+    def text(self, number: int) -> str:
+        return self.texts[self.text_starts[number] : self.text_starts[number + 1]].tobytes().decode()
+
+    def place(self, number: int) -> tuple[int | None, float | None]:
+        """Its page and its time."""
+        return int(self.page[number]) or None, None if np.isnan(self.time[number]) else float(self.time[number])
+
+    def about(self, number: int) -> About:
+        date, text = self.dates[number].item(), self.text(number) if self.is_read[number] else None
+        return About(date and date.isoformat(), int(self.part[number]), *self.place(number), text)
+
     def __iter__(self) -> Iterator[Entry]:
         content = self.names.tobytes()
         names = (content[start:end] for start, end in pairwise(self.starts.tolist()))
-        dates = (date and date.isoformat() for date in self.dates.tolist())
         numbers = (column.tolist() for column in (self.position, self.block, self.row))
-        return map(Entry, names, *numbers, dates, map(bytes, self.sha256))
+        return map(Entry, names, *numbers, map(bytes, self.sha256), map(self.about, range(len(self))))
+
+
+def _columns(rows: Iterable[tuple], width: int) -> list[tuple]:
+    return list(zip(*rows, strict=True)) or [()] * width
+
+
+def _joined(items: Sequence[bytes]) -> tuple[np.ndarray, np.ndarray]:
+    return np.frombuffer(b"".join(items), np.uint8), np.cumsum([0, *map(len, items)])

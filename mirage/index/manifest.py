@@ -10,6 +10,7 @@ import os
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import cached_property
+from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +22,7 @@ from mirage.index.listing import Listing
 from mirage.index.shards import write_synced
 
 _PREFIX = "manifest-"
-_ENTRIES = "SELECT path, position, shard, row, taken, sha256 FROM files LEFT JOIN contents USING (sha256)"
+_ENTRIES = "SELECT path, position, shard, row, sha256, taken, {} FROM files LEFT JOIN contents USING (sha256)"
 
 
 @dataclass(frozen=True)
@@ -41,13 +42,14 @@ class Manifest:
         try:
             shards = catalogue.shards()
             blocks = {shard.id: block for block, shard in enumerate(shards)}
-            entries = sorted(db.execute(_ENTRIES), key=lambda entry: entry[1])
-            listing = Listing.of((name, at, blocks[shard], *rest) for name, at, shard, *rest in entries)
+            about = "part, page, time, text" if catalogue.version > 1 else "0, NULL, NULL, NULL"
+            entries = sorted(db.execute(_ENTRIES.format(about)), key=itemgetter(1))  # a file's parts stay in order
+            listing = Listing.of((*one[:2], blocks[one[2]], *one[3:5], one[5:]) for one in entries)
             skipped = db.execute("SELECT position, path, reason FROM skipped ORDER BY position")
             named = [(position, os.fsdecode(path), reason) for position, path, reason in skipped]
             manifest = cls(listing, catalogue.get("fingerprint") or "", catalogue.place(), shards, named)
             manifest._check_places()
-        except (KeyError, OverflowError, TypeError, ValueError) as error:
+        except (AttributeError, KeyError, OverflowError, TypeError, ValueError) as error:
             raise damaged(catalogue.folder, "its tables do not agree") from error
         return manifest
 
@@ -95,7 +97,7 @@ class Manifest:
             catalogue.set("root_from_index", self.place.from_index)
             db.executemany("INSERT INTO shards VALUES (?, ?, ?, ?, ?)", self.shards)
             db.executemany("INSERT INTO skipped VALUES (?, ?, ?)", [(n, os.fsencode(p), r) for n, p, r in self.skipped])
-            catalogue.put_contents((one.sha256, shard, one.row, one.taken) for one, shard in entries)
+            catalogue.put_contents((one.sha256, shard, one.row, *one.about) for one, shard in entries)
             catalogue.put_files((one.name, one.position, one.sha256, -1, 0, 0) for one, _ in entries)
 
     def _arrays(self) -> dict[str, np.ndarray]:
@@ -106,7 +108,8 @@ class Manifest:
         """Each content has a row of its own, within its shard."""
         listing, sizes = self.listing, np.array([shard.rows for shard in self.shards], np.int64)
         places = listing.block.astype(np.int64) << 32 | listing.row
-        shared = len(np.unique(places)) < len(np.unique(listing.sha256[:, :8].copy().view(np.int64)))
+        pictures = listing.sha256[:, :8].copy().view(np.int64)[:, 0] + listing.part
+        shared = len(np.unique(places)) < len(np.unique(pictures))
         if shared or not ((listing.row >= 0) & (listing.row < sizes[listing.block])).all():
             raise ValueError
 

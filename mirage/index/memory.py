@@ -8,7 +8,8 @@ import tempfile
 import weakref
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import datetime
+from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 
 import torch
@@ -18,18 +19,21 @@ from mirage.backbones import packing
 from mirage.index.catalogue import explained
 from mirage.index.embedding import Encoding, Job
 from mirage.index.files import identify
-from mirage.index.listing import Entry, Listing
+from mirage.index.listing import About, Entry, Listing
 from mirage.index.shards import Block
+from mirage.index.transcription import Transcriber
 from mirage.index.view import Index, Store
-from mirage.media.decode import UnreadableImage, read_image
-from mirage.media.inputs import Inputs, Source, skipped_source
+from mirage.media.decode import read_image
+from mirage.media.inputs import Input, Inputs, skipped_source
+from mirage.media.sources import pictures_of
+from mirage.media.unreadable import UnreadableImage
 from mirage.runtime.console import Progress, progress
 
 _BLOCK_ROWS = 256
 _SPILLED_SIDE = 1024  # what the detail reader can use
 
 
-class _Originals(dict[int, Source]):
+class _Originals(dict[int, Input]):
     """The images that are not files, kept for the detail reader.
 
     A list's images are the caller's already. A generator's go to temporary files, or they would all end up in memory.
@@ -56,55 +60,71 @@ def index_in_memory(
     """Without ``for_reading``, a generator's images are not kept, and the index serves only for searching."""
     originals = _Originals()
     paths: dict[int, str] = {}
-    dates: dict[int, datetime | None] = {}
     problems: dict[int, str] = {}
+    pictures: list[tuple[int, About]] = []  # by job, each with its position
+
+    def of_source(position: int, source: Input) -> Iterator[tuple[Input, About]]:
+        if isinstance(source, str):
+            paths[position] = source
+            yield from ((one, About.of(None, number, one)) for number, one in enumerate(pictures_of(source)))
+        elif inputs.total is not None:
+            originals[position] = source
+            yield source, About()
+        else:  # read now, since a generator may close or overwrite the image once it moves on
+            picture = read_image(source, min_side=_SPILLED_SIDE)
+            if for_reading:
+                originals.spill(position, picture.pixels)
+            yield picture.pixels, About.of(picture.taken)
 
     def jobs() -> Iterator[Job]:
         for position, source in enumerate(inputs.sources):
-            if isinstance(source, str):
-                paths[position] = source
-            elif inputs.total is not None:
-                originals[position] = source
-            else:
-                try:  # now, since a generator may close or overwrite the image once it moves on
-                    picture = read_image(source, min_side=_SPILLED_SIDE)
-                except UnreadableImage as error:
-                    problems[position] = str(error)
-                    continue
-                source, dates[position] = picture.pixels, picture.taken
-                if for_reading:
-                    originals.spill(position, source)
-            yield position, source
+            try:
+                for picture, about in of_source(position, source):
+                    pictures.append((position, about))
+                    yield len(pictures) - 1, picture
+            except UnreadableImage as error:
+                problems[position] = str(error)
 
     entries: list[Entry] = []
     blocks: list[torch.Tensor] = []
-    slots: dict[bytes | int, int] = {}  # by hash or position. Copies of a file share one, as they do on disk
+    slots: dict[tuple[bytes | int, int], int] = {}  # by hash or position, and part. Copies share one, as on disk
+    hashed, done = lru_cache(1)(_hash), 0
     with progress("Encoding", inputs.total) as bar:
-        for done, result in enumerate(encoding.embed(jobs()), start=1):
-            bar.update()
+        for result in encoding.embed(jobs()):
+            position, about = pictures[result.position]
+            bar.update(position + 1 - done)
+            done = position + 1
             if on_progress:
                 on_progress(done, inputs.total)
             if result.values is None:
-                problems[result.position] = result.reason
+                problems[position] = result.reason
                 continue
-            path, values = (
-                paths.get(result.position, ""),
-                packing.pack(result.values) if encoding.pack else result.values,
-            )
-            sha256 = _hash(path)
-            block, row = divmod(slots.setdefault(sha256 or result.position, len(slots)), _BLOCK_ROWS)
+            path, values = paths.get(position, ""), packing.pack(result.values) if encoding.pack else result.values
+            block, row = divmod(slots.setdefault((hashed(path) or position, about.part), len(slots)), _BLOCK_ROWS)
             if block == len(blocks):
                 blocks.append(values.new_empty(_BLOCK_ROWS, *values.shape))
             blocks[block][row] = values
-            taken = dates.pop(result.position, result.taken)
-            date = taken.isoformat() if taken else None
-            entries.append(Entry(os.fsencode(path), result.position, block, row, date))
+            about = about._replace(taken=about.taken or About.of(result.taken).taken)
+            entries.append(Entry(os.fsencode(path), position, block, row, about=about))
 
     skipped = [skipped_source(paths.get(position), position, why) for position, why in sorted(problems.items())]
-    if not entries:
+    if not (entries := [entry for entry in entries if entry.position not in problems]):
         raise inputs.nothing_readable(skipped)
     store = Store(encoding.fingerprint, Listing.of(entries), list(map(Block, blocks)), None, inputs.folder, originals)
+    if encoding.transcriber is not None:
+        store = _transcribed(store, encoding.transcriber)
     return Index(store, None, skipped, inputs.notes)
+
+
+def _transcribed(store: Store, transcriber: Transcriber) -> Store:
+    index = Index(store)
+    if not (texts := {index.slots[row]: text for row, text in transcriber(index)}):
+        return store
+    entries = (
+        entry._replace(about=About(*entry.about)._replace(text=texts[slot])) if slot in texts else entry
+        for entry, slot in zip(store.listing, index.slots, strict=True)
+    )
+    return replace(store, listing=Listing.of(entries))
 
 
 def _hash(path: str) -> bytes | None:

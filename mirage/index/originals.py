@@ -6,7 +6,7 @@ import os
 from collections.abc import Mapping, Sequence
 
 from mirage.index.view import Index
-from mirage.media.decode import UnreadableImage
+from mirage.media.unreadable import UnreadableImage
 from mirage.results.page import MAX_THUMBNAILS
 
 _MAX_NAMED_ORIGINALS, _MAX_LOOKED_FOR = 5, 10_000

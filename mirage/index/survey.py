@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from mirage.index.catalogue import SET_ASIDE, Catalogue, from_stored, to_stored
 from mirage.index.files import FileRecord, identify, stamp_of
-from mirage.media.decode import UnreadableImage
+from mirage.media.unreadable import UnreadableImage
 from mirage.runtime.console import progress
 
 

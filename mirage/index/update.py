@@ -71,9 +71,10 @@ def update_index(
         with catalogue.transaction() as db:
             db.execute("DELETE FROM skipped")
             removed += intake.record_skipped()
+        writer.transcribe(encoding.transcriber)
         # Mapped while the lock is held, so that the view is of this run.
         index = Index.from_manifest(writer.finish(), folder, expected=None, verified=True, notes=inputs.notes)
-    return index, Changes(intake.encoded, len(index) - intake.encoded, removed)
+    return index, Changes(intake.encoded, index.files - intake.encoded, removed)
 
 
 def paths_of(inputs: Inputs) -> list[str]:

@@ -20,13 +20,15 @@ from mirage.backbones import packing
 from mirage.errors import InputError, StorageError
 from mirage.index.catalogue import SET_ASIDE, Catalogue, explained, from_stored
 from mirage.index.dates import When, period
-from mirage.index.files import identify
+from mirage.index.files import content_hash
 from mirage.index.listing import NO_HASH, Listing
 from mirage.index.manifest import Manifest
 from mirage.index.shards import Block, MappedShard
-from mirage.media.decode import UnreadableImage
-from mirage.media.inputs import Source, absolute
+from mirage.index.text_search import TextSearch
+from mirage.media.inputs import Input, absolute
+from mirage.media.part import Part
 from mirage.media.skipped import Skipped
+from mirage.media.unreadable import UnreadableImage
 from mirage.results import Match
 from mirage.runtime.console import plural
 
@@ -42,12 +44,17 @@ class Store:
     blocks: Sequence[Block]
     folder: Path | None = None
     root: str | None = None
-    in_memory: Mapping[int, Source] = field(default_factory=dict)
+    in_memory: Mapping[int, Input] = field(default_factory=dict)
     """The images that are not files, by position."""
 
     def path(self, entry: int) -> str | None:
         name = self.listing.name(entry)
         return from_stored(name, self.root or "") if name else None
+
+    @cached_property
+    def text_search(self) -> TextSearch:
+        entries = np.flatnonzero(np.diff(self.listing.text_starts)).tolist()
+        return TextSearch({entry: self.listing.text(entry) for entry in entries}, len(self.listing))
 
     @cached_property
     def composed_paths(self) -> list[str]:
@@ -110,7 +117,7 @@ class Index:
 
     @cached_property
     def paths(self) -> list[Path | None]:
-        """Each entry's file, in order; ``None`` for an image given in memory."""
+        """Each entry's file, in order; ``None`` for an image given in memory. A PDF has an entry for each page."""
         return [self.path(row) for row in range(len(self))]
 
     @property
@@ -122,7 +129,7 @@ class Index:
         """A view of these entries, in the order given. A relative path may start at the indexed folder."""
         if isinstance(paths_or_positions, str | os.PathLike | int):
             paths_or_positions = [paths_or_positions]
-        return self.rows([self._row_of(item) for item in paths_or_positions])
+        return self.rows([row for item in paths_or_positions for row in self._rows_of(item)])
 
     def filter(
         self, *, folder: str | os.PathLike[str] | None = None, since: When | None = None, until: When | None = None
@@ -156,11 +163,13 @@ class Index:
         notes: Sequence[str] = (),
     ) -> Index:
         root, entries = manifest.place.locate(folder), np.flatnonzero(manifest.listing.position != SET_ASIDE)
-        if aside := len(manifest.listing) - len(entries):
+        is_first = manifest.listing.part == 0
+        files = int(is_first[entries].sum())
+        if aside := int(is_first.sum()) - files:
             kept = "Their tokens are kept in case a drive is unplugged; --prune removes them."
             notes = [*notes, f"Left out {plural(aside, 'indexed image')} now missing or out of reach. {kept}"]
         skipped = [Skipped(Path(from_stored(os.fsencode(path), root or "")), why) for _, path, why in manifest.skipped]
-        if (waiting := (expected or 0) - len(entries) - len(skipped)) > 0:
+        if (waiting := (expected or 0) - files - len(skipped)) > 0:
             again = "Unless it is still running, index the photos again to finish."
             notes = [f"The index is unfinished: it lacks {plural(waiting, 'file')}. {again}", *notes]
         blocks = [MappedShard(folder, shard, verified=verified) for shard in manifest.shards]
@@ -169,15 +178,55 @@ class Index:
     def rows(self, rows: Sequence[int] | np.ndarray) -> Index:
         return Index(self.store, self.entries[np.asarray(rows, np.int64)])
 
-    def matches(self, rows: Sequence[int], scores: Sequence[float], *, by_input_position: bool) -> list[Match]:
-        """Numbered by the input that was indexed, or else by this view."""
+    def matches(
+        self, rows: Sequence[int], scores: Sequence[float], positions: Sequence[int] | None = None
+    ) -> list[Match]:
+        """By default numbered by their rows."""
         entries, listing = self.rows(rows).entries, self.store.listing
-        positions = listing.position[entries].tolist() if by_input_position else map(int, rows)
-        columns = zip(rows, positions, scores, listing.dates[entries].tolist(), strict=True)
+        dates, places = listing.dates[entries].tolist(), map(listing.place, entries)
+        columns = zip(rows, map(int, rows) if positions is None else positions, scores, dates, places, strict=True)
         return [
-            Match(self.path(row), position, score, taken=taken, copies=self._other_copies(row))
-            for row, position, score, taken in columns
+            Match(self.path(row), position, score, taken=taken, copies=self._other_copies(row), page=page, time=time)
+            for row, position, score, taken, (page, time) in columns
         ]
+
+    @property
+    def files(self) -> int:
+        return len(np.unique(self.store.listing.position[self.entries])) if self._has_parts else len(self)
+
+    @cached_property
+    def is_frame(self) -> np.ndarray:
+        return ~np.isnan(self.store.listing.time[self.entries])
+
+    @cached_property
+    def videos(self) -> list[np.ndarray]:
+        """The rows of each video that has several, which count as one. Alone in a view, a video is its moments."""
+        rows = np.flatnonzero(self.is_frame)
+        if not len(rows) or self.files == 1:
+            return []
+        files = self.store.listing.position[self.entries[rows]]
+        order = np.argsort(files, kind="stable")
+        each = np.split(rows[order], np.flatnonzero(np.diff(files[order])) + 1)
+        return [frames for frames in each if len(frames) > 1]
+
+    @property
+    def has_text(self) -> bool:
+        return bool(len(self.store.listing.texts) and self.text_sizes.any())
+
+    @cached_property
+    def text_sizes(self) -> np.ndarray:
+        """In bytes. 0 for a picture that has no text, or has not been read."""
+        starts = self.store.listing.text_starts
+        return starts[self.entries + 1] - starts[self.entries] if starts[-1] else np.zeros(len(self), np.int8)
+
+    def text(self, row: int) -> str:
+        return self.store.listing.text(self.entries[row])
+
+    def rows_of_file(self, row: int) -> list[int]:
+        if not self._has_parts or self.store.listing.place(self.entries[row]) == (None, None):
+            return [row]
+        positions = self.store.listing.position[self.entries]
+        return np.flatnonzero(positions == positions[row]).tolist()
 
     def path(self, row: int) -> Path | None:
         path = self.store.path(self.entries[row])
@@ -187,15 +236,16 @@ class Index:
         return self.store.listing.dates[self.entries].tolist()
 
     def distinct(self, rows: Iterable[int]) -> list[int]:
-        """Of the rows that are copies of one file, only the first."""
+        """Of the rows that are copies of one picture, or frames of one video, only the first."""
         first: dict[int, int] = {}
         for row in rows:
-            first.setdefault(self._copies.get(row, [row])[0], row)
+            first.setdefault(self._stands_for.get(row, row), row)
         return list(first.values())
 
     @cached_property
-    def spare_copies(self) -> int:
-        return len(self._copies) - len(self.distinct(self._copies))
+    def repeats(self) -> int:
+        """How many rows ``distinct`` may leave out."""
+        return len(self._stands_for) - len(set(self._stands_for.values()))
 
     @cached_property
     def slots(self) -> np.ndarray:
@@ -232,14 +282,26 @@ class Index:
         if pieces:
             yield order[done:], _joined(pieces)
 
-    def original(self, row: int) -> Source:
+    def original(self, row: int) -> Input:
         """The image that an entry was made from. Raises ``UnreadableImage`` if its file has gone or changed."""
         listing, entry = self.store.listing, self.entries[row]
         if (path := self.store.path(entry)) is None:
             return self.store.in_memory[int(listing.position[entry])]
-        if listing.sha256[entry].tobytes() not in (identify(path)[0], NO_HASH):
+        sha256 = listing.sha256[entry].tobytes()
+        if sha256 not in (content_hash(path), NO_HASH):
             raise UnreadableImage("changed since it was indexed")
-        return path
+        return path if listing.place(entry) == (None, None) else Part(path, *listing.place(entry))
+
+    @cached_property
+    def _has_parts(self) -> bool:
+        return bool(self.store.listing.part.any())
+
+    @cached_property
+    def _stands_for(self) -> dict[int, int]:
+        first = {row: rows[0] for row, rows in self._copies.items()}
+        for rows in map(np.ndarray.tolist, self.videos):
+            first |= dict.fromkeys(rows, first.get(rows[0], rows[0]))
+        return first
 
     @cached_property
     def _copies(self) -> dict[int, list[int]]:
@@ -259,15 +321,15 @@ class Index:
         exact = {self.store.path(entry): row for row, entry in enumerate(self.entries.tolist())}
         return {**{composed(path): row for path, row in exact.items()}, **exact}
 
-    def _row_of(self, item: str | os.PathLike[str] | int) -> int:
+    def _rows_of(self, item: str | os.PathLike[str] | int) -> list[int]:
         if isinstance(item, str | os.PathLike):
             for place in places(item, self.store.root):
                 if (row := self._rows_by_path.get(place, self._rows_by_path.get(composed(place)))) is not None:
-                    return row
+                    return self.rows_of_file(row)
             raise InputError(f"{item} is not in this index. `index.paths` lists what is.")
         if isinstance(item, bool) or not hasattr(item, "__index__") or not -len(self) <= item < len(self):
             raise InputError(f"{item!r} is neither a path nor a position among this index's {len(self):,} entries.")
-        return operator.index(item)
+        return [operator.index(item)]
 
 
 def _joined(pieces: list[torch.Tensor]) -> torch.Tensor:

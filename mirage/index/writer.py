@@ -7,7 +7,6 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
-from datetime import datetime
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +19,7 @@ from mirage.index.catalogue import (
     EXPECTED,
     MANIFEST,
     SHARDS_FOLDER,
+    TRANSCRIBED,
     Catalogue,
     NewerCatalogue,
     Shard,
@@ -29,9 +29,12 @@ from mirage.index.catalogue import (
 )
 from mirage.index.compaction import Compaction
 from mirage.index.files import FileRecord
+from mirage.index.listing import About
 from mirage.index.lock import LOCK_NAME, locked
 from mirage.index.manifest import Manifest, manifest_files
 from mirage.index.shards import Basis, DamagedShard, MappedShard
+from mirage.index.transcription import Transcriber
+from mirage.index.view import Index
 from mirage.media.folders import CATALOGUE_NAME
 from mirage.runtime.console import say
 
@@ -91,7 +94,7 @@ def _start_catalogue(folder: Path, fingerprint: str) -> None:
 class Writer:
     def __init__(self, catalogue: Catalogue, pack: bool) -> None:
         self.catalogue, self._folder, self._pack = catalogue, catalogue.folder, pack
-        self._contents: dict[bytes, tuple[torch.Tensor, datetime | None]] = {}
+        self._contents: dict[tuple[bytes, int], tuple[torch.Tensor, About]] = {}
         self._files: list[FileRecord] = []
         self._room = shards.MAX_ROWS
         self._committed_at = time.monotonic()
@@ -120,16 +123,40 @@ class Writer:
         self.sweep()
         return manifest
 
-    def has_content(self, sha256: bytes) -> bool:
-        query = "SELECT 1 FROM contents WHERE sha256 = ?"
-        return sha256 in self._contents or bool(self.catalogue.db.execute(query, [sha256]).fetchall())
+    def stored_parts(self, sha256: bytes) -> set[int]:
+        """A file is whole once it has part 0."""
+        stored = {part for (part,) in self.catalogue.db.execute("SELECT part FROM contents WHERE sha256 = ?", [sha256])}
+        return stored | {0} if (sha256, 0) in self._contents else stored
 
-    def add_content(self, sha256: bytes, tokens: torch.Tensor, taken: datetime | None) -> None:
+    def add_content(self, sha256: bytes, tokens: torch.Tensor, about: About) -> None:
         tokens = packing.pack(tokens) if self._pack else tokens
-        self._contents[sha256], self._room = (tokens, taken), shards.capacity(tokens)
+        self._contents[sha256, about.part], self._room = (tokens, about), shards.capacity(tokens)
+        if about.part:  # the file's own record may be hours away
+            self._commit_if_due()
 
     def add_file(self, record: FileRecord) -> None:
         self._files.append(record)
+        self._commit_if_due()
+
+    def transcribe(self, transcriber: Transcriber | None) -> None:
+        """Store the text of the pictures that it reads, each as soon as it is read."""
+        if transcriber is None:
+            return
+        catalogue, scope = self.catalogue, "all" if transcriber.everything else "auto"
+        if catalogue.get(TRANSCRIBED) in (scope, "all"):
+            return
+        with catalogue.transaction(write=False):
+            index = Index.from_manifest(Manifest.of(catalogue), self._folder, expected=None, verified=True)
+        listing = index.store.listing
+        for row, text in transcriber(index):
+            key = listing.sha256[index.entries[row]].tobytes(), int(listing.part[index.entries[row]])
+            with catalogue.transaction() as db:
+                db.execute("UPDATE contents SET text = ? WHERE sha256 = ? AND part = ?", [text, *key])
+        if len(index) == len(listing):  # else some are set aside, and are to be read when they are back
+            with catalogue.transaction():
+                catalogue.set(TRANSCRIBED, scope)
+
+    def _commit_if_due(self) -> None:
         if len(self._contents) >= self._room or time.monotonic() - self._committed_at >= COMMIT_SECONDS:
             self.commit()
 
@@ -140,8 +167,7 @@ class Writer:
             if shard:
                 db.execute("INSERT INTO shards VALUES (?, ?, ?, ?, ?)", shard)
                 self.catalogue.put_contents(
-                    (sha256, shard.id, row, taken and taken.isoformat())
-                    for row, (sha256, (_, taken)) in enumerate(contents.items())
+                    (sha256, shard.id, row, *about) for row, ((sha256, _), (_, about)) in enumerate(contents.items())
                 )
             self.catalogue.put_files(files)
         self._commits += 1
@@ -170,7 +196,8 @@ class Writer:
         ids = [[shard.id] for shard in damaged]
         with self.catalogue.transaction() as db:
             db.executemany("DELETE FROM files WHERE sha256 IN (SELECT sha256 FROM contents WHERE shard = ?)", ids)
-            db.executemany("DELETE FROM contents WHERE shard = ?", ids)
+            of_files = "sha256 IN (SELECT sha256 FROM contents WHERE shard = ?1)"
+            db.executemany(f"DELETE FROM contents WHERE shard = ?1 OR (part = 0 AND {of_files})", ids)
             db.executemany("DELETE FROM shards WHERE id = ?", ids)
 
     def sweep(self) -> None:
@@ -198,19 +225,19 @@ class Writer:
                     shard.file(self._folder).unlink()
 
     def _merge(self, group: list[Shard], compaction: Compaction) -> None:
-        hashes: list[bytes] = []
+        hashes: list[tuple[bytes, int]] = []  # each with its part
         tokens: list[torch.Tensor] = []
         for shard in group:
-            query = "SELECT sha256, row FROM contents WHERE shard = ? ORDER BY row"
-            if kept := dict(self.catalogue.db.execute(query, [shard.id])):
+            query = "SELECT sha256, part, row FROM contents WHERE shard = ? ORDER BY row"
+            if kept := {one[:2]: one[2] for one in self.catalogue.db.execute(query, [shard.id])}:
                 hashes += kept
                 tokens.append(compaction.take(shard, np.fromiter(kept.values(), np.int64)))
         merged = self._write(torch.cat(tokens), compaction.basis_for(len(hashes))) if tokens else None
         with self.catalogue.transaction() as db:
             if merged:
                 db.execute("INSERT INTO shards VALUES (?, ?, ?, ?, ?)", merged)
-                moves = [(merged.id, row, sha256) for row, sha256 in enumerate(hashes)]
-                db.executemany("UPDATE contents SET shard = ?, row = ? WHERE sha256 = ?", moves)
+                moves = [(merged.id, row, *key) for row, key in enumerate(hashes)]
+                db.executemany("UPDATE contents SET shard = ?, row = ? WHERE sha256 = ? AND part = ?", moves)
             db.executemany("DELETE FROM shards WHERE id = ?", [[shard.id] for shard in group])
 
     def _write(self, tokens: torch.Tensor, basis: Basis | None = None) -> Shard:

@@ -10,8 +10,8 @@ import torch
 from mirage.backbones.vision.pixels import Preprocessing
 from mirage.errors import InputError, check_text
 from mirage.losses.batch import UNKNOWN, Batch, Sample
-from mirage.media.decode import UnreadableImage
 from mirage.media.inputs import Images, gather
+from mirage.media.unreadable import UnreadableImage
 
 
 def read_pixels(images: Images, preprocessing: Preprocessing) -> Iterator[torch.Tensor]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import io
 import os
-import stat
 import threading
 import warnings
 from collections.abc import Callable, Iterator
@@ -17,15 +16,19 @@ from typing import BinaryIO
 import numpy as np
 from PIL import Image, ImageFile, PngImagePlugin, UnidentifiedImageError
 
-from mirage.errors import needs_extra
 from mirage.media import exif
 from mirage.media.colour import DEEP_MODES, peak_of, shrink_to_srgb, to_8_bit
+from mirage.media.part import Part
+from mirage.media.sources import source_of
+from mirage.media.unreadable import UnreadableImage, check_not_empty, codec, reason_for
 
-ImageInput = str | os.PathLike[str] | Image.Image | np.ndarray
+ImageInput = str | os.PathLike[str] | Image.Image | np.ndarray | Part
+_Image = str | Image.Image | np.ndarray
 
 # Part of every index's fingerprint: raise it when the same file would decode to other pixels.
 DECODER_VERSION = 1
 MAX_PIXELS = 256_000_000
+_RENDERED_SIDE = 1024  # of a page that is read "as stored"
 # Listed, because Pillow would otherwise hand a PostScript file named .jpg to Ghostscript.
 _FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "BMP", "TIFF", "GIF", "PPM", "JPEG2000")
 _HEIC_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1")
@@ -33,10 +36,6 @@ _TIFF_MAGIC = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 # Decoding runs in threads; images this large take turns, so that only one is in memory at a time.
 HUGE_PIXELS = 50_000_000
 _huge_image_turn = threading.Lock()
-
-
-class UnreadableImage(Exception):
-    """One image cannot be read. The message is the reason, without the file's name."""
 
 
 @dataclass(frozen=True)
@@ -58,7 +57,7 @@ def read_image(source: ImageInput, *, min_side: int) -> Picture:
         pixels = shrink_to_srgb(image, factor=max(1, min(image.size) // min_side))
         return Picture(pixels if turn is None else pixels.transpose(turn), taken)
 
-    return _decoded(source, decode)
+    return _decoded(_rendered(source, min_side), decode)
 
 
 def read_as_stored(source: ImageInput, *, max_side: int) -> Picture:
@@ -70,10 +69,20 @@ def read_as_stored(source: ImageInput, *, max_side: int) -> Picture:
         plain = factor == 1 and image.mode not in DEEP_MODES  # which that conversion would turn white
         return Picture(image.convert("RGB") if plain else shrink_to_srgb(image, factor), exif.read(image)[1])
 
-    return _decoded(source, decode)
+    return _decoded(_rendered(source, _RENDERED_SIDE), decode)
 
 
-def _decoded(source: ImageInput, decode: Callable[[Image.Image], Picture]) -> Picture:
+def _rendered(source: ImageInput, min_side: int) -> _Image:
+    """A page or a frame is drawn. Given a whole PDF or video, that is its first."""
+    part = Part(os.fspath(source)) if isinstance(source, str | os.PathLike) else source
+    if not isinstance(part, Part):
+        return part
+    if part.pixels is not None:
+        return part.pixels
+    return kind.render(part, min_side) if (kind := source_of(part.path)) else part.path
+
+
+def _decoded(source: _Image, decode: Callable[[Image.Image], Picture]) -> Picture:
     with _opened(source) as image, _huge_image_turn if image.width * image.height > HUGE_PIXELS else nullcontext():
         file = getattr(image, "fp", None) if image.format == "JPEG" else None
         try:
@@ -94,18 +103,14 @@ def _decoded(source: ImageInput, decode: Callable[[Image.Image], Picture]) -> Pi
 
 def check_header(path: str) -> None:
     """Raise ``UnreadableImage`` for what can be told without decoding: not an image, too large, no codec."""
+    if kind := source_of(path):
+        return kind.check(path)
     with _opened(path):
-        pass
-
-
-def reason_for(error: Exception) -> str:
-    if isinstance(error, OSError) and error.strerror:
-        return error.strerror.lower()
-    return f"damaged image: {error or type(error).__name__}"
+        return None
 
 
 @contextmanager
-def _opened(source: ImageInput) -> Iterator[Image.Image]:
+def _opened(source: _Image) -> Iterator[Image.Image]:
     try:
         with _pillow_settings, ExitStack() as stack:
             if isinstance(source, np.ndarray):
@@ -134,19 +139,9 @@ def _untouched_file(image: Image.Image) -> str | None:
     return os.fsdecode(image.filename) if image.filename and os.path.isfile(image.filename) else None
 
 
-def regular_file(path: str | os.PathLike[str]) -> os.stat_result:
-    status = os.stat(path)
-    if stat.S_ISDIR(status.st_mode):
-        raise UnreadableImage("a folder that cannot be listed")
-    if not stat.S_ISREG(status.st_mode):  # opening a pipe would wait for ever
-        raise UnreadableImage("not a regular file")
-    return status
-
-
 @contextmanager
 def _open_file(path: str | os.PathLike[str]) -> Iterator[Image.Image]:
-    if regular_file(path).st_size == 0:
-        raise UnreadableImage("empty file")
+    check_not_empty(path)
     image: Image.Image
     with open(path, "rb") as file:
         try:
@@ -173,11 +168,7 @@ def _open_beyond_pillow(file: BinaryIO) -> Image.Image:
 
 @cache
 def _register_heic() -> None:
-    try:
-        import pillow_heif
-    except ImportError:
-        raise UnreadableImage(needs_extra("HEIC", "heic")) from None
-    pillow_heif.register_heif_opener()
+    codec("pillow_heif", "HEIC", "heic").register_heif_opener()
 
 
 def _open_deep_tiff(file: BinaryIO) -> Image.Image:

@@ -28,10 +28,10 @@ def read(image: Image.Image) -> tuple[Image.Transpose | None, datetime | None]:
         tags = {**main, **main.get_ifd(ExifTags.IFD.Exif)}
     except Exception:  # a viewer still shows the picture
         return turn, None
-    return turn, next(filter(None, (_date(tags.get(tag)) for tag in _DATE_TAGS)), None)
+    return turn, next(filter(None, (as_date(tags.get(tag)) for tag in _DATE_TAGS)), None)
 
 
-def _date(value: object) -> datetime | None:
+def as_date(value: object) -> datetime | None:
     # The standard says "2024:06:30 18:05:00"; software also writes dashes, a "T", a zone, or no time.
     text = value.decode("ascii", "ignore") if isinstance(value, bytes) else str(value)
     parts = re.match(r"\s*(\d{4})\D(\d\d?)\D(\d\d?)(?:\D(\d\d?)\D(\d\d)(?::(\d\d))?)?", text)

@@ -5,10 +5,12 @@ from __future__ import annotations
 import os
 import re
 import unicodedata
-from collections import Counter, deque
+from collections import deque
 from dataclasses import dataclass, field
 
-from mirage.media.decode import UnreadableImage, check_header
+from mirage.media.decode import check_header
+from mirage.media.sources import raw, source_of, suffix_of
+from mirage.media.unreadable import UnreadableImage
 
 # A folder that holds this file is an index, and is never scanned for photos.
 CATALOGUE_NAME = "mirage-index.sqlite"
@@ -20,10 +22,6 @@ def _suffixes(names: str) -> frozenset[str]:
 
 _IMAGES = _suffixes("jpg jpeg jpe jfif jif mpo png apng webp avif bmp dib tif tiff gif heic heif hif jp2 ppm pgm pbm")
 _SIDECARS = _suffixes("xmp aae thm pp3 dop")
-_UNSUPPORTED = {
-    "video": _suffixes("mp4 mov m4v avi mkv mts m2ts mpg mpeg 3gp webm wmv"),
-    "RAW": _suffixes("dng cr2 cr3 crw nef nrw arw sr2 raf orf rw2 pef srw x3f raw"),
-}
 _CLUTTER = {"thumbs.db", "ehthumbs.db", "desktop.ini", "@eadir", "__macosx", "#recycle", "$recycle.bin"}
 
 
@@ -31,8 +29,8 @@ _CLUTTER = {"thumbs.db", "ehthumbs.db", "desktop.ini", "@eadir", "__macosx", "#r
 class Listing:
     paths: list[str] = field(default_factory=list)
     """Candidate images in natural order. Dangling links and closed folders are here too, to be reported."""
-    unsupported: Counter[str] = field(default_factory=Counter)
-    """Other files, counted by kind."""
+    unsupported: int = 0
+    """How many other files there are."""
 
 
 def list_images(folder: str) -> Listing:
@@ -60,8 +58,16 @@ def list_images(folder: str) -> Listing:
         elif target not in visited and os.path.dirname(target) not in visited:
             visited.add(target)
             _add_file(link, listing)
-    listing.paths.sort(key=natural_key)
+    listing.paths = sorted(_without_raw_twins(listing.paths), key=natural_key)
     return listing
+
+
+def _without_raw_twins(paths: list[str]) -> list[str]:
+    """A camera may save each photo twice, under one name."""
+    if not any(suffix_of(path) in raw.SUFFIXES for path in paths):
+        return paths
+    developed = {os.path.splitext(path)[0] for path in paths if has_image_suffix(path)}
+    return [path for path in paths if suffix_of(path) not in raw.SUFFIXES or os.path.splitext(path)[0] not in developed]
 
 
 def has_image_suffix(name: str) -> bool:
@@ -100,10 +106,10 @@ def _enter(folder: str, visited: set[str], listing: Listing) -> list[os.DirEntry
 
 def _add_file(entry: os.DirEntry[str], listing: Listing) -> None:
     suffix = os.path.splitext(entry.name)[1].lower()
-    if suffix in _IMAGES or (not suffix and _looks_like_image(entry.path)):
+    if suffix in _IMAGES or source_of(entry.name) or (not suffix and _looks_like_image(entry.path)):
         listing.paths.append(entry.path)
     elif suffix not in _SIDECARS:
-        listing.unsupported[next((kind for kind, known in _UNSUPPORTED.items() if suffix in known), "other")] += 1
+        listing.unsupported += 1
 
 
 def _looks_like_image(path: str) -> bool:

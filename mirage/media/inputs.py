@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,9 +12,12 @@ import numpy as np
 from PIL import Image
 
 from mirage.errors import InputError, NotFoundError
-from mirage.media.decode import ImageInput, UnreadableImage, read_image
+from mirage.media.decode import ImageInput, read_image
 from mirage.media.folders import list_images
+from mirage.media.part import Part
 from mirage.media.skipped import Skipped, left_out_lines
+from mirage.media.sources import pdf, suffix_of
+from mirage.media.unreadable import UnreadableImage
 from mirage.runtime.console import plural
 
 
@@ -28,18 +30,19 @@ class Tensor(Protocol):
 _CHANNELS = (1, 3, 4)
 _OVERSHOOT = 0.25  # bicubic resizing leaves values a little outside 0 to 1
 Images = ImageInput | Tensor | Iterable[ImageInput | Tensor]
-Source = str | Image.Image | np.ndarray  # a string is an absolute path
+Input = str | Image.Image | np.ndarray | Part  # a string is an absolute path
 
 
 @dataclass
 class Inputs:
-    sources: Iterable[Source]
+    sources: Iterable[Input]
     """A list, unless the caller gave a generator."""
     folder: str | None = None
     """Set when the caller gave one folder."""
-    unsupported: Counter[str] = field(default_factory=Counter)
+    unsupported: list[int] = field(default_factory=list)
+    """How many files of other kinds each folder holds. It grows as a generator is read."""
 
-    def __iter__(self) -> Iterator[Source]:
+    def __iter__(self) -> Iterator[Input]:
         return iter(self.sources)
 
     @property
@@ -47,9 +50,15 @@ class Inputs:
         return len(self.sources) if isinstance(self.sources, list) else None
 
     @property
+    def has_pages(self) -> bool:
+        """As far as can be told without using up a generator."""
+        files = self.sources if isinstance(self.sources, list) else []
+        return any(isinstance(file, str) and suffix_of(file) in pdf.SUFFIXES for file in files)
+
+    @property
     def notes(self) -> list[str]:
-        kinds = ", ".join(plural(count, f"{kind} file") for kind, count in sorted(self.unsupported.items()))
-        return [f"Left out as unsupported: {kinds}."] if kinds else []
+        count = sum(self.unsupported)
+        return [f"Left out as unsupported: {plural(count, 'other file')}."] if count else []
 
     def nothing_readable(self, skipped: Sequence[Skipped]) -> InputError:
         cause = f"No readable image in {self.folder or 'the input'}. Give JPEG, PNG, WebP or similar files."
@@ -81,12 +90,12 @@ def gather(images: Images) -> Inputs:
         if not os.path.isdir(path):
             return Inputs([path])
         listing = list_images(path)
-        return Inputs(listing.paths, path, listing.unsupported)
-    if isinstance(images, Image.Image) or (_is_array(images) and _is_one_image(images)):
+        return Inputs(listing.paths, path, [listing.unsupported])
+    if isinstance(images, Image.Image | Part) or (_is_array(images) and _is_one_image(images)):
         return Inputs([_checked(images, 0)])
     if not isinstance(images, Iterable) or isinstance(images, bytes | Mapping):
         raise InputError(f"images must be a folder, a file, an image or a list of them, not {type(images).__name__}.")
-    unsupported: Counter[str] = Counter()
+    unsupported: list[int] = []
     sources = _flatten(images, unsupported)
     listed = isinstance(images, list | tuple | set) or _is_array(images)
     return Inputs(list(sources) if listed else sources, None, unsupported)
@@ -96,7 +105,7 @@ def absolute(path: str | os.PathLike[str]) -> str:
     return os.path.abspath(os.path.expanduser(path))
 
 
-def skipped_source(source: Source | None, position: int, reason: str) -> Skipped:
+def skipped_source(source: Input | None, position: int, reason: str) -> Skipped:
     if isinstance(source, str):
         return Skipped(Path(source), reason)
     return Skipped(None, f"image {position}: {reason}")
@@ -111,7 +120,7 @@ def _is_one_image(array: Any) -> bool:
     return array.ndim != 4 and (array.ndim != 1 or getattr(array.dtype, "kind", "f") not in "OU")
 
 
-def _flatten(images: Iterable[object], unsupported: Counter[str]) -> Iterator[Source]:
+def _flatten(images: Iterable[object], unsupported: list[int]) -> Iterator[Input]:
     # `Path.rglob("*")` gives a folder and its files too. A file that the caller repeats outright is kept.
     named: set[str] = set()
     listed: set[str] = set()
@@ -121,7 +130,7 @@ def _flatten(images: Iterable[object], unsupported: Counter[str]) -> Iterator[So
             yield source
         elif os.path.isdir(source):
             listing = list_images(source)
-            unsupported.update(listing.unsupported)
+            unsupported.append(listing.unsupported)
             yield from (path for path in listing.paths if path not in named and path not in listed)
             listed.update(listing.paths)
         elif source not in listed:
@@ -129,10 +138,10 @@ def _flatten(images: Iterable[object], unsupported: Counter[str]) -> Iterator[So
             yield source
 
 
-def _checked(image: object, position: int) -> Source:
+def _checked(image: object, position: int) -> Input:
     if isinstance(image, str | os.PathLike):
         return absolute(image)
-    if isinstance(image, Image.Image):
+    if isinstance(image, Image.Image | Part):
         return image
     if not _is_array(image):
         raise InputError(

@@ -19,6 +19,7 @@ import numpy as np
 
 from mirage.media import decode
 from mirage.media.square import Square
+from mirage.media.unreadable import UnreadableImage
 
 _PIPE_BYTES = 2**19  # so that a picture crosses in one piece
 
@@ -80,7 +81,7 @@ def _serve() -> None:
         square = Square(*settings)
         try:
             picture = square.read(path)
-        except decode.UnreadableImage:
+        except UnreadableImage:
             sys.stdout.buffer.write(b"null\n")
         else:
             taken = json.dumps(picture.taken.isoformat() if picture.taken else "")

@@ -7,12 +7,18 @@ questions, and callers override it with ``find``.
 from __future__ import annotations
 
 import enum
+import re
 from dataclasses import dataclass, replace
 
+from mirage.backbones.backbone import searchable
 from mirage.errors import check_text
 from mirage.plans.language import All, And, Any, Condition, Count, First, Last, List, Not, Plan, Shows
+from mirage.query.dates import Period
 
-_SEARCHED_BYTES = 62  # no byte takes more than a token, so these fit a text encoder's 64
+_WHEN = re.compile(
+    r"\W*(when (was|were|did|does|do)\b|((in|on|at) )?(what|which) (year|month|date|day|time)\b.*\b(taken?|shot)\b)",
+    re.I,
+)
 
 
 class Kind(enum.Enum):
@@ -54,6 +60,20 @@ class Query:
     """What the user should know about how it was read."""
     alternatives: tuple[str, ...] = ()
     """What is to be chosen among, compared or summarised."""
+    find: str | None = None
+    """The caller's own words for what to look for."""
+    period: Period | None = None
+    """The days that the question is about. ``text`` is then without them."""
+    dated: str | None = None
+    """The question as it was asked, where that is not ``text``."""
+
+    @property
+    def whole(self) -> str:
+        return self.dated or self.text
+
+    @property
+    def asks_when(self) -> bool:
+        return bool(_WHEN.match(self.text))
 
     def finding(self, find: str | None) -> Query:
         """With the caller's words for what to find: the subject more exactly, or else the image to look in."""
@@ -79,7 +99,7 @@ class Query:
 
     def searching_whole(self) -> Query:
         """For a question from which nothing to look for was taken."""
-        subject = self.text.encode(errors="ignore")[:_SEARCHED_BYTES].decode(errors="ignore").strip()
+        subject = searchable(self.text)
         note = (
             "The question names nothing to look for, so all of it was searched for. `find` (--find) can name a thing."
         )

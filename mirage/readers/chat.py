@@ -11,7 +11,8 @@ from typing import Any
 from PIL import Image
 
 from mirage.errors import InputError
-from mirage.media.decode import UnreadableImage, read_image
+from mirage.media.decode import read_image
+from mirage.media.unreadable import UnreadableImage
 from mirage.readers.reader import Reader, Truncated
 
 _FULL_SIZE = 2048  # a short side beyond what any model reads, so that nothing it would see is lost

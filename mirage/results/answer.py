@@ -23,9 +23,13 @@ class Match:
     reply: str | None = None
     """This image's own answer, if it was read by itself; or, in a comparison or a summary, what it is cited for."""
     taken: datetime | None = None
-    """Its EXIF date, on the camera's clock."""
+    """The date in its file: for a photo, on the camera's clock."""
     copies: tuple[Path, ...] = ()
     """Other files with the very same bytes."""
+    page: int | None = None
+    """Of a PDF, from 1."""
+    time: float | None = None
+    """Seconds into a video."""
 
     def to_dict(self) -> dict[str, Any]:
         path = None if self.path is None else str(self.path)
@@ -33,9 +37,19 @@ class Match:
             "reply": self.reply,
             "taken": self.taken and self.taken.isoformat(),
             "copies": list(map(str, self.copies)),
+            "page": self.page,
+            "time": self.time,
         }
         known = {name: value for name, value in rest.items() if value not in (None, [])}
         return {"path": path, "position": self.position, "score": self.score, **known}
+
+
+def place_of(match: Match) -> str:
+    """Where in its file, in words that follow the file's name."""
+    if match.time is not None:
+        minutes, seconds = divmod(int(match.time), 60)
+        return f" at {minutes}:{seconds:02}" if minutes < 60 else f" at {minutes // 60}:{minutes % 60:02}:{seconds:02}"
+    return f", page {match.page}" if match.page else ""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -91,4 +105,4 @@ class Answer:
     def _html(self, *, whole_page: bool) -> str:
         from mirage.results.page import render  # Jinja and Pillow, which `import mirage` must not wait for
 
-        return render(self, self._thumbnails, whole_page=whole_page)
+        return render(self, self._thumbnails, place_of, whole_page=whole_page)

@@ -2,13 +2,15 @@
 
 import base64
 import io
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cache
 from typing import Any
 
 import jinja2
 
-from mirage.media.decode import ImageInput, UnreadableImage, read_image
+from mirage.media.decode import ImageInput, read_image
+from mirage.media.part import Part
+from mirage.media.unreadable import UnreadableImage
 from mirage.runtime.console import plural, printable
 
 THUMBNAIL_SIDE = 480
@@ -27,14 +29,16 @@ def thumbnail(source: ImageInput, side: int = THUMBNAIL_SIDE) -> bytes | None:
     return buffer.getvalue()
 
 
-def render(answer: Any, in_memory: Mapping[int, bytes], *, whole_page: bool) -> str:
+def render(answer: Any, in_memory: Mapping[int, bytes], place_of: Callable[[Any], str], *, whole_page: bool) -> str:
     """``in_memory`` holds, by position, the thumbnails of cited images that are not files."""
     cards = []
     for match in answer.evidence[:MAX_THUMBNAILS]:
-        jpeg = in_memory.get(match.position) if match.path is None else thumbnail(match.path)
+        part = match.path and Part(str(match.path), match.page, match.time)
+        jpeg = thumbnail(part) if part else in_memory.get(match.position)
         cards.append((match, base64.b64encode(jpeg).decode() if jpeg else None))
     rest = answer.evidence[MAX_THUMBNAILS:]
-    return _template().render(answer=answer, cards=cards, rest=rest, whole_page=whole_page, plural=plural)
+    helpers = {"plural": plural, "place_of": place_of}
+    return _template().render(answer=answer, cards=cards, rest=rest, whole_page=whole_page, **helpers)
 
 
 @cache

@@ -10,7 +10,7 @@ import torch
 from torch import nn
 
 from mirage.backbones import packing
-from mirage.backbones.backbone import Backbone, Probe
+from mirage.backbones.backbone import Backbone, Probe, searchable
 from mirage.errors import InputError, check_text
 from mirage.index import build
 from mirage.index.originals import lost_originals
@@ -21,6 +21,7 @@ from mirage.media.skipped import say_left_out
 from mirage.results import Match
 from mirage.retrieval import shortlist
 from mirage.retrieval.scoring import probabilities, ranked, score_all
+from mirage.retrieval.text_ranking import fused
 
 _LIKENESS = 0.8  # an example is a whole image, so its closest token is nearly always the first
 _Query = tuple[Callable[[torch.Tensor], torch.Tensor], list[Probe]]  # from stored tokens to logits; and roughly so
@@ -28,26 +29,37 @@ _Query = tuple[Callable[[torch.Tensor], torch.Tensor], list[Probe]]  # from stor
 
 def search(backbone: Backbone, given: Inputs | Index, query: Images, k: int, *, cache: bool) -> list[Match]:
     # First, so that a bad query is refused before any image is encoded.
-    score, probes = _by_words(backbone, query) if isinstance(query, str) else _by_example(backbone, query)
+    has_text = given.has_text if isinstance(given, Index) else given.has_pages
+    score, probes = _by_words(backbone, query, has_text) if isinstance(query, str) else _by_example(backbone, query)
     index = build.index_to_ask(given, backbone, cache=cache, for_reading=False)
     if index is not given:  # matches have no place for this, and the caller has no index to ask
         say_left_out(index.skipped, index.notes)
     size, chosen = shortlist.size_for(len(index), k), np.arange(len(index))
     if len(index) > 2 * size and (rough := shortlist.rough_scores(index, probes)) is not None:
-        chosen = np.flatnonzero(shortlist.best(rough, size + index.spare_copies))
+        chosen = np.flatnonzero(shortlist.best(rough, size + index.repeats))
+        chosen = np.union1d(chosen, np.flatnonzero(index.text_sizes)) if index.has_text else chosen
     logits = score_all(index.rows(chosen), score, backbone.device).numpy()
-    best = ranked(logits, k + index.spare_copies)
+    if isinstance(query, str) and index.has_text:
+        logits = fused(index.rows(chosen), query, logits)
+    best = ranked(logits, k + index.repeats)
     scores = dict(zip(chosen[best].tolist(), probabilities(logits, best), strict=True))
     rows = index.distinct(scores)[:k]
     if index is given:
         say_left_out([], lost_originals(index, rows))
-    return index.matches(rows, [scores[row] for row in rows], by_input_position=index is not given)
+    positions = None if index is given else index.store.listing.position[index.entries[rows]].tolist()
+    return index.matches(rows, [scores[row] for row in rows], positions)
 
 
-def _by_words(backbone: Backbone, words: str) -> _Query:
+def _by_words(backbone: Backbone, words: str, has_text: bool) -> _Query:
     if has_image_suffix(words) and os.path.isfile(absolute(words)):
         raise InputError(f"A string is searched for as words. To use {words} as an example, pass a Path (--like).")
-    embedded = backbone.embed([check_text(words, "search phrase")])
+    words = check_text(words, "search phrase")
+    try:
+        embedded = backbone.embed([words])
+    except InputError:  # too long for the encoder, though not for a search of text
+        if not has_text:
+            raise
+        embedded = backbone.embed([searchable(words)])
     return lambda tokens: backbone.score(tokens, embedded)[:, 0], backbone.probes(embedded)
 
 

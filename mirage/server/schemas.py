@@ -44,6 +44,8 @@ class Photo(BaseModel):
     path: Text
     taken: datetime | None
     copies: list[Text]
+    page: int | None = None
+    time: float | None = Field(None, description="Seconds into a video")
     score: float | None = None
     reply: Text | None = None
 

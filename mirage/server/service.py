@@ -10,9 +10,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from mirage.errors import InputError, NotFoundError
-from mirage.media.decode import UnreadableImage, read_image
+from mirage.media.decode import read_image
 from mirage.media.skipped import left_out_lines
+from mirage.media.unreadable import UnreadableImage
 from mirage.results import Match
+from mirage.results.answer import place_of
 from mirage.results.page import thumbnail
 from mirage.runtime.console import plural
 from mirage.server import schemas
@@ -20,7 +22,7 @@ from mirage.server.library import Library
 
 if TYPE_CHECKING:
     from mirage.index.view import Index
-    from mirage.media.inputs import Images
+    from mirage.media.inputs import Images, Input
 
 _MAX_FOLDERS = 500
 _EXAMPLE_SIDE = 512
@@ -45,7 +47,7 @@ def ask(library: Library, asked: schemas.Question) -> schemas.Answer:
 def search(library: Library, asked: schemas.Search) -> schemas.Photos:
     if asked.q is not None and asked.like is not None:
         raise InputError("Give either words as `q` or an example as `like`.")
-    return _page(library, asked, asked.q if asked.like is None else Path(_original(library.index(), asked.like)))
+    return _page(library, asked, asked.q if asked.like is None else _example(library.index(), asked.like))
 
 
 def search_by_image(library: Library, page: schemas.Page, content: bytes) -> schemas.Photos:
@@ -60,7 +62,7 @@ def search_by_image(library: Library, page: schemas.Page, content: bytes) -> sch
 
 def describe(library: Library, photo: str) -> schemas.Photo:
     index = library.index()
-    return _photos(index, index.matches([_row(index, photo)], [0.0], by_input_position=False), scored=False)[0]
+    return _photos(index, index.matches([_row(index, photo)], [0.0]), scored=False)[0]
 
 
 def picture(library: Library, photo: str, side: int) -> bytes:
@@ -94,7 +96,7 @@ def _page(library: Library, page: schemas.Page, query: Images | None) -> schemas
     size = len(view) if query is None else min(len(view), schemas.MAX_RESULTS)
     rows = range(size)[page.offset : page.offset + page.limit + 1]  # one more, to tell whether there are
     if query is None or not rows:
-        matches = view.matches(rows, [0.0] * len(rows), by_input_position=False)
+        matches = view.matches(rows, [0.0] * len(rows))
     else:
         with library.asking() as model:
             matches = model.search(view, query, rows.stop)[rows.start :]
@@ -107,12 +109,14 @@ def _photos(view: Index, matches: list[Match], *, scored: bool = True) -> list[s
     return [
         schemas.Photo(
             id=f"{number:016x}",
-            name=match.path.name if match.path else "",
+            name=match.path.name + place_of(match) if match.path else "",
             path=str(match.path),
             taken=match.taken,
             copies=list(map(str, match.copies)),
             score=match.score if scored else None,
             reply=match.reply,
+            page=match.page,
+            time=match.time,
         )
         for number, match in zip(ids, matches, strict=True)
     ]
@@ -121,7 +125,8 @@ def _photos(view: Index, matches: list[Match], *, scored: bool = True) -> list[s
 def _ids(index: Index) -> np.ndarray:
     """An index in memory keeps no hashes, and numbers its images instead."""
     starts = index.store.listing.sha256.view(">u8")[:, 0][index.entries]
-    return np.where(starts, starts, index.entries.astype(np.uint64))
+    parts = index.store.listing.part[index.entries].astype(np.uint64)
+    return np.where(starts, starts + parts, index.entries.astype(np.uint64))
 
 
 def _row(index: Index, photo: str) -> int:
@@ -130,9 +135,14 @@ def _row(index: Index, photo: str) -> int:
     return int(rows[0])
 
 
-def _original(index: Index, photo: str) -> str:
+def _example(index: Index, photo: str) -> Images:
+    original = _original(index, photo)
+    return Path(original) if isinstance(original, str) else original  # a string would be taken for words
+
+
+def _original(index: Index, photo: str) -> Input:
     """Only a file whose bytes are still those that were indexed."""
     try:
-        return str(index.original(_row(index, photo)))
+        return index.original(_row(index, photo))
     except UnreadableImage as error:
         raise NotFoundError(f"This photo cannot be opened: {error}. Is its drive connected?") from error

@@ -15,7 +15,8 @@ from hypothesis import strategies as st
 from PIL import Image, ImageCms, ImageFile, PngImagePlugin
 
 from mirage.media import colour, decode
-from mirage.media.decode import UnreadableImage, read_image
+from mirage.media.decode import read_image
+from mirage.media.unreadable import UnreadableImage
 from tests.tiny import picture
 
 UPRIGHT = np.asarray(picture(0, (64, 48)))

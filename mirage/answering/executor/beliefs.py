@@ -58,6 +58,7 @@ class Beliefs:
         self.settings, self.shortlist, self._even = settings, shortlist, even
         self._rows = range(len(collection)) if shortlist is None else shortlist.rows
         self.size = len(self._rows)
+        self.videos = collection.videos() if shortlist is None else ()
         self.exact = True
         """False once tests that depend on one another had to be taken as independent."""
         self.reranked: dict[tuple[int, str], float] = {}

@@ -25,5 +25,11 @@ class Collection(Protocol):
 
     def dates(self) -> Sequence[datetime | None]: ...
 
+    def when(self, row: int) -> str | None:
+        """The reply to "When?" about one image. None if it has no date."""
+
+    def videos(self) -> Sequence[np.ndarray]:
+        """Groups of rows that each count as one."""
+
     def name(self, row: int) -> str:
         """What to call the image when it is itself the reply."""

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
-from mirage.answering.executor.logits import sigmoid, softmax
+from mirage.answering.executor.logits import SURE, sigmoid, softmax
 from mirage.answering.executor.pooling import pool
 from mirage.config.calibration import ScanSettings
 
@@ -18,6 +19,19 @@ _BELL_SHAPED = 100.0  # from this variance on, a normal curve is off by under 0.
 _REACH = 8  # standard deviations, beyond which a tail is dropped
 # Among many events, the remote ones are pooled as a Poisson count, which is off by less than the largest of them.
 _MANY, _REMOTE = 1000, 0.005
+
+
+def count_files(
+    logits: np.ndarray, base: float, settings: ScanSettings, videos: Sequence[np.ndarray]
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """As ``count_images``, with each video's best frame standing for it. First come the logits, without the others."""
+    if not videos:
+        return logits, *count_images(logits, base, settings)
+    kept, counts, probs = np.ones(len(logits), bool), np.zeros(len(logits) + 1), np.zeros(len(logits))
+    for frames in videos:
+        kept[frames] = frames == frames[logits[frames].argmax()]
+    counts[: kept.sum() + 1], probs[kept] = count_images(logits[kept], base, settings)
+    return np.where(kept, logits, -2 * SURE), counts, probs
 
 
 def count_images(logits: np.ndarray, base: float, settings: ScanSettings) -> tuple[np.ndarray, np.ndarray]:

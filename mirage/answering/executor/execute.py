@@ -106,7 +106,7 @@ def execute(
     beliefs = Beliefs(collection, plan, vocabulary or Vocabulary(), settings, even=even)
     notes: list[str] = []
     if isinstance(plan, lang.First | lang.Last | lang.At):
-        order, how = _order(collection, notes)
+        order, how = _order(collection)
         step, words = partial(pick, plan, order, beliefs), f"{words}, {how}"
     else:
         step = partial(_TOTALS[type(plan)], plan, beliefs)
@@ -137,12 +137,10 @@ def covering(plan: lang.Plan, size: int) -> str:
     return f"{plan} Covered {plural(size, 'image')}"
 
 
-def _order(collection: Collection, notes: list[str]) -> tuple[np.ndarray, str]:
+def _order(collection: Collection) -> tuple[np.ndarray, str]:
     dates = {row: date for row, date in enumerate(collection.dates()) if date is not None}
     if len(dates) == len(collection):
         return np.array(sorted(dates, key=dates.__getitem__)), "in order of date"
-    if dates:
-        notes.append(f"Images are taken in the order given, for want of a date on {len(collection) - len(dates):,}.")
     return np.arange(len(collection)), "in the order given"
 
 
@@ -198,10 +196,10 @@ def _read(plan: lang.Plan, collection: Collection, row: int, choices: Sequence[s
     if isinstance(value, lang.Read):
         reply = collection.read(row, value.question)
         return "The image that fits cannot be read, so there is no answer." if reply is None else reply
-    date = collection.dates()[row] if isinstance(value, lang.Date) else None
+    date = collection.when(row) if isinstance(value, lang.Date) else None
     if isinstance(value, lang.Date) and date is None:
         notes.append("The image has no date, so it is named instead.")
-    text = collection.name(row) if date is None else date.date().isoformat()
+    text = date or collection.name(row)
     if choices and _plain(text) not in map(_plain, choices):
         raise _no_choice(choices, [text])
     return next((choice for choice in choices or () if _plain(choice) == _plain(text)), text)

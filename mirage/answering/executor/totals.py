@@ -152,7 +152,7 @@ def _counted(where: lang.Condition | None, beliefs: Beliefs) -> tuple[np.ndarray
         # Things that go together are seen together more often than their base rates say, in any collection.
         # Taking that for a trait of this one would double the count.
         base = float(logit(np.clip(sigmoid(np.append(logits, base)).mean(), RAREST, 1 - RAREST)))
-    return logits, *counting.count_images(logits, base, beliefs.settings)
+    return counting.count_files(logits, base, beliefs.settings, beliefs.videos)
 
 
 def _of(probs: np.ndarray) -> np.ndarray:

@@ -2,10 +2,11 @@
 
 from argparse import ArgumentParser, Namespace
 
-from mirage.cli.eval import mmred, vhs, vqa
+from mirage.cli.eval import documents, mmred, vhs, vqa
 from mirage.cli.flags import add_parser
 
 _BENCHMARKS = {
+    "documents": (documents, "find and read receipts, charts and PDF pages"),
     "mmred": (mmred, "questions about a sequence of frames, as text or as pictures"),
     "vhs": (vhs, "run a model on Visual Haystacks"),
     "vqa": (vqa, "run RetVQA or a single-image benchmark, and score it or write its answers"),

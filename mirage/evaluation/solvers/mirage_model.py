@@ -37,7 +37,7 @@ class MirageSolver(Solver):
             index = Index.open(self._folder) if is_index(str(self._folder)) else None
             held = [] if index is None else [str(path) for path in index.paths]
             if index is None or not set(files) <= set(held):
-                index = self._model.index(list(dict.fromkeys([*held, *files])), self._folder)
+                index = self._model.index(list(dict.fromkeys([*held, *files])), self._folder, ocr=False)
         needed = set(files)
         if unreadable := [file for file in index.skipped if str(file.path) in needed]:
             raise InputError(f"Cannot read {unreadable[0].path}: {unreadable[0].reason}. Copy it again.")

@@ -127,8 +127,8 @@ async function* matches(title, asked, own, file) {
 function section(title, own, className = "") {
   const grid = element("ul", { className: `grid ${className}` });
   return (photos) => {
-    const shown = new Set(own.photos.flatMap((photo) => [photo.path, ...photo.copies]));
-    const fresh = photos.filter((photo) => className || !shown.has(photo.path));
+    const shown = new Set(own.photos.map((photo) => photo.id));
+    const fresh = photos.filter((photo) => className || !shown.has(photo.id));
     if (own !== view || !fresh.length) return;
     if (!grid.isConnected) $("results").append(element("h2", {}, title), grid);
     own.photos.push(...fresh);

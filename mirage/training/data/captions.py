@@ -14,7 +14,8 @@ from mirage.errors import InputError
 from mirage.formats.captions import CaptionMix, Source, read_captions
 from mirage.formats.examples import Caption
 from mirage.losses.batch import Sample
-from mirage.media.decode import ImageInput, UnreadableImage, read_image
+from mirage.media.decode import ImageInput, read_image
+from mirage.media.unreadable import UnreadableImage
 from mirage.training.data.loading import StageData
 from mirage.training.data.samples import Corpus, as_input, file_keys
 

@@ -14,7 +14,8 @@ from torch.utils.data import DataLoader, Dataset
 
 from mirage.backbones.vision.encoder import VisionTower
 from mirage.errors import InputError, StorageError
-from mirage.media.decode import DECODER_VERSION, UnreadableImage
+from mirage.media.decode import DECODER_VERSION
+from mirage.media.unreadable import UnreadableImage
 from mirage.runtime.console import format_size, progress
 from mirage.runtime.devices import Batcher
 from mirage.training.data.samples import Corpus

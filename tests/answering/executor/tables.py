@@ -9,7 +9,8 @@ EVEN = -float(logit(BASE_RATE))  # from natural to even prior odds
 class Table:
     """A collection and its reranker: logits by phrase, what reranking makes of them, and a record of its use."""
 
-    def __init__(self, logits, *, dates=None, detail=None):
+    def __init__(self, logits, *, dates=None, detail=None, videos=()):
+        self._videos = [np.array(frames) for frames in videos]
         self.table, self._dates, self.detail = logits, dates, detail
         self.looked, self.questions, self.passes = [], [], 0
 
@@ -35,6 +36,12 @@ class Table:
     def read(self, row, question):
         self.questions.append((row, question))
         return "Red."
+
+    def when(self, row):
+        return self.dates()[row] and self.dates()[row].date().isoformat()
+
+    def videos(self):
+        return self._videos
 
     def dates(self):
         return self._dates or [None] * len(self)

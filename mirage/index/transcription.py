@@ -1,0 +1,65 @@
+"""Choosing the pictures that OCR is to read, and reading them. It takes ten times as long as encoding them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import torch
+
+from mirage.backbones.backbone import Backbone
+from mirage.errors import InputError, MissingExtraError, needs_extra
+from mirage.index.view import Index
+from mirage.media import ocr
+from mirage.media.decode import read_image
+from mirage.media.unreadable import UnreadableImage
+from mirage.runtime.console import progress
+
+Ocr = bool | Literal["auto"]
+_TEXT_LIKE = {"a screenshot of text": -3.0, "document": -1.0}  # and the logit from which a picture is read
+_CHUNK = 256
+
+
+def check_ocr(option: object) -> None:
+    if option != "auto" and not isinstance(option, bool):
+        raise InputError(f"ocr must be True, False or 'auto', not {option!r}.")
+    if option is True and not ocr.installed():
+        raise MissingExtraError(needs_extra("Reading text", "ocr"))
+
+
+@dataclass(frozen=True)
+class Transcriber:
+    backbone: Backbone
+    everything: bool
+
+    @classmethod
+    def of(cls, backbone: Backbone, option: Ocr) -> Transcriber | None:
+        check_ocr(option)
+        return cls(backbone, option is True) if option and ocr.installed() else None
+
+    def __call__(self, index: Index) -> Iterator[tuple[int, str]]:
+        """Rows with their text. A picture whose original is out of reach is left for another time."""
+        listing = index.store.listing
+        rows = np.sort(np.unique(index.slots, return_index=True)[1])  # a file's copies share its text
+        rows = rows[~listing.is_read[index.entries[rows]]]
+        if len(rows) and not self.everything:
+            rows = rows[(listing.page[index.entries[rows]] > 0) | self._look_like_text(index.rows(rows))]
+        with progress("Reading text", len(rows)) as bar:
+            for row in rows.tolist():
+                try:
+                    image = read_image(index.original(row), min_side=ocr.READ_SIDE).pixels
+                except UnreadableImage:
+                    continue
+                yield row, ocr.read_text(image, torch.get_num_threads())
+                bar.update()
+
+    @torch.no_grad()
+    def _look_like_text(self, index: Index) -> np.ndarray:
+        backbone, likely = self.backbone, np.zeros(len(index), bool)
+        if backbone.has_planner and backbone.config.calibrated and not backbone.config.vocabulary.variables:
+            embedded, least = backbone.embed(list(_TEXT_LIKE)), torch.tensor(list(_TEXT_LIKE.values()))
+            for rows, tokens in index.chunks(_CHUNK):
+                likely[rows] = (backbone.score(tokens.to(backbone.device), embedded).cpu() > least).any(dim=1).numpy()
+        return likely

@@ -1,0 +1,137 @@
+"""Ranking pictures by their text, fused with the retriever's scores. The weights are set by hand."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from rapidfuzz.distance import OSA
+
+from mirage.index.text_search import may_be_glued, slips_allowed, words
+from mirage.index.view import Index
+from mirage.retrieval.ranking import top
+from mirage.retrieval.writing import Writing, telling
+
+NAMED = 0.75  # the share of a name that has to be there
+_CANDIDATES = 500  # whose lines are searched for a name
+_HEADING_LINES, _DOCUMENT_BYTES = 6, 60
+# Against BM25, whose best is taken as 1:
+_PAIRS, _FILE, _PAGE, _VISUAL, _HEADING = 0.5, 1.0, 1.0, 0.3, 0.5
+_HALF_VISUAL = 300  # bytes of text at which the picture counts half. Dense pages all look alike
+_LOGITS_PER_UNIT = 4.0
+_BELOW_PHOTOS = 3.0  # a page with the word "dog" goes after the photos of one
+
+
+@dataclass(frozen=True)
+class TextRanking:
+    rows: np.ndarray
+    """Best first. If there is a name, only those that have it."""
+    logits: np.ndarray
+    """Of ``rows``. They order the pictures, and are not calibrated."""
+    coverage: float
+    """The share of the words, weighed by their rarity, that the best text has."""
+
+
+def documents_of(index: Index) -> np.ndarray:
+    """[rows]: whether each is a page, or holds more text than a sign does."""
+    return (index.text_sizes >= _DOCUMENT_BYTES) | (index.store.listing.page[index.entries] > 0)
+
+
+def fused(index: Index, query: str, visual: np.ndarray) -> np.ndarray:
+    """The retriever's logits, [rows], with what the text says of the same words."""
+    writing, logits, documents = Writing.of(query), visual.copy(), documents_of(index)
+    ranking = rank(index, writing, visual)
+    if writing.name or (len(ranking.rows) and (writing.of_text or len(writing.terms) > 3)):
+        # To the retriever, one receipt is much like another. Those without the words go below those with.
+        ceiling = ranking.logits.min(initial=0) - 1
+        logits[documents] -= max(0, visual[documents].max(initial=ceiling) - ceiling)
+        logits[ranking.rows] = np.where(documents[ranking.rows], -np.inf, visual[ranking.rows]).clip(min=ranking.logits)
+    else:
+        logits[ranking.rows] = np.maximum(visual[ranking.rows], ranking.logits - _BELOW_PHOTOS)
+    return logits
+
+
+def rank(index: Index, writing: Writing, visual: np.ndarray | None = None) -> TextRanking:
+    """``visual`` is the retriever's logit for each row."""
+    search, name = index.store.text_search, telling(writing.name or "")
+    rows = np.flatnonzero((index.text_sizes > 0) | (index.store.listing.page[index.entries] > 0))
+    terms, columns = list(dict.fromkeys([*writing.terms, *name])), search.numbers[index.entries[rows]]
+    if not len(rows) or not (terms or writing.page):
+        return TextRanking(rows[:0], np.zeros(0), 0.0)
+
+    def in_view(scores: list[np.ndarray]) -> np.ndarray:  # [phrases, rows], with 0 for a page that has no text
+        return np.array([np.append(one, 0)[columns] for one in scores]).reshape(len(scores), len(rows))
+
+    each = in_view([search.loosely(term, always=term in name) for term in terms])
+    # FTS5 gives a word that is in half of the texts no weight, which in a handful of texts is most words.
+    rarity = np.log1p((len(rows) - (each > 0).sum(axis=1) + 0.5) / ((each > 0).sum(axis=1) + 0.5))
+    each = np.where(each > 0, np.maximum(each, rarity[:, None] / 4), 0)
+    pairs = in_view([search.scores(pair) for pair in pairwise(writing.terms)])
+    scores = each.sum(axis=0) + _PAIRS * pairs.sum(axis=0)
+    scores /= max(scores.max(), 1e-9)
+    shares = rarity @ (each > 0) / max(rarity.sum(), 1e-9)
+    kept = scores > 0
+    if name:
+        weights, shares = rarity[[terms.index(word) for word in name]], np.zeros(len(rows))
+        for place in top(scores, min(_CANDIDATES, int(kept.sum()))):
+            shares[place], line = _name_in(index.text(rows[place]), name, weights)
+            scores[place] += 2 * shares[place] + _HEADING * (line < _HEADING_LINES)
+        kept = shares >= NAMED
+    else:
+        on_page = _on_page(index, rows, writing.page)
+        scores += _FILE * _file_shares(index, rows, terms, each > 0) + _PAGE * on_page
+        kept |= on_page > 0
+    if visual is not None:
+        unusual = (visual[rows] - visual[rows].mean()) / max(visual[rows].std(), 1)
+        scores += _VISUAL * unusual / (1 + index.text_sizes[rows] / _HALF_VISUAL)
+    order = np.flatnonzero(kept)[top(scores[kept])]
+    coverage = float(shares[order].max(initial=0))
+    logits = _LOGITS_PER_UNIT * (2 * coverage - 1 + scores[order] - scores[order[:1]].sum())
+    return TextRanking(rows[order], logits, coverage)
+
+
+def _name_in(text: str, name: list[str], weights: np.ndarray) -> tuple[float, int]:
+    """The largest share of a name that stands on two lines in a row, and the number of the first."""
+    lines = [words(line) for line in text.splitlines()]
+    best, where = 0.0, len(lines)
+    for number, (line, following) in enumerate(pairwise([*lines, []])):
+        near = line + following
+        if len(name) > 1 and may_be_glued("".join(name)) and "".join(name) in "".join(near):
+            return 1.0, number
+        if (share := float(weights @ [_likeness(word, near) for word in name] / weights.sum())) > best:
+            best, where = share, number
+    return best, where
+
+
+def _likeness(word: str, near: list[str]) -> float:
+    if word in near or word in map("".join, pairwise(near)):
+        return 1.0
+    if may_be_glued(word) and any(other.startswith(word) or other.endswith(word) for other in near):
+        return 0.9
+    slips = min((OSA.distance(word, other) for other in near), default=len(word))
+    if slips <= slips_allowed(word):
+        return 0.85
+    return 0.5 * (slips == 1 and len(word) > 2 and not word.isdecimal())  # too little for a name of one word
+
+
+def _file_shares(index: Index, rows: np.ndarray, terms: list[str], has: np.ndarray) -> np.ndarray:
+    """[rows]: how much of the question is in the row's whole file, or in its name. That tells which one is meant."""
+    _, firsts, files = np.unique(index.store.listing.position[index.entries[rows]], True, True)
+    names = [" ".join(words(path.stem)) if (path := index.path(row)) else "" for row in rows[firsts]]
+    in_file = np.array([np.bincount(files, one) for one in has]).reshape(len(terms), len(firsts))
+    in_name = np.array([[may_be_glued(term) and term in name for name in names] for term in terms], bool)
+    strength = np.maximum(in_file / (in_file + 1), in_name.reshape(in_file.shape))
+    weights = np.log1p(len(firsts) / (strength > 0).sum(axis=1).clip(min=1))
+    shares = weights @ strength
+    return (shares / max(shares.max(), 1e-9))[files]
+
+
+def _on_page(index: Index, rows: np.ndarray, page: int | None) -> np.ndarray:
+    """[rows]. The number printed on a page often lags its place in the file, so the next few count for less."""
+    pages = index.store.listing.page[index.entries[rows]]
+    if page is None:
+        return np.zeros(len(rows))
+    if page < 0:
+        return (pages > 0) * (np.append(pages[1:], 0) <= pages).astype(float)
+    return np.where((pages >= max(page, 1)) & (pages <= page + 3), np.where(pages == page, 1, 0.5), 0)
