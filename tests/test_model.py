@@ -128,8 +128,8 @@ def test_search_by_example_and_k(model, photos):
 
 def test_nothing_readable_is_an_error_that_names_the_files(model, tmp_path):
     (tmp_path / "a.jpg").touch()
-    (tmp_path / "b.mov").touch()
-    with pytest.raises(ValueError, match=r"(?s)No readable image.*a\.jpg: empty.*1 video"):
+    (tmp_path / "b.txt").touch()
+    with pytest.raises(ValueError, match=r"(?s)No readable image.*a\.jpg: empty.*1 other"):
         model.answer(tmp_path, QUESTION)
     for nothing in ([], iter([])):
         with pytest.raises(ValueError, match="No readable image"):

@@ -63,12 +63,13 @@ class Pipeline:
         readers = Readers(self.backbone, self.vlm)
         answers = {n: _refused(one) for n, one in enumerate(requests) if one.refusal and _is_final(one, given)}
         if asked := {n: request for n, request in enumerate(requests) if n not in answers}:
-            for request in asked.values():
+            by_sight = [request for request in asked.values() if not Writing.of(request.query.whole).name]
+            for request in by_sight:
                 self._check(request, readers)
             index = build.index_to_ask(given, self.backbone, cache=cache, ocr=self._ocr_for(requests))
             scores, originals = Scores(self.backbone, index), Originals(index)
             if len(index) > 1:
-                scores.prefetch(self._phrases(one) for one in asked.values() if one.query.period is None)
+                scores.prefetch(self._phrases(one) for one in by_sight if one.query.period is None)
             positions = index.store.listing.position[index.entries] if index is not given else np.arange(len(index))
             for n, request in asked.items():
                 answers[n] = self._answer(IndexCollection(index, scores, originals, readers, request, positions))
@@ -200,6 +201,8 @@ class Pipeline:
 
 def _is_final(request: Request, given: Inputs | Index) -> bool:
     """Whether a refusal can be given at once. One image is simply read, and text is searched whatever the wording."""
+    if request.query.period is not None:
+        return False
     if isinstance(given, Index):
         return len(given) > 1 and not given.has_text and not Writing.of(request.query.whole).name
     return given.total != 1 and not given.has_pages and not Writing.of(request.query.whole).of_text

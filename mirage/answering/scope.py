@@ -11,7 +11,7 @@ from mirage.answering.evidence import Draft
 from mirage.answering.request import Request
 from mirage.index.view import Index
 from mirage.media.sources import suffix_of, video
-from mirage.plans.language import At, First, Last
+from mirage.plans.language import First, Last
 from mirage.query.query import Kind
 from mirage.retrieval.writing import Writing
 from mirage.runtime.console import plural
@@ -44,7 +44,7 @@ class Scope:
                 sum(suffix_of(one.path or "") in video.SUFFIXES for one in index.skipped),
             )
             scope.empty = None if kept.any() else "No video is indexed, so there is nothing to answer from."
-        if period is not None or isinstance(request.scan_plan, First | Last | At):
+        if period is not None or isinstance(request.scan_plan, First | Last):
             days = index.store.listing.dates[index.entries].astype("datetime64[D]")
             undated = index.rows(np.flatnonzero(kept & np.isnat(days))).files
             left_out = f"{plural(undated, 'file')} with no date {'was' if undated == 1 else 'were'} left out."

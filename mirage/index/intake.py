@@ -15,7 +15,7 @@ from mirage.index.files import FileRecord, identify, stamp_of
 from mirage.index.listing import About
 from mirage.index.writer import Writer
 from mirage.media.decode import check_header
-from mirage.media.sources import pictures_of
+from mirage.media.sources import pictures_of, source_of
 from mirage.media.unreadable import UnreadableImage
 from mirage.runtime.console import Progress, printable, progress
 
@@ -105,6 +105,10 @@ class Intake:
     def _pictures(self, path: str, record: FileRecord, stored: set[int]) -> Iterator[Job]:
         """Without those that a run had ``stored`` before it was stopped."""
         file = self._in_hand[record.sha256] = _InHand([record])
+        if source_of(path) is None:  # a photo, which is its own last picture
+            self._in_flight[job := next(self._numbers)] = file, About()
+            yield job, path
+            return
         try:
             for number, picture in enumerate(pictures_of(path)):
                 if file.problem:

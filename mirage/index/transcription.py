@@ -58,7 +58,8 @@ class Transcriber:
     @torch.no_grad()
     def _look_like_text(self, index: Index) -> np.ndarray:
         backbone, likely = self.backbone, np.zeros(len(index), bool)
-        if backbone.has_planner and backbone.config.calibrated and not backbone.config.vocabulary.variables:
+        config = backbone.config
+        if config.calibrated and not config.always_compressed and not config.vocabulary.variables:  # it knows photos
             embedded, least = backbone.embed(list(_TEXT_LIKE)), torch.tensor(list(_TEXT_LIKE.values()))
             for rows, tokens in index.chunks(_CHUNK):
                 likely[rows] = (backbone.score(tokens.to(backbone.device), embedded).cpu() > least).any(dim=1).numpy()

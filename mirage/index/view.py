@@ -183,7 +183,7 @@ class Index:
     ) -> list[Match]:
         """By default numbered by their rows."""
         entries, listing = self.rows(rows).entries, self.store.listing
-        dates, places = listing.dates[entries].tolist(), map(listing.place, entries)
+        dates, places = listing.dates[entries].tolist(), map(listing.place, entries.tolist())
         columns = zip(rows, map(int, rows) if positions is None else positions, scores, dates, places, strict=True)
         return [
             Match(self.path(row), position, score, taken=taken, copies=self._other_copies(row), page=page, time=time)

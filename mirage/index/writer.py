@@ -195,9 +195,10 @@ class Writer:
         """Forget these, so that their images are encoded again."""
         ids = [[shard.id] for shard in damaged]
         with self.catalogue.transaction() as db:
-            db.executemany("DELETE FROM files WHERE sha256 IN (SELECT sha256 FROM contents WHERE shard = ?)", ids)
-            of_files = "sha256 IN (SELECT sha256 FROM contents WHERE shard = ?1)"
-            db.executemany(f"DELETE FROM contents WHERE shard = ?1 OR (part = 0 AND {of_files})", ids)
+            lost = "sha256 IN (SELECT sha256 FROM contents WHERE shard = ?)"
+            db.executemany(f"DELETE FROM files WHERE {lost}", ids)
+            db.executemany(f"DELETE FROM contents WHERE part = 0 AND {lost}", ids)  # so that none passes for whole
+            db.executemany("DELETE FROM contents WHERE shard = ?", ids)
             db.executemany("DELETE FROM shards WHERE id = ?", ids)
 
     def sweep(self) -> None:

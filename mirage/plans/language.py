@@ -139,7 +139,7 @@ class Read(Value):
     question: str
 
 
-# The step over all images. Images are in order of date where all have one, else in the order given.
+# The step over all images. Images are in order of date where they have one, else in the order given.
 
 
 class Plan(Node):

@@ -103,10 +103,10 @@ def _span(written: str, today: date, latest: date | None = None) -> Span:
         year = int(decade[1]) if len(decade[1]) == 4 else today.year - (today.year - int(decade[1])) % 100
         return _months(year, 1, 120)
     if named := re.fullmatch(rf"(last |this )?({_SEASON}|{_MONTH})( {_YEAR})?", words):
-        which, name, year = named.groups()
+        which, name, given = named.groups()
         month, length = (_SEASONS[name], 3) if name in _SEASONS else (_parse(name, today)[0].month, 1)
-        if year:
-            return _months(int(year), month, length)
+        if given:
+            return _months(int(given), month, length)
         recent = (_months(latest.year - back, month, length) for back in range(3))
         return next(one for one in recent if (one[1] < today if which == "last " else one[0] <= latest))
     if words.endswith("weekend"):
@@ -123,7 +123,7 @@ def _parse(words: str, today: date) -> tuple[date, str]:
     from dateparser.date import DateDataParser  # slow to import, and most questions name no date
 
     settings = {"RELATIVE_BASE": datetime.combine(today, time.max), "PREFER_DATES_FROM": "past"}
-    read = DateDataParser(languages=["en"], settings=settings).get_date_data(words)  # type: ignore[arg-type]
+    read = DateDataParser(languages=["en"], settings=settings).get_date_data(words)
     if read.date_obj is None:
         raise InputError(f'"{words}" is not a date. Write it as 2024-06-30, or as 30 June 2024.')
     return read.date_obj.date(), read.period or "day"

@@ -15,9 +15,10 @@ from mirage.retrieval.writing import Writing, telling
 
 NAMED = 0.75  # the share of a name that has to be there
 _CANDIDATES = 500  # whose lines are searched for a name
-_HEADING_LINES, _DOCUMENT_BYTES = 6, 60
+_HEADING_LINES = 6  # a name counts half this far down, since whoever issues a document heads it
+_DOCUMENT_BYTES = 60
 # Against BM25, whose best is taken as 1:
-_PAIRS, _FILE, _PAGE, _VISUAL, _HEADING = 0.5, 1.0, 1.0, 0.3, 0.5
+_PAIRS, _FILE, _PAGE, _VISUAL, _OTHER_WORDS = 0.5, 1.0, 1.0, 0.3, 0.3
 _HALF_VISUAL = 300  # bytes of text at which the picture counts half. Dense pages all look alike
 _LOGITS_PER_UNIT = 4.0
 _BELOW_PHOTOS = 3.0  # a page with the word "dog" goes after the photos of one
@@ -74,15 +75,18 @@ def rank(index: Index, writing: Writing, visual: np.ndarray | None = None) -> Te
     kept = scores > 0
     if name:
         weights, shares = rarity[[terms.index(word) for word in name]], np.zeros(len(rows))
-        for place in top(scores, min(_CANDIDATES, int(kept.sum()))):
+        candidates = top(scores, min(_CANDIDATES, int(kept.sum()))).tolist()
+        scores = each[[term not in name for term in terms]].sum(axis=0)  # the other words choose among a shop's own
+        scores *= _OTHER_WORDS / max(scores.max(), 1)
+        for place in candidates:
             shares[place], line = _name_in(index.text(rows[place]), name, weights)
-            scores[place] += 2 * shares[place] + _HEADING * (line < _HEADING_LINES)
+            scores[place] += shares[place] + _HEADING_LINES / (_HEADING_LINES + line)
         kept = shares >= NAMED
     else:
         on_page = _on_page(index, rows, writing.page)
         scores += _FILE * _file_shares(index, rows, terms, each > 0) + _PAGE * on_page
         kept |= on_page > 0
-    if visual is not None:
+    if visual is not None and not name:
         unusual = (visual[rows] - visual[rows].mean()) / max(visual[rows].std(), 1)
         scores += _VISUAL * unusual / (1 + index.text_sizes[rows] / _HALF_VISUAL)
     order = np.flatnonzero(kept)[top(scores[kept])]

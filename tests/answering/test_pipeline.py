@@ -111,7 +111,7 @@ def test_a_scan_that_cannot_run_is_refused_before_encoding(ask, encoded, options
     assert not encoded
 
 
-def test_first_and_last_go_by_date_while_every_photo_has_one(ask, tmp_path):
+def test_first_and_last_go_by_date_among_the_photos_that_have_one(ask, tmp_path):
     (folder := tmp_path / "site").mkdir()
     for number, day in enumerate(["2024:06:30", "2021:01:02", "2023:03:04"]):
         exif = Image.Exif()
@@ -121,9 +121,9 @@ def test_first_and_last_go_by_date_while_every_photo_has_one(ask, tmp_path):
     assert (answer.text, cited(answer)) == ("2023-03-04", [2])
     assert ask([9, -9, 9], images=folder, plan=Last(Shows("crane"))).text == "0.jpg"
     picture(3).save(folder / "3.jpg")
-    answer = ask([9, -9, 9, -9], images=folder, plan=First(Shows("crane"), Date()))
-    assert answer.text == "2024-06-30"
-    assert "for want of a date on 1" in answer.notes[0]
+    answer = ask([9, -9, 9], images=folder, plan=First(Shows("crane"), Date()))
+    assert (answer.text, answer.considered) == ("2023-03-04", 3)
+    assert "1 file with no date" in answer.notes[0]
 
 
 def test_a_scan_numbers_images_as_the_caller_does(ask, model, photos):

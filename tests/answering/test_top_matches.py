@@ -9,8 +9,6 @@ import torch
 from mirage import MirageError
 from mirage.answering.hedges import DIFFER, UNSURE
 from mirage.config.calibration import Blend, Verdict
-from mirage.plans import Count, Shows
-from mirage.query.query import Kind, Query
 from tests.dictated import OPEN, cited, configure
 from tests.tiny import picture
 
@@ -122,20 +120,6 @@ def test_a_count_is_digits_and_rests_on_one_image(ask, model, monkeypatch, reply
 def test_a_reply_with_no_number_still_gives_one(ask, model, monkeypatch):
     monkeypatch.setattr(model.backbone.llm, "generate", lambda *_: ("Lots.", True))
     assert ask([5] * 6, "How many dogs are on the sofa?").text.isdigit()
-
-
-@pytest.mark.parametrize("subject", ["2023", None, "dog"])
-def test_a_year_is_neither_looked_for_in_the_pixels_nor_dropped_in_silence(ask, model, monkeypatch, subject):
-    """A planner may take the year for the subject, or pass over it."""
-    text, plan = "How many photos were taken in June 2023?", Count(subject and Shows(subject))
-    monkeypatch.setattr(
-        model.pipeline, "parse", lambda *_: Query(text, Kind.COUNT_IMAGES, subject, False, True, plan=plan)
-    )
-    if subject == "dog":
-        assert "--since" in ask(ABSENT, text).notes[0]
-    else:
-        with pytest.raises(MirageError, match="--since"):
-            ask(ABSENT, text)
 
 
 def test_choices_bind_the_reply(ask):

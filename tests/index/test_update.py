@@ -7,14 +7,13 @@ from pathlib import Path
 from unittest.mock import Mock
 
 import pytest
-import torch
 
 from mirage import Index, MirageError, MirageModel
 from mirage.index import files, shards, writer
 from mirage.index.catalogue import FORMAT_VERSION
 from mirage.media import decode
 from tests import tiny
-from tests.index.helpers import checked_paths, embed, stored_rows, tokens_for, update
+from tests.index.helpers import checked_paths, embed, stored_rows, update
 from tests.tiny import picture
 
 
@@ -233,8 +232,9 @@ def test_what_cannot_become_an_index_is_left_alone(model, photos, folder):
 def test_every_format_version_opens_whole(tmp_path, version):
     home = shutil.copytree(Path(__file__).parent / "formats" / f"v{version}", tmp_path / "home")
     index = Index.open(home / "index")
-    assert index.paths == [home / "photos" / name for name in ("a.png", "copy.png", "trip/b.jpg")]
-    assert all(torch.equal(index.tokens(row), tokens_for(path)) for row, path in enumerate(index.paths))
-    assert index.filter(since="2024-06-30").paths == index.paths[2:]
+    names = ["a.png", "copy.png", "trip/b.jpg", *["two.pdf"] * 2 * (version > 1)]
+    assert checked_paths(home / "index") == [home / "photos" / name for name in names]
+    assert index.filter(since="2024-06-30").paths == index.paths[2:3]
     assert [file.path.name for file in index.skipped] == ["broken.jpg"]
-    assert astuple(update(home / "photos", home / "index")) == (0, 3, 0)
+    assert [index.text(row)[:8] for row in range(3, len(index))] == ["Page one", "Page two"] * (version > 1)
+    assert astuple(update(home / "photos", home / "index")) == (0, len(set(names)), 0)

@@ -34,12 +34,14 @@ def test_numbers_sort_by_value(pairs, width):
     assert [names[name] for name in sorted(names, key=natural_key)] == sorted(pairs)
 
 
-def test_clutter_is_ignored_and_the_rest_is_counted_by_kind(tmp_path):
+def test_clutter_is_ignored_and_the_rest_is_counted(tmp_path):
     make(tmp_path, "a.JPG", "._a.JPG", ".DS_Store", "Thumbs.db", "@eaDir/a.jpg", "a.xmp", ".thumbnails/b.png")
-    make(tmp_path, "a.MOV", "b.mp4", "a.CR2", "notes.txt", "LICENSE", "index/mirage-index.sqlite", "index/c.png")
+    make(
+        tmp_path, "a.MOV", "b.mp4", "a.CR2", "c.nef", "notes.txt", "LICENSE", "index/mirage-index.sqlite", "index/c.png"
+    )
     picture(0).save(tmp_path / "scan", "PNG")
-    assert listed(tmp_path) == ["a.JPG", "scan"]
-    assert gather(tmp_path).notes == ["Left out as unsupported: 1 RAW file, 2 other files, 2 video files."]
+    assert listed(tmp_path) == ["a.JPG", "a.MOV", "b.mp4", "c.nef", "scan"]  # a.CR2 is the same photo as a.JPG
+    assert gather(tmp_path).notes == ["Left out as unsupported: 2 other files."]
 
 
 def test_links_are_followed_without_loops_or_duplicates(tmp_path):

@@ -124,7 +124,7 @@ def test_dates_give_the_order_only_if_every_image_has_one():
 
     outcome = execute(First(DOG, Date()), certain(PHOTOS, dates=[*dates[:5], None]))
     assert (outcome.text, outcome.rows) == ("2024-05-09", [1])
-    assert "order given" in outcome.notes[0]
+    assert "order given" in outcome.plan
 
     outcome = execute(First(DOG, Date()), certain(PHOTOS))
     assert (outcome.text, outcome.notes) == ("Image 2", ["The image has no date, so it is named instead."])

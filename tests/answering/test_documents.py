@@ -1,0 +1,220 @@
+"""Questions about text, dates and videos. The readers' and OCR's words are dictated."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from PIL import ExifTags, Image
+
+from mirage import MirageModel, Reader
+from mirage.answering.documents import UNREAD
+from mirage.answering.grounding import unsupported
+from mirage.answering.receipts import total_of
+from mirage.index.text_search import TextSearch, words
+from mirage.media import ocr
+from mirage.retrieval.scoring import Scores
+from tests.dictated import cited
+from tests.documents import FILLER, write_pdf, write_video
+from tests.tiny import picture
+
+RECEIPTS = [
+    "HARB0UR BAKERY LTD\nReceipt\nRye loaf 4.20\nSubtotal 4.20\nTotal 4.50\nCash 10.00\nChange 5.50",
+    "MR. D.I.Y. HARDWARE\nReceipt\nHammer 11.00\nTotal 11.00\nNext to Harbour Bakery, on the high street of the town",
+    "Watson's Pharmacy\nReceipt 02/03/2021\nPlasters 2.10\nTotal 2.10\nThank you for your custom, and call again",
+    "WATSONS PHARMACY\nReceipt 09/03/2021\nSoap 1.15\nTotal 1.15\nThank you for your custom, and call again",
+]
+
+
+class Parrot(Reader):
+    def __init__(self):
+        self.reply, self.shown = "", []
+
+    def generate(self, images, prompt, max_new_tokens):
+        self.shown.append((images, prompt))
+        return self.reply
+
+
+@pytest.fixture
+def reader(model):
+    model.pipeline.vlm = Parrot()
+    return model.pipeline.vlm
+
+
+@pytest.fixture
+def papers(model, tmp_path, monkeypatch, with_ocr):
+    texts = iter(RECEIPTS)
+    monkeypatch.setattr(ocr, "read_text", lambda *_: next(texts))
+    topics = ["Walruses eat clams.", "Revenue in 2015 was $6,779 million, said Ann Lee.", "We shop at Tesco."]
+    report = write_pdf(tmp_path / "report.pdf", [f"{topic}\n{FILLER}" for topic in topics])
+    index = model.index([*map(picture, range(4)), report], ocr=True)
+    monkeypatch.setattr(Scores, "logits", lambda self, phrases, rows=None: np.full((len(rows or self._index), 1), -5.0))
+    return index
+
+
+@pytest.mark.parametrize(
+    ("question", "text", "evidence"),
+    [
+        ("receipt from Harbour Bakery", "Found 2 images.", [0, 1]),  # despite the slip, and ahead of a mention
+        ("Show me the Mr DIY receipt", "Found 1 image.", [1]),
+        ("Do I have a receipt from Watsons?", "Yes.", [2, 3]),
+        ("Do I have a receipt from Tesco?", "No.", []),  # the report is no receipt
+        ("How many receipts are from Watson's Pharmacy?", "2", [2, 3]),
+        ("What was the total on the receipt from Harbour Bakery Inc.?", "4.50", [0, 1]),
+        (
+            "What was the total on the receipt from Harbour Pharmacy?",
+            'Nothing was found that matches "Harbour Pharmacy".',
+            [],
+        ),
+        ("Which pages mention a walrus?", "Found 1 image.", [4]),
+    ],
+)
+def test_a_name_is_found_by_its_text_and_no_reader_runs(model, papers, reader, question, text, evidence):
+    answer = model.answer(papers, question)
+    assert (answer.text, sorted(cited(answer)), reader.shown) == (text, evidence, [])
+    assert cited(answer)[:1] == evidence[:1] or evidence == [2, 3]
+    assert answer.found != text.startswith("Nothing")
+
+
+def test_the_reader_gets_one_page_with_its_text_and_must_keep_to_it(model, papers, reader):
+    question, reader.reply = "What was the revenue in 2015?", "$6779 million."
+    answer = model.answer(papers, question)
+    [([image], prompt)] = reader.shown
+    assert (answer.text, answer.evidence[0].page, answer.evidence[0].reply) == (reader.reply, 2, reader.reply)
+    assert min(image.size) >= 1024
+    assert prompt.index("6,779") < prompt.index(question)
+    reader.reply = "$7,000 million."
+    answer = model.answer(papers, question)
+    assert (answer.text, "7,000" in answer.notes[0]) == (UNREAD, True)
+    assert model.answer(papers, question, abstain=False).text == reader.reply
+
+
+def test_without_text_no_receipt_is_made_up(model, photos):
+    answer = model.answer(photos, "Do I have a receipt from Tesco?")
+    assert (answer.found, answer.evidence, "mirage-rag[ocr]" in answer.notes[0]) == (False, [], True)
+
+
+def test_a_search_puts_the_words_first(model, papers):
+    assert [match.page for match in model.search(papers, "What do walruses eat, on which page?", k=1)] == [1]
+    assert model.search(papers, "receipt from Mr DIY")[0].position == 1
+
+
+@pytest.mark.parametrize(
+    ("reply", "missing"),
+    [
+        ("1,204.50", None),
+        ("EUR 1204.5", None),
+        ("204.50", "204.50"),
+        ("1,204.55", "1,204.55"),
+        ("2021-03-02", None),
+        ("03/04/2021", "03/04/2021"),
+        ("Mariane Leigh", "Leigh"),
+        ("It was Marianne Lee.", None),
+    ],
+)
+def test_what_stands_on_a_page(reply, missing):
+    assert unsupported(reply, "Paid EUR 1.204,50 on 02/03/21 to Mariane Lee", "Who was paid what, and when?") == missing
+
+
+@pytest.mark.parametrize(
+    ("text", "total"),
+    [
+        ("Total 9.98\nRounding 0.02\n10.00\nCash 20.00\nChange 10.00", "10.00"),
+        ("Sub-total 8.00\nTotal tax 0.80\nTOTAL\n8.80\nVISA 8.80\nTax summary\nTotal 8.00 0.80", "8.80"),
+        ("Total 1.200,00\nTip 34,50\nGrand total 1.234,50", "1234.50"),
+        ("Rye loaf 4.20\nCoffee 3.10", None),
+    ],
+)
+def test_a_receipts_total(text, total):
+    assert total_of(text) == total
+
+
+@settings(derandomize=True, deadline=None)
+@given(
+    st.lists(st.sampled_from(['"', "*", "(", "^", "-", ":", " OR ", " NEAR ", "\0", "dog", "é"]) | st.text(max_size=3))
+)
+def test_no_query_is_syntax(pieces):
+    search, terms = TextSearch({0: "cat", 1: "".join(pieces), 2: "eel"}, 3), words("".join(pieces))
+    for term in terms:
+        assert search.loosely(term, always=True).shape == (3,)
+    assert ("dog" in terms) == bool(search.scores(["dog"])[1])
+
+
+@pytest.fixture
+def dated(tmp_path):
+    (folder := tmp_path / "dated").mkdir()
+    for number, day in enumerate(["2008:10:31 23:59:59", "2001:01:02 12:00:00", "", "2008:10:01 00:00:00"]):
+        exif = Image.Exif()
+        exif[ExifTags.Base.DateTime] = day
+        picture(number).save(folder / f"{number}.jpg", exif=exif)
+    return folder
+
+
+def test_a_period_filters_alone_or_with_a_subject(ask, dated):
+    answer = ask([], "photos from October 2008", dated)
+    assert (answer.question, answer.text, cited(answer)) == ("photos from October 2008", "Found 2 images.", [3, 0])
+    assert "from 2008-10-01 to 2008-10-31" in answer.notes[0]
+    assert "1 file with no date" in answer.notes[1]
+    answer = ask([-9, 9], "How many photos show a dog in 2008?", dated)
+    assert (answer.text, cited(answer), answer.considered) == ("1", [3], 2)
+    answer = ask([], "Is there a dog before 1990?", dated)
+    assert (answer.found, answer.text) == (False, "Nothing is dated up to 1989-12-31.")
+
+
+def test_when_is_answered_from_the_file(ask, model, dated, monkeypatch):
+    read = model.pipeline.planner.loaded.read
+    monkeypatch.setattr(
+        model.pipeline.planner.loaded,
+        "read",
+        lambda text, *_, **__: type(query := read("What is the dog doing?"))(text, query.kind, "dog", True),
+    )
+    assert ask([-9, 9, -9, -9], "When was the dog photo taken?", dated).text == "2001-01-02"
+    assert "no date" in ask([-9, -9, 9, -9], "When was the dog photo taken?", dated).text
+
+
+def test_a_video_counts_once_and_is_cited_at_its_best_moment(ask, tmp_path):
+    files = [write_video(tmp_path / "a.mp4", [(picture(seed), 4) for seed in range(4)]), picture(5), picture(6)]
+    logits = [-9, 7, 9, 8, 6, -9]
+    for question, text in {"How many photos show a dog?": "2", "Which photos show a dog?": "Found 2 images."}.items():
+        answer = ask(logits, question, files)
+        assert (answer.text, [(match.position, match.time) for match in answer.evidence]) == (text, [(0, 8), (1, None)])
+    assert ask(logits[:4], "When did the crane first appear?", files[0]).text == "a.mp4 at 0:04"
+    assert "a.mp4 at 0:08" in answer.to_html()
+
+
+def test_a_video_does_not_crowd_a_search(model, tmp_path):
+    files = [write_video(tmp_path / "a.mp4", [(picture(seed), 4) for seed in range(4)]), picture(5)]
+    assert (len(model.search(files, "dog")), len(model.search(files[0], "dog"))) == (2, 4)
+
+
+def test_nothing_is_claimed_of_what_was_not_seen(ask, photos):
+    (photos / "a.mp4").write_bytes(b"no video")
+    assert not ask([-9] * 6, "Is there a dog in my videos?").found
+    answer = ask([-9] * 6, "Is there a dog?")
+    assert (answer.text, answer.confidence) == ("No.", None)
+
+
+@pytest.mark.real
+def test_with_real_weights_text_is_found_among_photos_and_only_it_is_read(tmp_path, with_ocr):
+    from mirage.media.samples import sample_photos
+    from tests.documents import printed
+
+    for shop, total in {"Harbour Bakery": "7.30", "Quayside Books": "18.99"}.items():
+        lines = [
+            shop,
+            "12 Mill Lane, Whitby",
+            "RECEIPT",
+            ("Goods", total),
+            ("TOTAL", total),
+            ("Card", total),
+            "Thank you",
+        ]
+        printed(lines).save(tmp_path / f"{shop}.png")
+    model = MirageModel.from_pretrained()
+    index = model.index([tmp_path, *sample_photos()[3:6]])
+    assert index.store.listing.is_read.tolist() == [True, True, False, False, False]
+    questions = [
+        "What was the total on the Quayside Books receipt?",
+        "Do I have a receipt from Tesco?",
+        "Is there a cat?",
+    ]
+    assert [answer.text for answer in model.answer(index, questions)] == ["18.99", "No.", "Yes."]

@@ -1,0 +1,51 @@
+"""PDFs, videos and pictures of text, made on the spot."""
+
+from fractions import Fraction
+
+import av
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+FILLER = "This line is here so that the page has enough words to count as text."
+
+
+def write_pdf(path, pages, *, size=(300, 400), trailer=""):
+    """Each page is some lines of text. The file has no table of offsets, which readers make up for."""
+    font = b"<< /Type /Font /Subtype /Type1 /BaseFont /Helvetica /Encoding /WinAnsiEncoding >>"
+    objects = [b"<< /Type /Catalog /Pages 2 0 R >>", b"", font]
+    for text in pages:
+        lines = " ".join(f"<{line.encode('cp1252').hex()}> '" for line in text.splitlines())
+        drawing = f"BT /F 8 Tf 12 TL 10 {size[1] - 10} Td {lines} ET"
+        objects.append(f"<< /Length {len(drawing)} >>\nstream\n{drawing}\nendstream".encode())
+        page = f"/Parent 2 0 R /MediaBox [0 0 {size[0]} {size[1]}] /Contents {len(objects)} 0 R"
+        objects.append(f"<< /Type /Page {page} /Resources << /Font << /F 3 0 R >> >> >>".encode())
+    kids = " ".join(f"{5 + 2 * number} 0 R" for number in range(len(pages)))
+    objects[1] = f"<< /Type /Pages /Count {len(pages)} /Kids [{kids}] >>".encode()
+    body = b"".join(b"%d 0 obj\n%s\nendobj\n" % one for one in enumerate(objects, 1))
+    path.write_bytes(b"%PDF-1.4\n" + body + f"trailer\n<< /Root 1 0 R {trailer} >>\n%%EOF\n".encode())
+    return path
+
+
+def write_video(path, scenes, *, rate=5, codec="libx264", size=(64, 48), rotation=0, options=None, **tags):
+    """Each scene is a picture and its seconds."""
+    with av.open(str(path), "w", options=options or {}) as container:
+        container.metadata.update(tags)
+        stream = container.add_stream(codec, rate=Fraction(rate), width=size[0], height=size[1], pix_fmt="yuv420p")
+        if rotation:
+            stream.set_display_rotation(rotation)
+        for image, seconds in scenes:
+            pixels = np.asarray(image.convert("RGB").resize(size))
+            for _ in range(round(seconds * rate)):
+                container.mux(stream.encode(av.VideoFrame.from_ndarray(pixels, format="rgb24")))
+        container.mux(stream.encode())
+    return path
+
+
+def printed(lines, width=420):
+    """A line is its words, or a label and an amount."""
+    image, font = Image.new("RGB", (width, 60 + 34 * len(lines)), "white"), ImageFont.load_default(22)
+    for number, line in enumerate(lines):
+        left, right = (line, "") if isinstance(line, str) else line
+        ImageDraw.Draw(image).text((20, 30 + 34 * number), left, "black", font)
+        ImageDraw.Draw(image).text((width - 20, 30 + 34 * number), right, "black", font, anchor="ra")
+    return image

@@ -1,0 +1,135 @@
+"""PDFs, videos and RAW files: their pictures, and the reason when they have none."""
+
+import sys
+from dataclasses import replace
+from datetime import datetime
+
+import numpy as np
+import pytest
+import tifffile
+from PIL import Image
+
+from mirage.media import ocr
+from mirage.media.decode import check_header, read_image
+from mirage.media.sources import pdf, pictures_of, video
+from mirage.media.unreadable import UnreadableImage
+from tests.documents import FILLER, printed, write_pdf, write_video
+
+RED, GREEN, BLUE = (Image.new("RGB", (64, 48), colour) for colour in ("red", "lime", "blue"))
+SCENES = [(RED, 6.6), (GREEN, 4), (BLUE, 9)]
+
+
+def parts(path):
+    check_header(str(path))
+    return list(pictures_of(str(path)))
+
+
+def colour(source):
+    return int(np.asarray(read_image(source, min_side=32).pixels).mean(axis=(0, 1)).argmax())
+
+
+def test_a_pdf_gives_its_pages_with_their_text(tmp_path):
+    pages = [f"Café number {number}\n{FILLER}" for number in range(40)]
+    found = parts(write_pdf(tmp_path / "a.PDF", [*pages, "41"], trailer="/Info << /CreationDate (D:20160128145745) >>"))
+    assert [part.page for part in found] == list(range(1, 42))
+    assert [part.text for part in found] == [*pages, None]  # a lone number may be a stamp on a scan
+    first, last = (np.asarray(read_image(found[n], min_side=300).pixels) for n in (0, -1))
+    assert first.shape == (400, 300, 3)
+    assert (first < 128).sum() > 5 * (last < 128).sum() > 0
+
+
+def test_a_page_of_any_size_is_drawn_within_the_limit(tmp_path):
+    (strip,) = parts(write_pdf(tmp_path / "strip.pdf", ["a"], size=(14400, 30)))
+    assert max(read_image(strip, min_side=1024).pixels.size) <= pdf.MAX_SIDE + 1
+
+
+def test_a_bad_pdf_gives_its_reason(tmp_path, monkeypatch):
+    whole = write_pdf(tmp_path / "whole.pdf", [FILLER] * 3).read_bytes()
+    key = f"<{'00' * 32}>"
+    locked = f"/Encrypt << /Filter /Standard /V 1 /R 2 /O {key} /U {key} /P -1 >> /ID [<00> <00>]"
+    write_pdf(tmp_path / "encrypted.pdf", [FILLER], trailer=locked)
+    (tmp_path / "cut off.pdf").write_bytes(whole[: len(whole) // 2])
+    (tmp_path / "empty.pdf").touch()
+    (tmp_path / "damaged.pdf").write_bytes(b"Hello\n%%EOF")
+    for reason in ("encrypted", "cut off", "empty", "damaged"):
+        with pytest.raises(UnreadableImage, match=reason):
+            parts(tmp_path / f"{reason}.pdf")
+    with pytest.raises(UnreadableImage):
+        parts(write_pdf(tmp_path / "no pages.pdf", []))
+    monkeypatch.setattr(pdf, "MAX_PAGES", 2)
+    with pytest.raises(UnreadableImage, match="3 pages, and the limit is 2"):
+        check_header(str(tmp_path / "whole.pdf"))
+
+
+@pytest.mark.parametrize(
+    ("suffix", "codec", "rate"),
+    [
+        ("mp4", "libx264", 5),
+        ("mkv", "mpeg4", 5),
+        ("avi", "mpeg4", 5),
+        ("mts", "libx264", 25),
+        ("mpg", "mpeg2video", 25),
+    ],
+)
+def test_a_video_gives_one_frame_a_scene_and_each_can_be_sought(tmp_path, suffix, codec, rate):
+    found = parts(write_video(tmp_path / f"a.{suffix}", SCENES, codec=codec, rate=rate))
+    assert [part.time for part in found] == pytest.approx([0, 7, 11], abs=1.1)
+    assert list(map(colour, found)) == [colour(replace(part, pixels=None)) for part in found] == [0, 1, 2]
+
+
+def test_a_video_is_upright_and_dated(tmp_path):
+    half = Image.new("RGB", (64, 48), "blue")
+    half.paste("red", (0, 0, 32, 48))
+    file = write_video(tmp_path / "a.mov", [(half, 3), (GREEN, 2)], rotation=-90, creation_time="2021-05-06T07:08:09Z")
+    first, second = parts(file)
+    assert (first.pixels.size, colour(first.pixels.crop((0, 0, 48, 20)))) == ((48, 64), 0)  # turned clockwise
+    assert (first.taken, second.taken) == (datetime(2021, 5, 6, 7, 8, 9), datetime(2021, 5, 6, 7, 8, 12))
+
+
+def test_a_bad_video_gives_its_reason(tmp_path, monkeypatch):
+    noise = [(Image.effect_noise((64, 48), 80), 1) for _ in range(20)]
+    for name, options in {"damaged.mp4": {}, "cut off.mp4": {"movflags": "faststart"}, "cut off.mkv": {}}.items():
+        whole = write_video(tmp_path / name, noise, options=options).read_bytes()
+        (tmp_path / name).write_bytes(whole[: len(whole) // 2])
+    (tmp_path / "empty.mov").touch()
+    for file in tmp_path.iterdir():
+        with pytest.raises(UnreadableImage, match=f"{file.stem}|damaged video"):
+            parts(file)
+    monkeypatch.setattr(video, "MAX_HOURS", 10 / 3600)
+    with pytest.raises(UnreadableImage, match="longer than the limit"):
+        check_header(str(write_video(tmp_path / "long.mp4", SCENES)))
+
+
+def test_a_playlist_is_not_followed(tmp_path):
+    write_video(tmp_path / "other.mp4", SCENES)
+    (tmp_path / "list.mp4").write_text("ffconcat version 1.0\nfile other.mp4\n")
+    with pytest.raises(UnreadableImage, match="damaged video"):
+        parts(tmp_path / "list.mp4")
+
+
+def test_a_dng_is_developed(tmp_path):
+    mosaic = np.full((120, 160), 2000, np.uint16)
+    mosaic[::2, ::2] = 40000  # the red sites
+    tags = [(50706, "B", 4, (1, 4, 0, 0)), (33421, "H", 2, (2, 2)), (33422, "B", 4, (0, 1, 1, 2)), (274, "H", 1, 6)]
+    tifffile.imwrite(tmp_path / "a.dng", mosaic, photometric="cfa", extratags=[*tags, (50708, "s", 0, "Test")])
+    (part,) = parts(tmp_path / "a.dng")
+    assert (read_image(part, min_side=60).pixels.size, colour(part)) == ((60, 80), 0)
+    (tmp_path / "b.nef").write_bytes(b"no photo")
+    with pytest.raises(UnreadableImage, match="damaged RAW"):
+        parts(tmp_path / "b.nef")
+
+
+@pytest.mark.parametrize(("name", "module"), [("a.pdf", "pypdfium2"), ("a.video.mp4", "av"), ("a.raw", "rawpy")])
+def test_without_its_extra_a_file_gets_the_install_line(tmp_path, monkeypatch, name, module):
+    monkeypatch.setitem(sys.modules, module, None)
+    (tmp_path / name).write_bytes(b"any")
+    with pytest.raises(UnreadableImage, match=rf"pip install 'mirage-rag\[{name.split('.')[1]}]'"):
+        check_header(str(tmp_path / name))
+
+
+@pytest.mark.parametrize("tilt", [0, 3])
+def test_ocr_keeps_a_label_on_the_line_of_its_amount(tilt):
+    image = printed(["Harbour Bakery", ("Rye loaf", "4.20"), ("Coffee", "3.10"), ("Total", "7.30")], width=700)
+    text = ocr.read_text(image.rotate(tilt, Image.Resampling.BICUBIC, fillcolor="white"), 1)
+    assert text.splitlines() == ["Harbour Bakery", "Rye loaf 4.20", "Coffee 3.10", "Total 7.30"]
+    assert ocr.read_text(RED, 1) == ""

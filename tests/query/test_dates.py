@@ -1,0 +1,65 @@
+from datetime import date
+
+import pytest
+
+from mirage import MirageError
+from mirage.query.dates import split_period
+
+TODAY = date(2024, 7, 17)  # a Wednesday
+
+
+@pytest.mark.parametrize(
+    ("question", "rest", "period"),
+    [
+        ("photos from October 2008", "photos", "from 2008-10-01 to 2008-10-31"),
+        ("Any dogs last summer?", "Any dogs?", "from 2023-06-01 to 2023-08-31"),
+        ("beaches this summer", "beaches", "from 2024-06-01 to 2024-08-31"),
+        ("snow from last winter", "snow", "from 2023-12-01 to 2024-02-29"),
+        ("cats before 2002", "cats", "up to 2001-12-31"),
+        ("cats after Feb. 2020", "cats", "from 2020-03-01 on"),
+        ("cats taken since 3rd of March 2021", "cats", "from 2021-03-03 on"),
+        ("cats until 2002", "cats", "up to 2002-12-31"),
+        ("cars between 2004 and 2006", "cars", "from 2004-01-01 to 2006-12-31"),
+        ("cars from November to February 2020", "cars", "from 2019-11-01 to 2020-02-29"),
+        ("cars after 2004 but before 2006", "cars", "from 2005-01-01 to 2005-12-31"),
+        ("cars not from 2008", "cars", "up to 2007-12-31 or from 2009-01-01 on"),
+        (
+            "In 2004 or 2006, was it red?",
+            "was it red?",
+            "from 2004-01-01 to 2004-12-31 or from 2006-01-01 to 2006-12-31",
+        ),
+        ("food in August", "food", "from 2023-08-01 to 2023-08-31"),
+        ("food last week", "food", "from 2024-07-08 to 2024-07-14"),
+        ("food from last weekend", "food", "from 2024-07-13 to 2024-07-14"),
+        ("food in the last 10 days", "food", "from 2024-07-07 to 2024-07-17"),
+        ("food from two years ago", "food", "from 2022-01-01 to 2022-12-31"),
+        ("yesterday's food", "food", "on 2024-07-16"),
+        ("food on 2024-02-29", "food", "on 2024-02-29"),
+        ("hair in the 1980s", "hair", "from 1980-01-01 to 1989-12-31"),
+        ("cats before 2002 and after 2010", "cats", "on no day at all"),
+    ],
+)
+def test_a_period_is_taken_out(question, rest, period):
+    assert tuple(map(str, split_period(question, TODAY))) == (rest, period)
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        "Is the dog in the last photo?",
+        "trees in the fall",
+        "a bus with 2008 on it",
+        "Who was in the Kitchen between steps 1990 and 2000?",
+        "This may be a dog",
+        "food in mayonnaise",
+        "a man in 20 photos",
+        "a woman in her 30s",
+    ],
+)
+def test_other_words_are_left_alone(question):
+    assert split_period(question, TODAY) == (question, None)
+
+
+def test_a_day_that_never_was_is_refused():
+    with pytest.raises(MirageError, match="not a date"):
+        split_period("photos from 31 February 2020", TODAY)
