@@ -12,6 +12,7 @@ from mirage.index.originals import lost_originals
 from mirage.results import Answer
 from mirage.results.page import MAX_THUMBNAILS, thumbnail
 
+CANNOT_OPEN = "The matching originals cannot be opened, so there is no answer."
 NOTHING_FOUND = 'Nothing was found that matches "{}".'
 
 

@@ -19,6 +19,7 @@ from mirage.answering.executor.finding import NO, UNSURE_BELOW, YES
 from mirage.answering.hedges import DIFFER, UNSURE
 from mirage.answering.reading import Originals, Readers
 from mirage.answering.request import Request
+from mirage.answering.routing import text_question
 from mirage.answering.scope import Scope, nothing_within, of_everything
 from mirage.answering.top_matches import TopMatches
 from mirage.backbones.backbone import Backbone
@@ -87,8 +88,8 @@ class Pipeline:
             draft = nothing_within(scope, whole.request)
         elif everything := of_everything(whole.request, collection.index):
             draft = everything
-        elif documents := Documents.asked_of(collection):
-            draft = documents.answer()
+        elif asked := text_question(collection):
+            draft = Documents(asked, collection).answer()
             draft.notes += collection.notes
         elif whole.request.refusal and len(whole) > 1:
             return _refused(whole.request)
@@ -215,7 +216,7 @@ def _dates_are_words(collection: IndexCollection) -> bool:
         return request.scan_plan is None and request.kind is not Kind.EXISTS
     undated = Writing.of(request.query.text)
     printed = re.search(r"\d{4}", request.query.whole) and undated.terms and undated.kind != "screenshot"
-    return bool(printed and Documents.asked_of(collection))
+    return bool(printed and text_question(collection))
 
 
 def _refused(request: Request) -> Answer:

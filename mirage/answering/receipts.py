@@ -6,17 +6,25 @@ import re
 from collections import defaultdict
 from decimal import Decimal
 
+SPENT = re.compile(r"\bhow much (did|have) (i|we) (spen[dt]|pay|paid)( in total| altogether)? at\b", re.IGNORECASE)
 ASKS_FOR_TOTAL = re.compile(
     r"\b(what|whats)\b.*\b(total|amount due)( (amount|price|cost|bill|paid))?( (on|of|for|from|at|in)\b|\W*$)"
-    r"|\bhow much (did (i|we) (spend|pay) (at|on (the|this|that) .*receipt)|(was|is) .*(receipt|invoice|bill)\b)",
+    rf"|\bhow much (was|is|did (i|we) (spend|pay) on) (?!.* on ).*(receipt|invoice|bill)\b|{SPENT.pattern}",
     re.IGNORECASE,
 )
+_EXTREME = r"\b(?:(highest|largest|biggest|most expensive)|lowest|smallest|cheapest) (?:total|receipt|invoice|bill)\b"
 _AMOUNT = r"(?<![\d.,])(\d{1,3}(?:[,.]\d{3})+|\d+) ?[.,] ?(\d\d)(?![\d%]|[.,]\d)"
 _TOTAL = r"t[o0]ta[l1i]|\bdue\b|payable|\bnett?\b|\bamount\b"
 _FINAL = r"grand|\bnett?\b|round|due|payable|after|\binc"
 _PARTIAL = r"sub|\bexc|qty|quantity|saving|discount|point|^(total )?(gst|tax|vat)\b(?!.*\binc)|^total\b\W*\d+ ?%"
 _TENDERED = r"cash|tender|paid|payment|received|visa|master|card|credit|debit"
 _CHANGE = r"change"
+
+
+def superlative(question: str) -> int:
+    """1 if it asks for the largest total, -1 for the smallest, else 0."""
+    found = re.search(_EXTREME, question, re.IGNORECASE)
+    return 0 if found is None else 1 if found[1] else -1
 
 
 def total_of(text: str) -> str | None:

@@ -9,7 +9,7 @@ from itertools import islice
 import numpy as np
 
 from mirage.answering.collection import IndexCollection, Reply
-from mirage.answering.evidence import NOTHING_FOUND, Draft
+from mirage.answering.evidence import CANNOT_OPEN, NOTHING_FOUND, Draft
 from mirage.answering.executor.beliefs import Shortlist
 from mirage.answering.executor.execute import covering, whether_visible
 from mirage.answering.executor.finding import UNSURE_BELOW
@@ -158,7 +158,7 @@ class TopMatches:
     def _from_replies(self, replies: list[Reply], wanted: list[int], presence: float) -> Draft:
         request, found = self._request, presence > 0.5
         if not replies:
-            return self._draft("The matching originals cannot be opened, so there is no answer.", wanted, found=found)
+            return self._draft(CANNOT_OPEN, wanted, found=found)
         best, share = replies[0], agreeing([reply.text for reply in replies], request.query.text) / len(replies)
         guess, trust = 1 / len(request.replies or ("yes", "no")), presence * share
         confidence = None if best.probability is None else trust * best.probability + (1 - trust) * guess

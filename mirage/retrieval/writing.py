@@ -37,6 +37,7 @@ _EMPTY = """
     please photo photos picture pictures image images file files one according mentioned mention mentions say says said
 """
 _SAYS_NOTHING = (
+    "highest largest biggest most expensive lowest smallest cheapest "
     "inc ltd llc co corp gmbh plc sdn bhd last latest first oldest newest recent old new long other every each"
 )
 _NO_TERMS, _NO_NAMES = frozenset(_EMPTY.split()), frozenset(f"{_EMPTY} {_SAYS_NOTHING}".split())
@@ -64,7 +65,11 @@ class Writing:
         kind, page = re.search(rf"\b({KINDS})s?\b", lower), _PAGE.search(lower)
         named = (found[1].strip(" .,") for pattern in _NAMES if (found := re.search(pattern, plain, re.IGNORECASE)))
         name = next((one for one in named if telling(one)), None)
-        terms = [word for word in words(asked) if word not in _NO_TERMS and not (kind and word in kind.group(0, 1))]
+        terms = [
+            word
+            for word in words(_PAGE.sub(" ", lower))
+            if word not in _NO_TERMS and not (kind and word in kind.group(0, 1))
+        ]
         number = page and (int(page["number"]) if page["number"] else _PAGES.get(page["word"], 1))
         of_text = bool(name or kind or re.search(r"\bmention", lower))
         return cls(tuple(dict.fromkeys(terms))[:_MAX_TERMS], name, kind and kind[1], number, of_text)

@@ -65,12 +65,15 @@ def papers(model, tmp_path, monkeypatch, with_ocr):
             'Nothing was found that matches "Harbour Pharmacy".',
             [],
         ),
+        ("How much did I spend at Watsons?", "3.25, on 2 receipts.", [2, 3]),
+        ("Which is my cheapest receipt?", "1.15", [3, 0, 1, 2]),
+        ("How many receipts do I have?", "4", [0, 1, 2, 3]),
         ("Which pages mention a walrus?", "Found 1 image.", [4]),
     ],
 )
 def test_a_name_is_found_by_its_text_and_no_reader_runs(model, papers, reader, question, text, evidence):
     answer = model.answer(papers, question)
-    assert (answer.text, sorted(cited(answer)), reader.shown) == (text, evidence, [])
+    assert (answer.text, sorted(cited(answer)), reader.shown) == (text, sorted(evidence), [])
     assert cited(answer)[:1] == evidence[:1] or evidence == [2, 3]
     assert answer.found != text.startswith("Nothing")
 
