@@ -11,7 +11,20 @@ from numbers import Integral
 from typing import get_type_hints
 
 from mirage.errors import InputError, check_option
-from mirage.plans.language import COMPARISONS, NODES, At, Compare, Node, Plan, Ranging, Read, Shows, Variable, phrases
+from mirage.plans.language import (
+    COMPARISONS,
+    NODES,
+    At,
+    Compare,
+    Node,
+    Plan,
+    Position,
+    Ranging,
+    Read,
+    Shows,
+    Variable,
+    phrases,
+)
 
 MAX_DEPTH = 24
 MAX_VALUES = 100
@@ -119,6 +132,10 @@ def _check_fields(node: Node) -> None:
         check_option("Compare's sign", node.sign, tuple(COMPARISONS))
         if not _is_whole(node.number) or node.number < 0:
             raise InputError(f"Compare's number must be a whole number from 0 to 10^9, not {_show(node.number)}.")
+    elif isinstance(node, Position):
+        check_option("Position's sign", node.sign, tuple(COMPARISONS))
+        if not _is_whole(node.number):
+            raise InputError(f"Position counts from 1, or from -1 for the last image; {_show(node.number)} is none.")
     elif isinstance(node, At) and (not _is_whole(node.position) or node.position == 0):
         raise InputError(f"At's position counts from 1, or from -1 for the last image; {_show(node.position)} is none.")
 

@@ -5,9 +5,13 @@ from __future__ import annotations
 import operator
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
+from typing import ClassVar
 
 COMPARISONS = {"==": operator.eq, ">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
 _SIGNS = {"==": "exactly", ">=": "at least", "<=": "at most", ">": "more than", "<": "less than"}
+# A test is named by its phrase. One of a neighbouring image, or of a position, adds fields behind a mark that no
+# checked text can hold. The mark is also the key of the offset, among the values that are bound.
+MARK = "\ud800"
 
 
 @dataclass(frozen=True)
@@ -76,7 +80,8 @@ class Shows(Condition):
         object.__setattr__(self, "parts", parts)
 
     def phrase(self, bound: dict[str, str]) -> str:
-        return " ".join(part if isinstance(part, str) else bound[part.name] for part in self.parts)
+        words = " ".join(part if isinstance(part, str) else bound[part.name] for part in self.parts)
+        return f"{words}{MARK}{bound[MARK]}" if bound.get(MARK, "0") != "0" else words
 
 
 @dataclass(frozen=True)
@@ -108,6 +113,38 @@ class Compare(Condition):
     count: HowMany
     sign: str
     number: int
+
+
+@dataclass(frozen=True)
+class Position(Condition):
+    """The image's place in the order: ``Position("<=", 10)`` is the first ten, ``Position(">=", -10)`` the last."""
+
+    sign: str
+    number: int
+
+    def phrase(self, bound: dict[str, str]) -> str:
+        return MARK.join(["", bound.get(MARK, "0"), self.sign, str(self.number)])
+
+
+@dataclass(frozen=True)
+class Neighbour(Condition):
+    """There is an image beside this one, and the condition holds in it."""
+
+    condition: Condition
+    step: ClassVar[int]
+
+    def moved(self, bound: dict[str, str]) -> tuple[Condition, dict[str, str]]:
+        return Position(">=", 1) & self.condition, {**bound, MARK: str(int(bound.get(MARK, 0)) + self.step)}
+
+
+@dataclass(frozen=True)
+class Previous(Neighbour):
+    step = -1
+
+
+@dataclass(frozen=True)
+class Next(Neighbour):
+    step = 1
 
 
 # What is read from the image that First, Last or At picks. A condition gives Yes or No, and None the image itself.
@@ -209,6 +246,16 @@ class Distinct(Ranging, Plan):
 
 
 @dataclass(frozen=True)
+class Never(Ranging, Plan):
+    """The values for which the condition holds in no image."""
+
+
+@dataclass(frozen=True)
+class CountNever(Ranging, Plan):
+    """For how many values does the condition hold in no image?"""
+
+
+@dataclass(frozen=True)
 class Most(Ranging, Plan):
     """The value for which the condition holds in the most images."""
 
@@ -219,8 +266,8 @@ class Least(Ranging, Plan):
 
 
 NODES: tuple[type[Node], ...] = (
-    *(Shows, Not, And, Or, Some, Compare, Which, HowMany, Date, Read),
-    *(All, Any, Count, List, First, Last, At, Distinct, Most, Least),
+    *(Shows, Not, And, Or, Some, Compare, Position, Previous, Next, Which, HowMany, Date, Read),
+    *(All, Any, Count, List, First, Last, At, Distinct, Most, Least, Never, CountNever),
 )
 
 
@@ -229,8 +276,10 @@ def phrases(node: Node | None, bound: dict[str, str] | None = None) -> list[str]
     if node is None:
         return []
     bound = bound or {}
-    if isinstance(node, Shows):
+    if isinstance(node, Shows | Position):
         return [node.phrase(bound)]
+    if isinstance(node, Neighbour):
+        return phrases(*node.moved(bound))
     if isinstance(node, Ranging):
         found = [phrases(node.condition, {**bound, node.over.name: value}) for value in node.values]
     else:
@@ -261,6 +310,9 @@ def describe(plan: Plan) -> str:
             return f"Take image {abs(position):,}{' from the end' if position < 0 else ''}{_then(value)}."
         case Distinct():
             return f"Count each {_each(plan)} for which, in some image, {clause(plan.condition)}."
+        case Never() | CountNever():
+            verb = "Name" if isinstance(plan, Never) else "Count"
+            return f"{verb} each {_each(plan)} for which, in no image, {clause(plan.condition)}."
         case Most() | Least():
             extreme = "most" if isinstance(plan, Most) else "fewest"
             return f"Find the {_each(plan)} with the {extreme} images{_where(plan.condition)}."
@@ -284,6 +336,10 @@ def clause(condition: Condition) -> str:
             return f"for some {_each(condition)} {_nested(condition.condition)}"
         case Compare(HowMany() as count, sign, number):
             return f"for {_SIGNS.get(sign, sign)} {number} of {_values(count)} {_nested(count.condition)}"
+        case Position(sign, number):
+            return f"the position is {_SIGNS.get(sign, sign)} {number:,}" + " (-1 is the last)" * (number < 0)
+        case Neighbour(inner):
+            return f"in the {type(condition).__name__.lower()} image {_nested(inner)}"
     return repr(condition)
 
 

@@ -95,4 +95,7 @@ class Decoding:
         """A plan that leaves out someone whom the question names answers another question."""
         used = " ".join(str(token.value).lower() for token in tokens)
         named = (word for word, tag in zip(self._words, self._tags, strict=True) if word.value and tag != Tag.NONE)
-        return all(str(word.value).lower() in used for word in named)
+        # Where a question names a person or a room, its numbers are steps and sizes, which a plan must use too.
+        listed = any(word.value for word in self._words)
+        numbers = {str(int(word.text)) for word in self._words if listed and word.text.isdecimal()} - {"1"}
+        return all(str(word.value).lower() in used for word in named) and numbers <= set(used.split())

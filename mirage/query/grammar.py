@@ -2,11 +2,12 @@
 
     plan       all WHERE CONDITION | any WHERE CONDITION | count WHERE | list CONDITION
                | first WHERE VALUE | last WHERE VALUE | at (NUMBER | end) VALUE
-               | distinct RANGE | most RANGE | least RANGE
+               | (distinct | most | least | never | countnever) RANGE
     WHERE      everywhere | CONDITION
     CONDITION  <phrase> | $v | "thing link place" (<thing> | $thing) (<place> | $place)
                | not CONDITION | and CONDITION CONDITION | or CONDITION CONDITION
                | some RANGE | (== | >= | <= | > | <) NUMBER RANGE
+               | (previous | next) CONDITION | (at== | at>= | at<= | at> | at< | in-last) NUMBER
     VALUE      image | date | <question> | which RANGE | how-many RANGE | CONDITION
     RANGE      each:v CONDITION | other:v <v> CONDITION
     NUMBER     <number> | one
@@ -31,6 +32,9 @@ _STEPS: dict[str, Any] = {kind.__name__.lower(): kind for kind in lang.NODES if 
 _NUMBER = ("<number>", "one")
 _VALUES = ("image", "date", "<question>", "which", "how-many")
 _LOGIC = ("<phrase>", "not", "and", "or")
+_NEIGHBOURS = {"previous": lang.Previous, "next": lang.Next}
+_ORDER = (*_NEIGHBOURS, *(f"at{sign}" for sign in lang.COMPARISONS), "in-last")
+_LATER_STEPS = ("never", "countnever")
 
 
 class Token(NamedTuple):
@@ -51,10 +55,11 @@ class Grammar:
         self._ranges = tuple(f"{how}:{name}" for name in names for how in ("each", "other"))
         self.slots = ("<phrase>", "<question>", "<number>", *(f"<{name}>" for name in names))
         """The kinds that carry a value. That of ``<v>`` is one of the variable's values, in any case."""
-        fixed = (*_STEPS, "everywhere", "end", *_NUMBER, *_VALUES, *_LOGIC, "some", *lang.COMPARISONS)
+        steps = (step for step in _STEPS if step not in _LATER_STEPS)
+        fixed = (*steps, "everywhere", "end", *_NUMBER, *_VALUES, *_LOGIC, "some", *lang.COMPARISONS)
         declared = (*self._relations, *self._ranges, *(f"${name}" for name in names))
-        self.kinds = tuple(dict.fromkeys((*fixed, *self.slots, *declared)))
-        """Every kind of token. Those that need no vocabulary come first, always in the same order."""
+        self.kinds = tuple(dict.fromkeys((*fixed, *self.slots, *declared, *_LATER_STEPS, *_ORDER)))
+        """Every kind of token. New ones go at the end, so that an earlier planner's weights keep their places."""
 
     def following(self, prefix: Sequence[str]) -> tuple[str, ...]:
         """The kinds that may follow these kinds; none once the plan is whole."""
@@ -117,7 +122,7 @@ class Grammar:
         return (yield from self._condition((), token))
 
     def _conditions(self, scope: tuple[str, ...]) -> tuple[str, ...]:
-        ranging = ("some", *lang.COMPARISONS) if self._ranges else ()
+        ranging = ("some", *lang.COMPARISONS, *_ORDER) if self._ranges else ()
         return (*_LOGIC, *self._relations, *ranging, *dict.fromkeys(scope))
 
     def _condition(self, scope: tuple[str, ...], token: Token | None = None) -> _Rule:
@@ -134,7 +139,12 @@ class Grammar:
         if kind in lang.COMPARISONS:
             number = _number((yield _NUMBER))
             return lang.Compare((yield from self._range(lang.HowMany, scope)), kind, number)
+        if kind in _ORDER and kind not in _NEIGHBOURS:
+            number = _number((yield _NUMBER))
+            return lang.Position(">=", number and -number) if kind == "in-last" else lang.Position(kind[2:], number)
         left = yield from self._condition(scope)
+        if kind in _NEIGHBOURS:
+            return _NEIGHBOURS[kind](left)
         if kind == "not":
             return lang.Not(left)
         return (lang.And if kind == "and" else lang.Or)(left, (yield from self._condition(scope)))
@@ -161,6 +171,8 @@ class Grammar:
                 yield Token(absent)
             case lang.Shows():
                 yield from self._write_shows(node)
+            case lang.Position(sign, number):
+                yield from (Token("in-last" if number < 0 else f"at{sign}"), _write_number(abs(number)))
             case lang.Read(question):
                 yield Token("<question>", question)
             case lang.Compare(count, sign, number):

@@ -13,6 +13,7 @@ from mirage.answering.executor import logic
 from mirage.answering.executor.collection import Collection
 from mirage.answering.executor.logits import SURE, logit, sigmoid, softmax
 from mirage.answering.executor.needles import Needles
+from mirage.answering.executor.order import order_of, ordered_logits
 from mirage.config.calibration import ScanSettings, Verdict
 from mirage.errors import InputError
 from mirage.plans import language as lang
@@ -66,6 +67,8 @@ class Beliefs:
         phrases = phrases_to_score(plan, vocabulary)
         self._group = {p: tuple(group) for group in vocabulary.alternatives() if group[0] in phrases for p in group}
         self._natural = _fetch(collection, phrases, None if shortlist is None else shortlist.rows)
+        if ordered := {test for test in lang.phrases(plan) if lang.MARK in test}:
+            self._add_ordered(ordered, order_of(collection)[0])
         self._background = {phrase: background(logits[:UNSEEN]) for phrase, logits in self._natural.items()}
         # Of several picked images, the evidence is always weighed from even odds, and the prior is added to its sum.
         several = shortlist is None and isinstance(plan, lang.All | lang.Any)
@@ -143,7 +146,7 @@ class Beliefs:
 
     def least_certain(self, row: int, phrases: Sequence[str]) -> str | None:
         """The phrase whose logit in this image is nearest to zero, unless all are certain."""
-        margins = {p: abs(logit(self._prob(p, np.array([row])))[0]) for p in phrases}
+        margins = {p: abs(logit(self._prob(p, np.array([row])))[0]) for p in phrases if lang.MARK not in p}
         return min((p for p in margins if margins[p] < SURE / 2), key=margins.__getitem__, default=None)
 
     def rerank(self, reranker: Reranker, row: int, phrase: str) -> bool:
@@ -152,6 +155,12 @@ class Beliefs:
         if not math.isnan(revised):
             self._natural[phrase][row] = self.reranked[row, phrase] = float(np.clip(revised, -SURE, SURE))
         return not math.isnan(revised)
+
+    def _add_ordered(self, tests: set[str], order: np.ndarray) -> None:
+        for phrase, mark, rest in (test.partition(lang.MARK) for test in tests):
+            group = tuple(member + mark + rest for member in self._group.get(phrase, (phrase,)))
+            self._natural |= {test: ordered_logits(test, self._natural, order) for test in group}
+            self._group |= dict.fromkeys(group, group) if phrase in self._group else {}
 
     def _logits(self, phrase: str, rows: np.ndarray) -> np.ndarray:
         """A phrase that is asked about starts from even odds, and any other from its base rate."""
@@ -177,7 +186,7 @@ class Beliefs:
 
 def phrases_to_score(plan: lang.Plan, vocabulary: Vocabulary) -> tuple[str, ...]:
     """Those that the plan tests, and their alternatives."""
-    tested = set(lang.phrases(plan))
+    tested = {test.partition(lang.MARK)[0] for test in lang.phrases(plan)} - {""}
     return tuple(sorted(tested.union(*(group for group in vocabulary.alternatives() if tested & set(group)))))
 
 

@@ -7,12 +7,11 @@ from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
-import numpy as np
-
 from mirage.answering.executor import counting, totals
 from mirage.answering.executor.beliefs import Beliefs, Shortlist
 from mirage.answering.executor.collection import Collection
 from mirage.answering.executor.finding import YES, Finding, best_rows
+from mirage.answering.executor.order import order_of
 from mirage.answering.executor.picking import pick
 from mirage.config.calibration import ScanSettings
 from mirage.errors import InputError
@@ -29,6 +28,8 @@ _TOTALS: dict[type, Callable[..., Finding]] = {
     lang.Count: totals.count,
     lang.List: totals.select,
     lang.Distinct: totals.distinct,
+    lang.Never: totals.distinct,
+    lang.CountNever: totals.distinct,
     lang.Most: totals.extreme,
     lang.Least: totals.extreme,
 }
@@ -106,7 +107,7 @@ def execute(
     beliefs = Beliefs(collection, plan, vocabulary or Vocabulary(), settings, even=even)
     notes: list[str] = []
     if isinstance(plan, lang.First | lang.Last | lang.At):
-        order, how = _order(collection)
+        order, how = order_of(collection)
         step, words = partial(pick, plan, order, beliefs), f"{words}, {how}"
     else:
         step = partial(_TOTALS[type(plan)], plan, beliefs)
@@ -135,13 +136,6 @@ def execute(
 
 def covering(plan: lang.Plan, size: int) -> str:
     return f"{plan} Covered {plural(size, 'image')}"
-
-
-def _order(collection: Collection) -> tuple[np.ndarray, str]:
-    dates = {row: date for row, date in enumerate(collection.dates()) if date is not None}
-    if len(dates) == len(collection):
-        return np.array(sorted(dates, key=dates.__getitem__)), "in order of date"
-    return np.arange(len(collection)), "in the order given"
 
 
 def _conclude(step: Callable[[], Finding], beliefs: Beliefs, rerankings: Sequence[Reranking]) -> Finding:

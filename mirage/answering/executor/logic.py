@@ -18,8 +18,11 @@ def holds(condition: lang.Condition | None, seen: Probs, bound: Bound) -> np.nda
     match condition:
         case None:
             return np.ones(())
-        case lang.Shows():
+        case lang.Shows() | lang.Position():
             return seen[condition.phrase(bound)]
+        case lang.Neighbour():
+            there, moved = condition.moved(bound)
+            return holds(there, seen, moved)
         case lang.Not(inner):
             return 1 - holds(inner, seen, bound)
         case lang.And(left, right):

@@ -106,7 +106,7 @@ def _without_absences(where: lang.Condition) -> lang.Condition:
     return where
 
 
-def distinct(plan: lang.Distinct, beliefs: Beliefs) -> Finding:
+def distinct(plan: lang.Distinct | lang.Never | lang.CountNever, beliefs: Beliefs) -> Finding:
     seen, doubts, cited = {}, [], np.zeros(beliefs.size)
     for value in plan.values:
         bound = {plan.over.name: value}
@@ -115,10 +115,16 @@ def distinct(plan: lang.Distinct, beliefs: Beliefs) -> Finding:
         doubts.append((lang.phrases(plan.condition, bound), prob * (1 - prob) * needles.probs()))
         if prob > 0.5:  # one image for each value that is seen
             cited[logits.argmax()] = max(cited[logits.argmax()], float(sigmoid(logits.max())))
-    counts = counting.poisson_binomial(np.array(list(seen.values())))
     likely = [value for value, prob in seen.items() if prob > 0.5]
     notes = [f"Likely seen: {spoken_list(likely)}."] if likely else []
-    return Finding(counts=counts, rows=best_rows(cited, above=0), probs=cited, doubts=doubts, notes=notes)
+    finding = Finding(rows=best_rows(cited, above=0), probs=cited, doubts=doubts, notes=notes)
+    probs = np.array(list(seen.values()))
+    if isinstance(plan, lang.Never):
+        unseen = spoken_list([value for value in seen if value not in likely] or [plan.over.none])
+        finding.replies = {unseen: float(np.maximum(probs, 1 - probs).prod())}
+    else:
+        finding.counts = counting.poisson_binomial(probs if isinstance(plan, lang.Distinct) else 1 - probs)
+    return finding
 
 
 def extreme(plan: lang.Most | lang.Least, beliefs: Beliefs) -> Finding:

@@ -15,6 +15,7 @@ from mirage.query.grammar import Grammar
 from mirage.query.query import Kind
 from mirage.query.words import MAX_WORDS, Word, recognise
 from mirage.training.planner import written
+from mirage.training.planner.composed import is_held_out
 from mirage.training.planner.forms import FORMS, ROLES, Form, adjusted
 from mirage.training.planner.lexicon import Lexicon
 from mirage.training.planner.mmred_plans import PERSON, ROOM, VOCABULARY
@@ -51,12 +52,14 @@ class Example:
 class Examples:
     """``examples[n]`` depends on the seed and ``n`` alone, whatever the number of workers."""
 
-    def __init__(self, wordnet: Path, length: int, seed: int = 0, coco: Path | None = None) -> None:
-        self._length, self._seed = length, seed
+    def __init__(self, wordnet: Path, length: int, seed: int = 0, coco: Path | None = None, house: float = 0) -> None:
+        """``house`` is the share of questions about people in rooms, beyond the few that there always are."""
+        self._length, self._seed, self._house = length, seed, house
         text = re.sub(r"(?m)^ *# .*|^\w+:|<.*?>|\{.*?\}", " ", "\n".join(map(_read, WORDINGS.glob("*.txt"))))
         self.lexicon = Lexicon(wordnet, set(re.findall("[a-z]+", text)))
-        self._templates = Templates(self.lexicon.sources() | {"name": _name, "room": _room})
-        self._totals = list(accumulate(form.weight for form in FORMS.values()))
+        self.templates = Templates(self.lexicon.sources() | {"name": _name, "room": _room})
+        self._totals = list(accumulate(form.weight * (not name.startswith("composed")) for name, form in FORMS.items()))
+        self._house_totals = list(accumulate(form.weight * form.in_house for form in FORMS.values()))
         self._written = written.model_written()
         asked = None if coco is None else coco / "questions" / "train2017.jsonl"
         self._asked = [] if asked is None else written.peoples_questions(asked, written.WRITTEN / "people.txt")
@@ -70,6 +73,8 @@ class Examples:
         if not 0 <= number < self._length:
             raise IndexError(number)
         random = Random(f"{self._seed} {number}")
+        if self._house and random.random() < self._house:
+            return self._by_rule(self._house_totals, random)
         (source,) = random.choices(list(_SHARES), list(_SHARES.values()))
         if source == "people" and self._asked:
             return self._label_written(random.choice(self._asked), random)
@@ -77,8 +82,12 @@ class Examples:
             return self._label_written(self._variations.description(random), random)
         if source == "written":
             return self._label_written(self._variations.vary(random.choice(self._written), random), random)
-        name, form = random.choices(list(FORMS.items()), cum_weights=self._totals)[0]
-        wording = self._templates.expand(name, random)
+        return self._by_rule(self._totals, random)
+
+    def _by_rule(self, totals: list[float], random: Random) -> Example:
+        name, form = random.choices(list(FORMS.items()), cum_weights=totals)[0]
+        while is_held_out(name, (wording := self.templates.expand(name, random)).flags) and form.in_house:
+            pass
         labelled = _typed(self._with_chatter(wording.words, form, random), random)
         return label(form, labelled, wording.flags, declared=random.random() < (0.93 if form.in_house else 0.15))
 
@@ -116,7 +125,7 @@ class Examples:
         def chatter(rule: str, chance: float) -> Labelled:
             fits = _FORMATS.get(form.kind, "any") if random.random() < 0.8 else "any"
             wanted = random.random() < chance * (0.5 if form.in_house else 1)
-            return self._templates.expand(rule, random, {"format": f"format_{fits}"}).words if wanted else []
+            return self.templates.expand(rule, random, {"format": f"format_{fits}"}).words if wanted else []
 
         longer = [*chatter("before", 0.03), *chatter("before", 0.25), *words, *chatter("after", 0.18)]
         return longer if len(longer) <= MAX_WORDS else words
@@ -156,7 +165,7 @@ def _typed(words: Labelled, random: Random) -> Labelled:
             word = "an"
         if bare:
             word = word.replace("'", "")
-        if random.random() < slips and role not in ("X", "K"):
+        if random.random() < slips and role not in ("X", "Y", "K"):
             word = _slip(word, random)
         typed.append((word, role))
     return typed or words

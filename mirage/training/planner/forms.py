@@ -10,17 +10,12 @@ from mirage.plans import All, Any, At, Count, Date, Distinct, First, HowMany, La
 from mirage.plans.language import Condition
 from mirage.query.grammar import Token
 from mirage.query.query import Kind
-from mirage.training.planner.mmred_plans import IN_ROOM, PERSON, ROOM, gold_plan
+from mirage.training.planner import composed
+from mirage.training.planner.composed import Flags, K, P, Q, R, S, X, Y, inside
+from mirage.training.planner.mmred_plans import PERSON, gold_plan
 
-# Plans are built from stand-ins, one for each role in a wording. The words in that role fill the slot.
-_P, _Q = PERSON.values[:2]
-_R, _S = ROOM.values[:2]
-_X, _K = 7, 3
-ROLES: dict[object, str] = {_P: "P", _Q: "Q", _R: "R", _S: "S", _X: "X", _K: "K"} | {role: role for role in "FGNAB"}
-_THERE = Shows(_P, IN_ROOM.link, _R)
-_INSIDE = Shows(PERSON, IN_ROOM.link, _R)
-
-Flags = set[str]
+ROLES: dict[object, str] = {P: "P", Q: "Q", R: "R", S: "S", X: "X", Y: "Y", K: "K"} | {role: role for role in "FGNAB"}
+_THERE, _INSIDE = inside(P, R), inside(PERSON, R)
 
 
 @dataclass(frozen=True)
@@ -56,10 +51,10 @@ def _end(flags: Flags) -> type[First | Last]:
 
 def _task(qtype: str, flags: Flags) -> Plan:
     # In the wordings, the clause that gives the time is always about Q and S.
-    person = _Q if "room_on_char" in qtype else _P
-    room = _S if qtype.startswith("char_on_char_f") else _R
+    person = Q if "room_on_char" in qtype else P
+    room = S if qtype.startswith("char_on_char_f") else R
     most = "least" not in flags
-    return gold_plan(qtype, person=person, other_person=_Q, room=room, other_room=_S, step=_X, most=most, crowd=_K)
+    return gold_plan(qtype, person=person, other_person=Q, room=room, other_room=S, step=X, most=most, crowd=K)
 
 
 def adjusted(token: Token, flags: Flags) -> Token:
@@ -93,19 +88,24 @@ FORMS = {
     "which_end": Form(0.8, Kind.OPEN, lambda flags: _end(flags)(_where(flags))),
     "read_at_end": Form(1, Kind.OPEN, lambda flags: _end(flags)(_where(flags), Read("?"))),
     "shown_at_end": Form(0.5, Kind.YES_NO, lambda flags: _end(flags)(_where(flags), Shows("A"))),
-    "read_at": Form(0.5, Kind.OPEN, lambda flags: At(_X, Read("?"))),
-    "shown_at": Form(0.3, Kind.YES_NO, lambda flags: At(_X, Shows("F"))),
+    "read_at": Form(0.5, Kind.OPEN, lambda flags: At(X, Read("?"))),
+    "shown_at": Form(0.3, Kind.YES_NO, lambda flags: At(X, Shows("F"))),
     "not_english": Form(0.3, Kind.FOREIGN),
     "unplanned": Form(1.5, Kind.OPEN, lambda flags: None),
     **{qtype: _house(1, Kind.OPEN, partial(_task, qtype)) for qtype in _NAMING_TASKS.split()},
     **{qtype: _house(1, Kind.COUNT, partial(_task, qtype)) for qtype in _COUNTING_TASKS.split()},
     "ever_in": _house(0.2, Kind.YES_NO, lambda flags: Any(_THERE)),
     "always_in": _house(0.2, Kind.YES_NO, lambda flags: All(_THERE)),
-    "in_at_step": _house(0.2, Kind.YES_NO, lambda flags: At(_X, _THERE)),
-    "count_at_step": _house(0.3, Kind.COUNT, lambda flags: At(_X, HowMany(PERSON, _INSIDE))),
+    "in_at_step": _house(0.2, Kind.YES_NO, lambda flags: At(X, _THERE)),
+    "count_at_step": _house(0.3, Kind.COUNT, lambda flags: At(X, HowMany(PERSON, _INSIDE))),
     "occupant_at_end": _house(0.2, Kind.OPEN, lambda flags: At(-1, Which(PERSON, _INSIDE))),
     "step_of_visit": _house(0.2, Kind.OPEN, lambda flags: _end(flags)(_THERE)),
     "visitors": _house(0.2, Kind.COUNT, lambda flags: Distinct(PERSON, _INSIDE)),
     "timeless": _house(0.6, Kind.OPEN),
-    "windowed": _house(0.6, Kind.OPEN, lambda flags: None),
+    "inexpressible": _house(1.5, Kind.OPEN, lambda flags: None),
+    "composed_count": _house(12, Kind.COUNT, composed.count),
+    "composed_whether": _house(7, Kind.YES_NO, composed.whether),
+    "composed_moment": _house(14, Kind.OPEN, composed.moment),
+    "composed_extreme": _house(6, Kind.OPEN, composed.ranging),
+    "composed_range": _house(7, Kind.OPEN, composed.ranging),
 }

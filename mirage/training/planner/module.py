@@ -8,7 +8,7 @@ from typing import Any
 
 import lightning
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn.functional import cross_entropy
 
 from mirage.errors import InputError
@@ -35,12 +35,12 @@ def losses(network: Network, batch: Batch) -> dict[str, Tensor]:
     }
 
 
-@torch.no_grad()
-def _widened(head: nn.Linear, outputs: int) -> nn.Linear:
-    """With room for the forms that an earlier planner did not know."""
-    wider = nn.Linear(head.in_features, outputs)
-    wider.weight[: head.out_features], wider.bias[: head.out_features] = head.weight, head.bias
-    return wider
+_GROWING = ("form.weight", "form.bias", "kinds.weight", "next_kind.weight", "next_kind.bias")
+
+
+def _grown(stored: Tensor, fresh: Tensor) -> Tensor:
+    """With rows for the forms and the kinds of token that an earlier planner did not know."""
+    return torch.cat([stored, fresh.detach()[len(stored) :].to(stored)])
 
 
 class PlannerTraining(lightning.LightningModule):
@@ -66,12 +66,14 @@ class PlannerTraining(lightning.LightningModule):
         """
         super().__init__()
         config = PlannerConfig(encoder, KINDS, LISTS, rank, width, layers)
-        self._planner = Planner(config) if start is None else Planner.load(start, encoder=encoder)
-        if self._planner.config.kinds != KINDS:
+        earlier = None if start is None else Planner.load(start, encoder=encoder)
+        if earlier is not None and earlier.config.kinds != KINDS[: len(earlier.config.kinds)]:
             raise InputError(f"{start} writes another plan language. Leave `start` out to train afresh.")
+        self._planner = Planner(config if earlier is None else replace(earlier.config, kinds=KINDS, forms=config.forms))
         self.network = self._planner.network.train()
-        self._planner.config = replace(self._planner.config, forms=config.forms)
-        self.network.form = _widened(self.network.form, config.forms)
+        if earlier is not None:
+            stored, fresh = earlier.network.state_dict(), self.network.state_dict()
+            self.network.load_state_dict(stored | {name: _grown(stored[name], fresh[name]) for name in _GROWING})
         self._export, self._learning_rate = export, learning_rate
 
     def training_step(self, batches: list[Batch], batch_idx: int) -> Tensor:
@@ -90,15 +92,15 @@ class PlannerTraining(lightning.LightningModule):
         return {"optimizer": optimizer, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        """A run that began with fewer forms goes on with new rows for the others, and no momentum for those."""
+        """A run that began with fewer forms or kinds goes on with new rows for the others, and no momentum there."""
         trained = [name for name, parameter in self.named_parameters() if parameter.requires_grad]
-        for name, fresh in self.network.form.named_parameters("network.form"):
-            known = len(stored := checkpoint["state_dict"][name])
-            checkpoint["state_dict"][name] = torch.cat([stored, fresh.detach()[known:].to(stored)])
+        for name in (f"network.{name}" for name in _GROWING):
+            fresh = self.get_parameter(name)
+            checkpoint["state_dict"][name] = _grown(checkpoint["state_dict"][name], fresh)
             for optimizer in checkpoint.get("optimizer_states", ()):
                 state = optimizer["state"][trained.index(name)]
                 for moment in ("exp_avg", "exp_avg_sq"):
-                    state[moment] = torch.cat([state[moment], torch.zeros_like(fresh[known:]).to(stored)])
+                    state[moment] = _grown(state[moment], torch.zeros_like(fresh))
 
     def on_train_end(self) -> None:
         if self.trainer.is_global_zero:
