@@ -79,7 +79,7 @@ class MirageModel(nn.Module):
         planner: PathLike | None = None,
         vlm: Any = None,
     ) -> MirageModel:
-        """Load a shipped model by name, or by folder or Hub id the paper's or what ``save_pretrained`` wrote.
+        """Load a shipped model by name; by folder or Hub id, the paper's or a saved one; or a run's ``.ckpt``.
 
         Args:
             revision: a branch, tag or commit, for a model on the Hub.

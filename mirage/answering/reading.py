@@ -47,7 +47,8 @@ class Readers:
 
     @property
     def can_read_pixels(self) -> bool:
-        return self._vlm is not None or self.backbone.load_llm().detail is not None
+        own = not self.backbone.config.always_compressed and self.backbone.load_llm().detail is not None
+        return self._vlm is not None or own
 
     def leaves_it_to_the_retriever(self, request: Request) -> bool:
         """Whether Llama has no say, and so need not be loaded."""

@@ -11,7 +11,7 @@ from typing import Any
 
 import torch
 
-from mirage.backbones import checkpoint
+from mirage.backbones import checkpoint, state
 from mirage.backbones.base import BackboneModule
 from mirage.backbones.llm import kernels, lora
 from mirage.backbones.llm.files import llm_width, save_tuned
@@ -40,6 +40,8 @@ def load(
     llm: PathLike | None = None,
 ) -> tuple[Architecture, Path]:
     """The backbone, and the folder of its checkpoint."""
+    if name.endswith(".ckpt") and (file := Path(name).expanduser()).is_file():
+        return _from_run(file, device, dtype, quantize, encoder=encoder, llm=llm)
     device = choose_device(device)
     fast, dtype = wants_speed(dtype), choose_dtype(dtype, device)
     kernels.check_quantize(quantize)
@@ -69,6 +71,25 @@ def load(
     else:
         raise LoadError(f"{config.encoder} no longer has the weights that {name} was fitted to. Fetch it again.")
     backbone.finish_loading(device, dtype, quantize)
+    return backbone, folder
+
+
+def _from_run(file: Path, device: Any, dtype: Any, quantize: str | None, **parts: Any) -> tuple[Architecture, Path]:
+    """The model that the run began with, and over it the tensors that it trained."""
+    start, config, tensors = state.read(file)
+    if start is None:
+        backbone, folder = afresh(replace(config, lora=None), device, dtype, quantize), file.parent
+    else:
+        backbone, folder = load(start, device, dtype, quantize, **parts)
+    backbone.configure(replace(config, encoder=backbone.config.encoder, llm=backbone.config.llm))
+    if any(name.startswith("llm.") for name in tensors):
+        backbone.load_llm()
+    if unknown := backbone.load_state_dict(tensors, strict=False).unexpected_keys:
+        raise LoadError(
+            f"{file} does not fit {start}, which has no {unknown[0]}. Restore the model that it began with."
+        )
+    backbone.configure(backbone.config)
+    backbone.name = pinned(file.absolute().parent) + os.sep + file.name
     return backbone, folder
 
 

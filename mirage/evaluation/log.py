@@ -53,6 +53,8 @@ class Header:
     settings: dict[str, Any]
     """The benchmark's. These and the solver's must match for a run to resume."""
     solver: dict[str, Any]
+    environment: dict[str, Any] = field(default_factory=dict)
+    """Versions, the device and the weights' hashes, when the run was last begun."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -135,7 +137,7 @@ def _read_header(folder: Path) -> Header:
         content = json.loads(path.read_bytes())
         if content["format_version"] > FORMAT_VERSION:
             raise StorageError(f"The run in {folder} was written by a newer mirage-rag. Upgrade to read it.")
-        return Header(**{entry.name: content[entry.name] for entry in fields(Header)})
+        return Header(**{entry.name: content[entry.name] for entry in fields(Header) if entry.name in content})
     except (ValueError, KeyError, TypeError) as error:
         raise StorageError(f"{path} is damaged ({error!r}). Restore it, or run again into a new folder.") from error
 

@@ -16,6 +16,7 @@ from mirage.formats.files import as_text, check_folder, located, read_records, r
 
 _MARKER = "<image>"
 _SPEAKERS = ("human", "gpt")
+_SAME_SPEAKERS = {"user": "human", "assistant": "gpt"}
 
 
 def read_examples(path: Path, image_folder: Path) -> list[Example]:
@@ -40,6 +41,7 @@ def _example(entry: dict[str, Any], image_folder: Path) -> Example:
     labels = entry.get("relevant_images") if names else []
     if labels is None:
         labels = [1]
+    labels = [int(label) if label in ("0", "1") else label for label in labels]
     if len(labels) != len(names) or any(label not in (0, 1) for label in labels):
         raise InputError(f"relevant_images must hold a 0 or a 1 for each of the {len(names)} images, not positions.")
     return Example(
@@ -51,7 +53,10 @@ def _example(entry: dict[str, Any], image_folder: Path) -> Example:
 
 
 def _turns(messages: list[dict[str, Any]]) -> tuple[tuple[str, str], ...]:
-    if not messages or [message["from"] for message in messages] != list(_SPEAKERS) * (len(messages) // 2):
+    speakers = [_SAME_SPEAKERS.get(name := message["from"].strip().lower(), name) for message in messages]
+    if speakers[:1] == ["gpt"]:  # a greeting, which the authors' loader drops too
+        messages, speakers = messages[1:], speakers[1:]
+    if not messages or speakers != list(_SPEAKERS) * (len(messages) // 2):
         raise InputError("conversations must alternate from 'human' to 'gpt', and end with 'gpt'.")
     texts = [as_text(message["value"]) for message in messages]
     texts[0] = without_markers(texts[0])

@@ -1,15 +1,23 @@
 """RetVQA, SlideVQA and WebQA as examples. None of these readers has met its data set's real files."""
 
 import base64
+import io
 import random
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from itertools import compress
 from pathlib import Path, PurePosixPath
 from typing import Any, BinaryIO
 from urllib.parse import urlsplit
 
+from PIL import Image
+
 from mirage.errors import InputError, NotFoundError
 from mirage.formats.examples import Example
 from mirage.formats.files import as_text, check_folder, located, read_keyed, read_records, read_text
+from mirage.media.decode import read_image
+from mirage.media.unreadable import UnreadableImage
 
 _GENOME_FOLDERS = ("", "VG_100K", "VG_100K_2", "vg/VG_100K", "vg/VG_100K_2")
 _WEBQA_IDS = 10_000_000  # an image id's remainder by this is its line in imgs.tsv
@@ -46,8 +54,6 @@ def read_slidevqa(path: Path, image_folder: Path) -> Iterator[Example]:
             if not evidence.issubset(pages):
                 raise InputError(f"evidence_pages must lie from 1 to {len(slides)}, not {sorted(evidence)}.")
             turn = as_text(entry["question"]), as_text(entry["answer"])
-        if missing := next((slide for slide in slides if not slide.is_file()), None):
-            raise NotFoundError(f"{missing} does not exist. Download that deck, or remove its questions from {path}.")
         yield Example(slides, tuple(page in evidence for page in pages), (turn,))
 
 
@@ -75,6 +81,29 @@ def read_webqa(path: Path, image_folder: Path, split: str = "train", seed: int =
                     f"{seed}/{key}",
                 )
             yield example
+
+
+def readable(examples: Iterable[Example], lost: list[bool]) -> Iterator[Example]:
+    """Without the images that are missing or damaged, and the questions that rest on one.
+
+    ``lost`` grows by each such image: true if its question went with it.
+    """
+    for example in examples:
+        whole = [_is_readable(image) for image in example.images]
+        answerable = all(compress(whole, example.relevant))
+        lost += [not answerable and not number for number in range(whole.count(False))]
+        if answerable:
+            images, relevant = (tuple(compress(each, whole)) for each in (example.images, example.relevant))
+            yield replace(example, images=images, relevant=relevant)  # type: ignore[arg-type]
+
+
+def _is_readable(image: Path | bytes) -> bool:
+    """A file is only looked for, since decoding a whole data set would take hours."""
+    if isinstance(image, Path):
+        return image.is_file()
+    with suppress(OSError, ValueError, Image.DecompressionBombError, UnreadableImage):
+        return bool(read_image(Image.open(io.BytesIO(image)), min_side=1))
+    return False
 
 
 def _webqa_image(file: BinaryIO, offsets: list[int], image_id: int) -> bytes:

@@ -58,9 +58,10 @@ class Transcriber:
     @torch.no_grad()
     def _look_like_text(self, index: Index) -> np.ndarray:
         backbone, likely = self.backbone, np.zeros(len(index), bool)
-        config = backbone.config
-        if config.calibrated and not config.always_compressed and not config.vocabulary.variables:  # it knows photos
-            embedded, least = backbone.embed(list(_TEXT_LIKE)), torch.tensor(list(_TEXT_LIKE.values()))
+        if not backbone.config.calibrated or backbone.config.vocabulary.variables:  # it cannot tell, or knows no photos
+            return likely
+        embedded, least = backbone.embed(list(_TEXT_LIKE)), torch.tensor(list(_TEXT_LIKE.values()))
+        if backbone.base_logits(embedded) is not None:  # it scores phrases
             for rows, tokens in index.chunks(_CHUNK):
                 likely[rows] = (backbone.score(tokens.to(backbone.device), embedded).cpu() > least).any(dim=1).numpy()
         return likely

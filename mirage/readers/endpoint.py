@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import io
+import math
 import os
 import re
 from collections.abc import Mapping, Sequence
@@ -61,6 +62,7 @@ class EndpointReader(ChatReader):
             http_client=openai.DefaultHttpxClient(event_hooks={"response": [_give_up_if_too_large]}),
         )
         self._rejected: set[str] = set()
+        self._image_tokens: dict[tuple[int, int], int] = {}
 
     def complete_all(self, chats: Sequence[Chat]) -> Sequence[Completion | Exception]:
         with ThreadPoolExecutor(len(chats)) as pool:
@@ -79,6 +81,8 @@ class EndpointReader(ChatReader):
             raise self._failure(error) from None
         if not getattr(response, "choices", None):
             raise ReaderError(f"The reply from {self._url} is not a chat completion. The URL usually ends in /v1.")
+        if getattr(response, "system_fingerprint", None) == "fp_ollama" and response.usage and len(chat.images) > 1:
+            self._check_none_dropped(chat, response.usage.prompt_tokens)
         choice = response.choices[0]
         reasoning = getattr(choice.message, "reasoning_content", None) or getattr(choice.message, "reasoning", None)
         details = {
@@ -95,6 +99,20 @@ class EndpointReader(ChatReader):
         if self._rejected:
             details["rejected_settings"] = sorted(self._rejected)
         return Completion(text, details={name: value for name, value in details.items() if value})
+
+    def _check_none_dropped(self, chat: Chat, counted: int) -> None:
+        """Past its context, Ollama drops images and says nothing. Two short requests tell what one image costs."""
+        smallest = min(chat.images, key=lambda image: math.prod(open_picture(image).size))
+        if (size := open_picture(smallest).size) not in self._image_tokens:
+            create, probes = self._client.chat.completions.create, (Chat("?", [smallest] * n) for n in (0, 1))
+            try:
+                usages = [create(model=self._model, messages=_messages(one), max_tokens=1).usage for one in probes]
+            except openai.APIError as error:
+                raise self._failure(error) from None
+            without, with_it = (usage.prompt_tokens if usage else 0 for usage in usages)
+            self._image_tokens[size] = with_it - without
+        if counted < (needed := len(chat.images) * self._image_tokens[size]):
+            raise ContextOverflow(f"Ollama read {counted:,} tokens, and the images take {needed:,}. Raise its num_ctx.")
 
     def _learn_from(self, error: openai.APIError, sent: Mapping[str, Any]) -> bool:
         """Whether it rejects a setting that we chose, and can do without. The caller's own options stand."""

@@ -4,14 +4,14 @@ import json
 import os
 import re
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
 import huggingface_hub
 import safetensors.torch
 import torch
-from huggingface_hub.errors import GatedRepoError
+from huggingface_hub.errors import GatedRepoError, HfHubHTTPError
 from huggingface_hub.utils import disable_progress_bars, filter_repo_objects
 
 from mirage.errors import LoadError, MirageError
@@ -23,6 +23,11 @@ _OTHER_RUNTIMES = ["onnx/*", "openvino/*", "coreml/*", "original/*"]
 # For repositories with no safetensors, such as OpenAI's CLIP. Read with torch's `weights_only` loader.
 _TORCH_WEIGHTS = "*pytorch_model*.bin"
 # The Hub does not always give sizes. These are the default model's.
+_PINNED = {  # the commits that the shipped weights were fitted to
+    "google/siglip2-base-patch16-224": "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2",
+    "HuggingFaceTB/SmolVLM-500M-Instruct": "753c1752602b5e739af7a7fa6947a635051897a3",
+    "sentence-transformers/all-MiniLM-L6-v2": "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
+}
 _KNOWN_SIZES = {"google/siglip2-base-patch16-224": 1_539_000_000, "HuggingFaceTB/SmolVLM-500M-Instruct": 1_020_000_000}
 _SHARD = re.compile(r"(.+)-\d+-of-(\d+)(\.\w+)")
 _HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*")
@@ -36,6 +41,12 @@ def fetch(name: str, *, option: str, ignore: tuple[str, ...] = (), revision: str
         raise LoadError(f"The {option} {name!r} is neither a folder nor a Hugging Face id such as 'owner/name'.")
     unwanted = [*_OTHER_RUNTIMES, *ignore]
     try:
+        if revision is None and (pin := _PINNED.get(name)):
+            # Another commit that is here already may be the one that this user's indexes were made with.
+            if folder := _cached(name, option, unwanted, pin) or _cached(name, option, unwanted, None):
+                return folder
+            with suppress(HfHubHTTPError):  # a mirror may serve only the main branch
+                return _download(name, option, unwanted, pin)
         return _cached(name, option, unwanted, revision) or _download(name, option, unwanted, revision)
     except GatedRepoError as error:
         raise LoadError(

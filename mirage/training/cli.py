@@ -1,5 +1,7 @@
 """``mirage train``: Lightning's own command line, in which a recipe names the module and the data."""
 
+import signal
+import sys
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,15 +13,32 @@ from jsonargparse.typing import PositiveInt
 from lightning.pytorch.callbacks import ModelCheckpoint
 from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
 from lightning.pytorch.loggers import CSVLogger, TensorBoardLogger
+from lightning.pytorch.utilities.exceptions import SIGTERMException
 
-from mirage.errors import NotFoundError
+from mirage.errors import InputError, NotFoundError
+from mirage.training.stage import Stage
 
 _TRAINER_DEFAULTS = {"default_root_dir": "runs", "use_distributed_sampler": False, "num_sanity_val_steps": 0}
+_TRAINER_DEFAULTS |= {"log_every_n_steps": 1}  # Lightning's 50 would leave a short run with no loss in its logs
+_ACTIONS = ("fit", "validate", "export")
+
+
+class _Last(ModelCheckpoint):
+    """Every so many steps, and also when the run ends or is told to."""
+
+    def on_train_end(self, trainer: lightning.Trainer, module: lightning.LightningModule) -> None:
+        trainer.save_checkpoint(Path(self.dirpath or "", "last.ckpt"))
+
+    def on_exception(self, trainer: lightning.Trainer, module: lightning.LightningModule, error: BaseException) -> None:
+        if isinstance(error, SIGTERMException):  # raised between steps, unlike any other
+            self.on_train_end(trainer, module)
 
 
 class _Recipe(LightningCLI):
     def add_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
-        parser.add_argument("--ckpt_path", type=Path | None, help="a checkpoint of this run, to resume from")
+        parser.add_argument(
+            "--ckpt_path", type=Path | None, help="a checkpoint of this run, to resume, validate or export"
+        )
         parser.add_argument("--save_every", type=PositiveInt, default=500, help="steps between checkpoints")
 
     def before_instantiate_classes(self) -> None:
@@ -36,9 +55,7 @@ class _Recipe(LightningCLI):
             settings["logger"] = [CSVLogger(root, "csv"), TensorBoardLogger(root, "tensorboard")]
         if given["enable_checkpointing"] is not False and not any(isinstance(c, ModelCheckpoint) for c in callbacks):
             steps = self.config["save_every"]
-            last = ModelCheckpoint(
-                root / "checkpoints", "last", every_n_train_steps=steps, enable_version_counter=False
-            )
+            last = _Last(root / "checkpoints", "last", every_n_train_steps=steps, enable_version_counter=False)
             settings["callbacks"] = [*callbacks, last]
         return super().instantiate_trainer(**settings)
 
@@ -55,11 +72,12 @@ def build(arguments: Sequence[str]) -> LightningCLI:
         seed_everything_default=0,
         trainer_defaults=_TRAINER_DEFAULTS,
         save_config_kwargs={"overwrite": True},
-        parser_kwargs={"prog": "mirage train"},
+        parser_kwargs={"prog": "mirage train [fit | validate | export]"},
     )
 
 
 def train(arguments: Sequence[str]) -> None:
+    action, *arguments = arguments if arguments and arguments[0] in _ACTIONS else ("fit", *arguments)
     recipe = build(arguments)
     checkpoint = recipe.config.get("ckpt_path")
     if checkpoint is not None and not checkpoint.exists():
@@ -68,4 +86,16 @@ def train(arguments: Sequence[str]) -> None:
     warnings.filterwarnings("ignore", r"Found \d+ module\(s\) in eval mode")  # the frozen ones
     warnings.filterwarnings("ignore", "Total length of `list` across ranks is zero")  # a recipe without validation
     torch.set_float32_matmul_precision("high" if torch.cuda.is_available() else "highest")
-    recipe.trainer.fit(recipe.model, datamodule=recipe.datamodule, ckpt_path=checkpoint, weights_only=True)
+    trainer, options = recipe.trainer, {"datamodule": recipe.datamodule, "ckpt_path": checkpoint, "weights_only": True}
+    if action != "fit" and (not isinstance(recipe.model, Stage) or (action == "export" and checkpoint is None)):
+        raise InputError(f"`mirage train {action}` is for a stage of the model, with its recipe and a --ckpt_path.")
+    try:
+        if action == "fit":
+            trainer.fit(recipe.model, **options)
+        elif not trainer.validate(recipe.model, **options) and action == "validate":
+            raise InputError("The recipe has no validation data. Give its data a `validation`.")
+    except SIGTERMException:  # whose own status is 0
+        print("Stopped before the end. Resume with --ckpt_path.", file=sys.stderr)
+        raise SystemExit(128 + signal.SIGTERM) from None
+    if action == "export":
+        recipe.model.export_model()

@@ -95,6 +95,11 @@ class CoTraining(RetrieverWarmUp):
         self.thaw(*[backbone.retriever] * self._train_retriever)
         self.prepare_retrieval()
 
+    def learnt_settings(self) -> dict[str, Any]:
+        """Or else ``answer`` would go on asking the reader of pixels, which has learnt nothing."""
+        data = getattr(self._trainer, "datamodule", None)
+        return {"always_compressed": True} if self.backbone.has_planner and data and data.teaches_replies else {}
+
     def learning_rates(self) -> Iterable[tuple[Iterable[nn.Parameter], float]]:
         backbone, rate = self.backbone, self._learning_rate
         return [

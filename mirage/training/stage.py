@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from contextlib import nullcontext
+from dataclasses import asdict, is_dataclass
 from pathlib import Path
 from typing import Any, Literal
 
@@ -13,14 +15,16 @@ import torch
 from lightning.pytorch.strategies import DDPStrategy, SingleDeviceStrategy
 from torch import nn
 
+from mirage.backbones import state
 from mirage.backbones.llm.language_model import LanguageModel
-from mirage.backbones.loading import Architecture
+from mirage.backbones.loading import Architecture, pinned
 from mirage.config import MODEL_TYPE, MirageConfig
 from mirage.errors import InputError
 from mirage.losses.batch import Batch
 from mirage.model import MirageModel, save
 from mirage.runtime import hub
 from mirage.training import optimising
+from mirage.training.calibration.fit import calibrate_on
 from mirage.training.sharding import ShardedLlama
 
 _FORMAT_VERSION = 2  # of the checkpoints that a run resumes from
@@ -63,6 +67,11 @@ class Stage(lightning.LightningModule, ABC):
         self._frozen_dtype, self._quantize, self._export_dtype = dtype, quantize, getattr(torch, export_dtype)
         self._resumed_at = 0
         self._export_settings = export_settings or {}
+        # As plain values, which a checkpoint can hold unpickled. The instantiator makes settings of them again.
+        self.save_hyperparameters()
+        plain = json.loads(json.dumps({k: v for k, v in self.hparams.items() if k[0] != "_"}, default=_plain))
+        self.hparams.clear()
+        self.save_hyperparameters(plain | {"_instantiator": "lightning.pytorch.cli.instantiate_module"})
         self.strict_loading = False  # checkpoints hold only what is trained
 
     @abstractmethod
@@ -80,9 +89,10 @@ class Stage(lightning.LightningModule, ABC):
     def configure_model(self) -> None:
         if hasattr(self, "model"):
             return
-        self._check_trainer()
         options: dict[str, Any] = {"dtype": self._frozen_dtype, "quantize": self._quantize}
-        options["device"] = self.trainer.strategy.root_device
+        if self._trainer is not None:  # `load_from_checkpoint` has none
+            self._check_trainer()
+            options["device"] = self.trainer.strategy.root_device
         if self._config is None:
             self.model = MirageModel.from_pretrained(self._start or "", **options)
         else:
@@ -144,6 +154,8 @@ class Stage(lightning.LightningModule, ABC):
         losses = self.losses(batch)
         self.log_dict({f"train/{name}": loss for name, loss in losses.items()}, batch_size=1, prog_bar=True)
         total = torch.stack(list(losses.values())).sum()
+        rate = self.trainer.optimizers[0].param_groups[0]["lr"]
+        self.log_dict({"train/loss": total, "train/learning_rate": rate}, batch_size=1)
         if not any(sample.pictures and (sample.caption or any(sample.relevant)) for sample in batch.samples):
             # Some of our parts may have had nothing to do, yet other processes wait for their gradients.
             # Each is multiplied apart, or the scalars among them would share one gradient's memory.
@@ -176,6 +188,7 @@ class Stage(lightning.LightningModule, ABC):
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         checkpoint["mirage_format_version"] = _FORMAT_VERSION
+        checkpoint[state.KEY] = state.describe(self._start and pinned(self._start), self._exported_config())
         checkpoint["state_dict"] = {k: v for k, v in checkpoint["state_dict"].items() if k in self._trained}
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
@@ -192,6 +205,11 @@ class Stage(lightning.LightningModule, ABC):
             self.on_train_end()
 
     def on_train_end(self) -> None:
+        self.export_model()
+
+    def export_model(self) -> None:
+        if self.trainer.is_global_zero and self.backbone.has_planner and not self.model.config.calibrated:
+            calibrate_on(self.model, self.trainer.datamodule.labelled())  # type: ignore[attr-defined]
         self.model.config = self._exported_config()
         strategy = self.trainer.strategy
         with strategy.gathered() if isinstance(strategy, ShardedLlama) else nullcontext():
@@ -199,7 +217,11 @@ class Stage(lightning.LightningModule, ABC):
                 save(self.model, self.export, whole=False, dtype=self._export_dtype)
 
     def _exported_config(self) -> MirageConfig:
-        return MirageConfig.from_dict(self.model.config.to_dict() | self._export_settings)
+        return MirageConfig.from_dict(self.model.config.to_dict() | self.learnt_settings() | self._export_settings)
+
+    def learnt_settings(self) -> dict[str, Any]:
+        """Entries of the config that follow from what the stage teaches."""
+        return {}
 
     @property
     def _steps(self) -> int:
@@ -210,6 +232,10 @@ class Stage(lightning.LightningModule, ABC):
         if not limits:
             raise InputError("The learning rate's schedule needs an end. Set trainer.max_steps or trainer.max_epochs.")
         return min(limits)
+
+
+def _plain(setting: Any) -> Any:
+    return asdict(setting) if is_dataclass(setting) else str(setting)  # type: ignore[arg-type]
 
 
 def _since_format_2(name: str) -> str:

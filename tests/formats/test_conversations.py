@@ -105,3 +105,12 @@ def test_a_failed_write_leaves_the_old_file(tmp_path):
     with pytest.raises(NotFoundError, match="gone"):
         write_examples(failing(), tmp_path / "out.json", tmp_path)
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+def test_labels_and_speakers_as_people_write_them(tmp_path):
+    turns = [("gpt", "Hello"), ("Human", "Why?"), ("gpt ", "So")]
+    entry = {"image": ["a.jpg", "b.jpg"], "relevant_images": ["0", "1"]}
+    entry["conversations"] = [{"from": speaker, "value": text} for speaker, text in turns]
+    (tmp_path / "a.json").write_text(json.dumps([entry]))
+    [example] = read_examples(tmp_path / "a.json", tmp_path)
+    assert (example.relevant, example.turns) == ((False, True), (("Why?", "So"),))

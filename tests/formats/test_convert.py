@@ -1,14 +1,22 @@
 import base64
+import io
 import itertools
 import json
 from pathlib import Path
 
 import pytest
 
+from mirage import MirageError
+from mirage.cli.parser import build_parser
 from mirage.formats.conversations import read_examples, write_examples
 from mirage.formats.distractors import add_distractors, keywords
 from mirage.formats.examples import Example
-from train.convert import main
+from tests.tiny import picture
+
+
+def main(words):
+    args = build_parser(["convert"]).parse_args(["convert", *words])
+    args.run(args)
 
 
 def convert(folder, name, text, *flags):
@@ -37,35 +45,46 @@ def test_retvqa(tmp_path):
     for example in examples:
         assert labels(example) == {"VG_100K/1.jpg": False, "VG_100K_2/2.jpg": True, "VG_100K/3.jpg": False}
         assert example.turns == (("q", "a"),)
-    with pytest.raises(SystemExit, match=r"4\.jpg is not in"):
+    with pytest.raises(MirageError, match=r"4\.jpg is not in"):
         convert(tmp_path, "retvqa", text, "--split", "test")
-    with pytest.raises(SystemExit, match="It has: test, train"):
+    with pytest.raises(MirageError, match="It has: test, train"):
         convert(tmp_path, "retvqa", text, "--split", "dev")
 
 
-def test_slidevqa(tmp_path):
+def test_slidevqa(tmp_path, capsys):
     names = [f"talk-{page}-1024.jpg" for page in (1, 2, 3)]
     make(tmp_path, *(f"deck/{name}" for name in names))
     urls = [f"https://example.com/95/{name}?cb=1" for name in names]
     entry = {"deck_name": "deck", "image_urls": urls, "question": "q", "answer": 12, "evidence_pages": [1, 3]}
     slides = tuple(tmp_path / "deck" / name for name in names)
     assert convert(tmp_path, "slidevqa", json.dumps(entry)) == [Example(slides, (True, False, True), (("q", "12"),))]
-    with pytest.raises(SystemExit, match="entry 1: evidence_pages must lie from 1 to 3"):
+    with pytest.raises(MirageError, match="entry 1: evidence_pages must lie from 1 to 3"):
         convert(tmp_path, "slidevqa", json.dumps(entry | {"evidence_pages": [0]}))
+    slides[1].unlink()
+    [kept] = convert(tmp_path, "slidevqa", f"{json.dumps(entry)}\n{json.dumps(entry | {'evidence_pages': [2]})}")
+    assert kept.images == slides[::2]
+    assert "Left out 2 missing or damaged images, and 1 question" in capsys.readouterr().out
 
 
 def test_webqa(tmp_path):
-    lines = [b"%d\t%s\n" % (30_000_000 + n, base64.b64encode(b"image %d" % n)) for n in range(3)]
+    files = []
+    for seed in range(3):
+        picture(seed).save(buffer := io.BytesIO(), "JPEG")
+        files.append(buffer.getvalue()[: 700 if seed == 1 else None])
+    lines = [b"%d\t%s\n" % (30_000_000 + n, base64.b64encode(file)) for n, file in enumerate(files)]
     (tmp_path / "imgs.tsv").write_bytes(b"".join(lines))
     (tmp_path / "imgs.lineidx").write_text("\n".join(map(str, [0, *itertools.accumulate(map(len, lines[:-1]))])))
-    facts = {"img_posFacts": [{"image_id": 30_000_002}], "img_negFacts": [{"image_id": 30_000_000}]}
+    facts = {"img_posFacts": [{"image_id": 30_000_002}], "img_negFacts": [{"image_id": 30_000_000 + n} for n in (0, 1)]}
     entry = {"Q": '"Is it "Big Ben"?"', "A": ['"It is."'], "split": "train", "txt_posFacts": [], **facts}
     text = json.dumps({"a": entry, "b": entry | {"img_posFacts": [], "txt_posFacts": [{"fact": "words"}]}})
     [example] = convert(tmp_path, "webqa", text)
-    assert labels(example) == {"image 2": True, "image 0": False}
+    assert sorted(zip(example.relevant, (files.index(one.read_bytes()) for one in example.images), strict=True)) == [
+        (False, 0),
+        (True, 2),
+    ]
     assert example.turns == (('Is it "Big Ben"?', "It is."),)
     (tmp_path / "imgs.lineidx").write_text("0\n0\n0\n")
-    with pytest.raises(SystemExit, match="does not lead to image 30000002"):
+    with pytest.raises(MirageError, match="does not lead to image 3000000[12]"):
         convert(tmp_path, "webqa", text)
 
 
@@ -117,5 +136,5 @@ def test_single_image_questions_are_converted(tmp_path, capsys):
     examples = convert(tmp_path, "single", (tmp_path / "single.json").read_text(), "--distractors", "3", "3")
     assert {len(example.images) for example in examples} == {4}
     assert "120 of 120" in capsys.readouterr().out
-    with pytest.raises(SystemExit, match="would overwrite"):
+    with pytest.raises(MirageError, match="would overwrite"):
         convert(tmp_path, "single", "[]", "--out", str(tmp_path / "in.json"))

@@ -30,7 +30,7 @@ from mirage.plans import (
     Which,
 )
 from mirage.plans.checking import check
-from mirage.plans.language import phrases
+from mirage.plans.language import MARK, phrases
 from mirage.plans.vocabulary import Relation, Vocabulary
 from mirage.query.grammar import MAX_TOKENS, Grammar, Token
 from tests.answering.executor.tables import Table
@@ -177,7 +177,11 @@ def test_whatever_the_grammar_allows_round_trips_and_runs(vocabulary):
         if plan is not None:
             assert grammar.tokens(plan) == tokens
             assert plans.from_dict(json.loads(json.dumps(plans.to_dict(plan)))) == plan
-            every = [*phrases(plan), *(phrase for group in vocabulary.alternatives() for phrase in group), "ball"]
+            every = [
+                *(test.partition(MARK)[0] for test in phrases(plan)),
+                *(phrase for group in vocabulary.alternatives() for phrase in group),
+                "ball",
+            ]
             outcome = execute(plan, Table({p: [rng.gauss(0, 9) for _ in "abc"] for p in every}), vocabulary=vocabulary)
             assert outcome.text
             assert outcome.confidence is None or 0 <= outcome.confidence <= 1

@@ -188,3 +188,15 @@ def test_an_endpoint_that_is_down_is_named(server, tiny_folder, photos, capsys):
 def test_an_endpoint_is_checked_when_it_is_named(server, tiny_folder, tail, message):
     with pytest.raises(MirageError, match=message):
         MirageModel.from_pretrained(tiny_folder, vlm=server.url + tail)
+
+
+def test_images_that_ollama_drops_in_silence_are_an_overflow(server):
+    def counted(tokens):
+        usage = {"prompt_tokens": tokens, "completion_tokens": 1, "total_tokens": tokens + 1}
+        return 200, YES[1] | {"system_fingerprint": "fp_ollama", "usage": usage}
+
+    solver, query = server.solver(), Query("Where?", [tiny.picture(seed) for seed in range(5)])
+    server.script = [counted(1300), counted(10), counted(266), counted(1040)]
+    assert solver.solve(query).text == "Yes"
+    with pytest.raises(ContextOverflow, match="num_ctx"):
+        solver.solve(query)

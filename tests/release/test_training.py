@@ -123,7 +123,8 @@ def single():
 
 
 @pytest.mark.parametrize("source", [retvqa, slidevqa, webqa, single])
-def test_the_converter_writes_the_same_conversations(release, source):
+def test_the_converter_writes_the_same_conversations(release, monkeypatch, source):
+    monkeypatch.setattr("mirage.formats.datasets._is_readable", lambda _: True)  # these bytes only stand for images
     Path("set").mkdir()
     content, flags = source()
     Path("in.json").write_text(json.dumps(content))

@@ -49,7 +49,7 @@ def test_templates_label_roles_and_flags(tmp_path):
 
 
 def test_every_example_can_be_decoded_from_its_labels(wordnet):
-    examples, openings = Examples(wordnet, 3000), Counter()
+    examples, openings = Examples(wordnet, 3000, house=0.2), Counter()
     for example in examples:
         assert len(example.tags) == len(example.words) <= MAX_WORDS
         kinds = [kind for kind, _ in example.plan]
@@ -65,7 +65,7 @@ def test_every_example_can_be_decoded_from_its_labels(wordnet):
             else:
                 assert bool(positions) == (kind == "<number>")
     assert set(openings) == {NO_PLAN, UNPLANNED, *GRAMMAR.following([])}
-    assert examples[7] == examples[7] != Examples(wordnet, 8, seed=1)[7]
+    assert examples[7] == examples[7] != Examples(wordnet, 8, seed=1, house=0.2)[7]
 
 
 def test_every_task_has_wordings():

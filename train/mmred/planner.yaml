@@ -2,7 +2,7 @@
 model:
   class_path: mirage.training.planner.module.PlannerTraining
   init_args:
-    start: checkpoints/mirage-small/planner
+    start: mirage-small
     export: runs/mmred-planner/export
     learning_rate: 1.5e-3
 data:

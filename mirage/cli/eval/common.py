@@ -44,7 +44,8 @@ def evaluate(
         raise InputError("The detector answers only Visual Haystacks' yes/no questions. Choose another solver.")
     folder = Path(args.out).expanduser()
     name = args.name or solvers.default_name(args)
-    header = Header(benchmark=args.benchmark, name=name, settings=settings, solver=solvers.identity(args))
+    about = {"solver": solvers.identity(args), "environment": solvers.environment(args)}
+    header = Header(benchmark=args.benchmark, name=name, settings=settings, **about)
     written = last_written(folder)
     if written and (newer := [path for path in solvers.local_files(args) if path.stat().st_mtime > written]):
         say(

@@ -6,14 +6,17 @@ import os
 import re
 from argparse import Namespace
 from collections.abc import Sequence
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from mirage import __version__
 from mirage.cli.eval import users_solver
 from mirage.errors import InputError
 from mirage.evaluation.log import CACHE
 from mirage.evaluation.solver import Solver
 from mirage.evaluation.solvers.chat_model import ChatSolver
+from mirage.index.files import identify
 from mirage.readers.vlm import is_endpoint
 
 _DEFAULT_MODEL = "mirage-small"
@@ -74,6 +77,22 @@ def check(args: Namespace) -> None:
 def identity(args: Namespace) -> dict[str, Any]:
     flags = {flag: getattr(args, flag, None) for flag in IDENTITY} | {"options": dict(args.option)}
     return {flag: value for flag, value in (flags | {"model": _model(args)}).items() if value}
+
+
+def environment(args: Namespace) -> dict[str, Any]:
+    found: dict[str, Any] = {"mirage-rag": __version__, **{name: version(name) for name in ("torch", "transformers")}}
+    weights = local_files(args)
+    if args.solver in ("mirage", "transformers", "detector"):
+        from mirage.backbones.checkpoint import SHIPPED_MODELS, locate
+        from mirage.runtime.devices import choose_device, choose_dtype
+
+        device = choose_device(args.device and args.device.split(",")[0])
+        found |= {
+            "device": args.device or str(device),
+            "dtype": str(choose_dtype(args.dtype, device)).removeprefix("torch."),
+        }
+        weights += sorted(locate(name)[1].rglob("*.safetensors")) if (name := _model(args)) in SHIPPED_MODELS else []
+    return found | {"sha256": {"/".join(file.parts[-2:]): identify(str(file))[0].hex() for file in weights}}
 
 
 def default_name(args: Namespace) -> str:

@@ -13,6 +13,8 @@ from mirage.evaluation.solver import Query
 from mirage.evaluation.statistics import grouped
 from mmred_env.tasks import NAMES
 
+_FITTED_ON = 20  # questions
+
 
 @dataclass(frozen=True, kw_only=True)
 class Asking:
@@ -38,20 +40,27 @@ class Asking:
 def questions(samples: Sequence[mmred_env.Sample], asking: Asking, per_task: int | None) -> list[Sample]:
     chosen = []
     for cell in grouped(samples, lambda sample: (sample.seq_len, sample.qtype)).values():
-        # Of the whole cell: fitted to only the few questions that are asked, a guess would look far too good.
-        constant = Counter(sample.answer for sample in cell).most_common(1)[0][0]
-        for sample in cell[:per_task]:
+        constants = _constant_guesses(cell)
+        for number, sample in enumerate(cell[:per_task]):
             facts = {
                 "qtype": sample.qtype,
                 "question": sample.question,
                 "step": sample.params.get("step"),
-                "constant": constant,
+                "constant": constants[number % 2],
                 "sequence": hashlib.sha256(str(sample.states).encode()).hexdigest()[:12],
             }
             query = partial(_query, sample, asking)
             chosen.append(Sample(id=sample.qid, size=sample.seq_len, truth=sample.answer, query=query, facts=facts))
     # Tasks are mixed, so that a run cut short is still a fair sample and shards take equally long.
     return sorted(chosen, key=lambda sample: (sample.size, sample.facts["sequence"]))
+
+
+def _constant_guesses(cell: Sequence[mmred_env.Sample]) -> list[str | int]:
+    """For the even questions of one task and length, and for the odd: the commonest answer among other questions."""
+    others = [cell[1::2], cell[::2]]
+    if len(cell) < _FITTED_ON:
+        others = [mmred_env.generate([cell[0].seq_len], _FITTED_ON, tasks=[cell[0].qtype], split="train")] * 2
+    return [Counter(sample.answer for sample in some).most_common(1)[0][0] for some in others]
 
 
 def _query(sample: mmred_env.Sample, asking: Asking) -> Query:

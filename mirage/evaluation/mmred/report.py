@@ -37,7 +37,7 @@ def _by_length(entrants: list[Entrant], replying: list[Entrant]) -> Section:
     return Section(
         "MMReD: accuracy by length",
         "Exact match in percent, averaged over tasks, with a 95% bootstrap interval. Failures and replies without an "
-        "answer count as wrong. The constant guess gives the commonest answer of each task and length in the set. "
+        "answer count as wrong. The constant guess is the commonest answer to other questions of that task and length. "
         "A length at which a run gave no reply at all is in this table, and in no plot or other analysis.",
         [Table("mmred_accuracy", columns, rows)],
         [Plot("mmred_accuracy", partial(plots.by_length, replying), (8, 3.6))],

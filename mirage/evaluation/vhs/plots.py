@@ -98,7 +98,7 @@ def spread(figure: Figure, rows: Sequence[Sequence[Any]]) -> None:
     axes.tick_params("x", rotation=90, labelsize=7)
     axes.set_ylabel("Questions")
     axes.margins(x=0.005)
-    axes.legend()
+    figure.legend(loc="outside upper center", ncols=2, frameon=False)
 
 
 def _by_size(axes: Axes, sizes: set[int], measure: str) -> None:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from haystacks import Photos
 from mirage.answering.executor.logits import sigmoid
 from mirage.answering.reading import Originals, Readers
 from mirage.answering.reranking import reader_logit
@@ -19,7 +20,7 @@ from mirage.model import MirageModel
 from mirage.readers.llama import LOOK_PROMPT, SEEN_PROMPT
 from mirage.retrieval.scoring import Scores
 from mirage.retrieval.zoom import crop_logit
-from mirage.runtime.console import progress
+from mirage.runtime.console import progress, say
 from mirage.training.calibration.logistic import log_loss, logistic
 from mirage.training.calibration.presence import fit_presence
 
@@ -46,6 +47,18 @@ def check_labels(truth: np.ndarray) -> None:
             f"Calibration needs {MIN_CASES} cases of a thing that is in an image, and {MIN_CASES} of one that is not. "
             f"These labels have {truth.sum():,} and {(~truth).sum():,}. Label more images."
         )
+
+
+def calibrate_on(model: MirageModel, photos: Photos | None) -> None:
+    """The retriever's part of it, if the labels are enough. The rerankers keep their weights."""
+    if photos is None or min(photos.holds.sum(), (~photos.holds).sum()) < MIN_CASES:
+        return
+    index = model.index(photos.paths, ocr=False)
+    truth = photos.holds[index.store.listing.position]
+    try:
+        Calibration(model, index, photos.classes, truth).run(crops=0, glances=0, looks=0)
+    except InputError as error:  # which must not cost the run its export
+        say(f"The model is not calibrated. {error}")
 
 
 class Calibration:

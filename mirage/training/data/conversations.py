@@ -18,6 +18,8 @@ from mirage.training.data.samples import Corpus, as_input, file_keys
 
 
 class ConversationData(StageData):
+    teaches_replies = True
+
     def __init__(self, train: Path, images: Path, validation: Path | None = None, **loading: Any) -> None:
         """
         Args:

@@ -15,6 +15,7 @@ import lightning
 import numpy as np
 from torch.utils.data import DataLoader, Dataset, Sampler
 
+from haystacks import Photos
 from mirage.errors import InputError, check_positive
 from mirage.losses.batch import Batch
 from mirage.training.data.features import FeatureCache, Pixels
@@ -22,6 +23,9 @@ from mirage.training.data.samples import Corpus
 
 
 class StageData(lightning.LightningDataModule, ABC):
+    teaches_replies = False
+    """Whether the user wants these answers from ``answer``, which then takes the reader that learnt them."""
+
     def __init__(self, batch_size: int = 32, workers: int = 0, cache: Path | None = None, seed: int = 0) -> None:
         """
         Args:
@@ -37,6 +41,10 @@ class StageData(lightning.LightningDataModule, ABC):
     @abstractmethod
     def corpora(self) -> tuple[Corpus, Corpus | None]:
         """For training, and for validation if there is any."""
+
+    def labelled(self) -> Photos | None:
+        """Validation images with the things that they show, on which a tuned retriever is calibrated."""
+        return None
 
     def setup(self, stage: str) -> None:
         self._training, self._validation = self.corpora()

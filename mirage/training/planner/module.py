@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
+from mirage.backbones.checkpoint import SHIPPED_MODELS, locate, planner_of
 from mirage.errors import InputError
 from mirage.query.config import PlannerConfig
 from mirage.query.network import Network
@@ -43,6 +44,10 @@ def _grown(stored: Tensor, fresh: Tensor) -> Tensor:
     return torch.cat([stored, fresh.detach()[len(stored) :].to(stored)])
 
 
+def _folder(start: Path) -> Path:
+    return planner_of(locate(str(start))[1]) if str(start) in SHIPPED_MODELS else start
+
+
 class PlannerTraining(lightning.LightningModule):
     def __init__(
         self,
@@ -58,7 +63,7 @@ class PlannerTraining(lightning.LightningModule):
         Args:
             export: where to write the planner's folder.
             encoder: a Hub id or folder of a BERT-style text encoder, which the export will name.
-            start: an earlier export to go on from. Its sizes are kept.
+            start: an earlier export, or a shipped model, to go on from. Its sizes are kept.
             rank: of the corrections to the encoder's linear layers.
             width: of the decoder.
             layers: of the decoder.
@@ -66,7 +71,7 @@ class PlannerTraining(lightning.LightningModule):
         """
         super().__init__()
         config = PlannerConfig(encoder, KINDS, LISTS, rank, width, layers)
-        earlier = None if start is None else Planner.load(start, encoder=encoder)
+        earlier = None if start is None else Planner.load(_folder(start), encoder=encoder)
         if earlier is not None and earlier.config.kinds != KINDS[: len(earlier.config.kinds)]:
             raise InputError(f"{start} writes another plan language. Leave `start` out to train afresh.")
         self._planner = Planner(config if earlier is None else replace(earlier.config, kinds=KINDS, forms=config.forms))
