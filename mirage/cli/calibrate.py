@@ -48,7 +48,7 @@ def run(args: Namespace) -> None:
     if not model.backbone.has_planner:
         raise InputError("This model matches whole questions, so labels of things cannot calibrate it.")
     files = [Path(absolute(root / path)) for path in photos.paths]
-    index = model.index(files, args.index)
+    index = model.index(files, args.index, ocr=False)
     if index.skipped:
         raise InputError(
             f"Cannot read {index.skipped[0].path}: {index.skipped[0].reason}. Mend it, or drop its labels."

@@ -65,7 +65,7 @@ def _by_words(backbone: Backbone, words: str, has_text: bool) -> _Query:
 
 def _by_example(backbone: Backbone, image: Images) -> _Query:
     """The logit of the cosine between the example and an image's closest token."""
-    example = build.index_to_ask(gather(image), backbone, cache=False, for_reading=False)
+    example = build.index_to_ask(gather(image), backbone, cache=False, for_reading=False, ocr=False)
     if len(example) > 1:
         raise InputError(f"The example must be one image, not {len(example):,}.")
     vector = nn.functional.normalize(backbone.pool(example.tokens(0).to(backbone.device, torch.float32)), dim=0)

@@ -41,6 +41,7 @@ class Search(Page):
 class Photo(BaseModel):
     id: Id
     name: Text
+    place: str = Field(description="The page or the time, in words that follow the name")
     path: Text
     taken: datetime | None
     copies: list[Text]

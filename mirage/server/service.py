@@ -109,7 +109,8 @@ def _photos(view: Index, matches: list[Match], *, scored: bool = True) -> list[s
     return [
         schemas.Photo(
             id=f"{number:016x}",
-            name=match.path.name + place_of(match) if match.path else "",
+            name=match.path.name if match.path else "",
+            place=place_of(match),
             path=str(match.path),
             taken=match.taken,
             copies=list(map(str, match.copies)),

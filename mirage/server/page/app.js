@@ -161,7 +161,7 @@ async function showPhoto(id) {
   const place = view.photos.findIndex((photo) => photo.id === id);
   const photo = view.photos[place] ?? (await api(`photos/${encodeURIComponent(id)}`).catch(() => null));
   if (!photo || address().photo !== id) return;
-  $("viewer-name").textContent = photo.name;
+  $("viewer-name").textContent = photo.name + photo.place;
   $("viewer").querySelector(".stage").replaceChildren(picture(photo, "large"));
   $("viewer").querySelector("dl").replaceChildren(...describe(photo));
   $("similar").onclick = () => start({ like: id });

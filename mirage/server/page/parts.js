@@ -30,7 +30,7 @@ export function picture(photo, size) {
 export function card(photo, open) {
   const copies = photo.copies.length ? ` +${photo.copies.length}` : "";
   const score = photo.score === null ? "" : percent(photo.score);
-  const caption = [photo.name + copies, score].map((words) => element("span", {}, words));
+  const caption = [photo.name + copies, [photo.place.replace(/^,? /, ""), score].filter(Boolean).join(" · ")].map((words) => element("span", {}, words));
   const button = element(
     "button",
     { className: "card", onclick: open },
