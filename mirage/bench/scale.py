@@ -52,8 +52,10 @@ def measure_scale(model: MirageModel, real: Index, size: int, runs: int, folder:
 
         siglip = PlainSiglip(model)
         vectors = torch.randn(size, model.backbone.token_width, device=model.backbone.device)
-        ours, flat = timed(partial(model.search, index, "a red kite"), partial(siglip.search, vectors, "a red kite"))
-        yield Figure("Search (s)", ours, f"{flat / ours:.2f}x the speed of SigLIP's text, then one vector each")
+        for words in ("a red kite", "car"):  # a rare thing, and one with a crowd of close matches
+            ours, flat = timed(partial(model.search, index, words), partial(siglip.search, vectors, words))
+            beside = f"{flat / ours:.2f}x the speed of SigLIP's text, then one vector each"
+            yield Figure(f'Search for "{words}" (s)', ours, beside)
         del siglip, vectors
         ours, at_few = timed(*(partial(model.answer, one, _YES_NO) for one in (index, few)))
         yield Figure("Yes/no question (s)", ours, f"{ours / at_few:.2f}x the time at {len(few):,}")

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import json
 import os
 import secrets
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,6 +24,7 @@ from mirage.runtime.hub import map_tensors
 
 MAX_ROWS = 2048  # 29 MB with the default model: cheap to rewrite, and a million images need only 500 files
 _MAX_BYTES = 32 * 2**20
+_SPARSE = 2  # rows are few if they are under one in so many
 
 Rows = slice | np.ndarray
 
@@ -69,6 +72,7 @@ class MappedShard(Block):
     def __init__(self, index: Path, shard: Shard, *, verified: bool = False) -> None:
         self._file, self._shard, self.basis = shard.file(index), shard, shard.basis
         self._verified, self._unchecked = verified, np.full(shard.rows, not verified)
+        self._start: int | None = None  # of the tokens, in the file
         self._check_size()
         try:
             self._tensors = map_tensors(self._file)
@@ -89,11 +93,26 @@ class MappedShard(Block):
 
     def take(self, rows: Rows) -> torch.Tensor:
         self.tensor("tokens")
-        tokens = super().take(rows)
+        tokens = self._read(rows)
         if "checks" in self._tensors and self._unchecked[rows].any():
             self._require(np.array_equal(_checks(tokens).numpy(), self._tensors["checks"].numpy()[rows]))
             self._unchecked[rows] = False
         return tokens
+
+    def _read(self, rows: Rows) -> torch.Tensor:
+        """A few rows are read from the file. Through the map, each would bring megabytes around it into memory."""
+        if isinstance(rows, np.ndarray) and len(rows) * _SPARSE < len(self) and self.is_packed:
+            stored = self._tensors["tokens"]
+            tokens = stored.new_empty(len(rows), *stored.shape[1:])
+            with suppress(FileNotFoundError), open(self._file, "rb", buffering=0) as file:  # the map outlives the file
+                if self._start is None:
+                    length = int.from_bytes(file.read(8), "little")
+                    self._start = 8 + length + json.loads(file.read(length))["tokens"]["data_offsets"][0]
+                for row, image in zip(rows.tolist(), tokens.numpy().reshape(len(rows), -1), strict=True):
+                    file.seek(self._start + row * image.nbytes)
+                    file.readinto(image)
+                return tokens
+        return super().take(rows)
 
     def _require(self, intact: bool) -> None:
         if not intact:

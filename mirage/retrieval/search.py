@@ -34,11 +34,7 @@ def search(backbone: Backbone, given: Inputs | Index, query: Images, k: int, *, 
     index = build.index_to_ask(given, backbone, cache=cache, for_reading=False)
     if index is not given:  # matches have no place for this, and the caller has no index to ask
         say_left_out(index.skipped, index.notes)
-    size, chosen = shortlist.size_for(len(index), k), np.arange(len(index))
-    if len(index) > 2 * size and (rough := shortlist.rough_scores(index, probes)) is not None:
-        chosen = np.flatnonzero(shortlist.best(rough, size + index.repeats))
-        chosen = np.union1d(chosen, np.flatnonzero(index.text_sizes)) if index.has_text else chosen
-    logits = score_all(index.rows(chosen), score, backbone.device).numpy()
+    chosen, logits = _scored(index, (score, probes), k + index.repeats, backbone.device)
     if isinstance(query, str) and index.has_text:
         logits = fused(index.rows(chosen), query, logits)
     best = ranked(logits, k + index.repeats)
@@ -48,6 +44,16 @@ def search(backbone: Backbone, given: Inputs | Index, query: Images, k: int, *, 
         say_left_out([], lost_originals(index, rows))
     positions = None if index is given else index.store.listing.position[index.entries[rows]].tolist()
     return index.matches(rows, [scores[row] for row in rows], positions)
+
+
+def _scored(index: Index, query: _Query, wanted: int, device: torch.device) -> tuple[np.ndarray, np.ndarray]:
+    """The rows that may hold the best ``wanted``, and their logits."""
+    score, probes = query
+    if len(index) < 8 * wanted or (rough := shortlist.rough_scores(index, probes)) is None:
+        return np.arange(len(index)), score_all(index, score, device).numpy()
+    if index.has_text:  # which may match, whatever the picture
+        rough[0, index.text_sizes > 0] = np.inf
+    return shortlist.widening(rough[0], lambda rows: score_all(index.rows(rows), score, device).numpy(), wanted)
 
 
 def _by_words(backbone: Backbone, words: str, has_text: bool) -> _Query:

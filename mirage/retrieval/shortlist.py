@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import torch
@@ -11,15 +11,18 @@ from mirage.backbones.backbone import Probe
 from mirage.index import sketch
 from mirage.index.shards import Block
 from mirage.index.view import Index
+from mirage.retrieval.ranking import top
 from mirage.runtime.threads import ahead
 
 _SHARDS = 16  # matched by one thread at a time
 _ALWAYS_SCORED = 100  # so many of the best logits are never estimates
+_FIRST_BATCH, _ONE_IN = 1536, 50  # a search scores so many images at least, and one in so many at most
+_NEAR = 3  # times the number wanted
 
 
-def size_for(images: int, wanted: int = 0) -> int:
-    """Enough to hold nearly all of the exact best ten, or the best ``wanted``."""
-    return max(1024, int(4 * images**0.5)) + 8 * wanted
+def size_for(images: int) -> int:
+    """Enough to hold most of the exact best ten."""
+    return max(1024, int(4 * images**0.5))
 
 
 def rough_scores(index: Index, probes: Sequence[Probe]) -> np.ndarray | None:
@@ -50,6 +53,23 @@ def best(rough: np.ndarray, size: int) -> np.ndarray:
     for scores in rough:
         chosen[np.argpartition(scores, -kept)[-kept:]] = True
     return chosen
+
+
+def widening(
+    rough: np.ndarray, score: Callable[[np.ndarray], np.ndarray], wanted: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Rows, in order, and their logits. The shortlist doubles until its later half holds none of the best.
+
+    So a rare thing takes one batch, and a crowd of near twins takes several.
+    """
+    unsketched, size = int(np.isinf(rough).sum()), _FIRST_BATCH + 2 * wanted
+    order = top(rough, unsketched + max(size, len(rough) // _ONE_IN))
+    logits = score(order[: unsketched + size])
+    while len(logits) < len(order) and top(logits, _NEAR * wanted).max() >= unsketched + size // 2:
+        size *= 2
+        logits = np.append(logits, score(order[len(logits) : unsketched + size]))
+    by_row = np.argsort(order[: len(logits)])
+    return order[by_row], logits[by_row]
 
 
 def estimate(rough: np.ndarray, logits: np.ndarray, scored: np.ndarray, sample: np.ndarray) -> None:

@@ -84,7 +84,7 @@ def test_webqa(tmp_path):
     ]
     assert example.turns == (('Is it "Big Ben"?', "It is."),)
     (tmp_path / "imgs.lineidx").write_text("0\n0\n0\n")
-    with pytest.raises(MirageError, match="does not lead to image 3000000[12]"):
+    with pytest.raises(MirageError, match=r"does not lead to image 3000000[12]"):
         convert(tmp_path, "webqa", text)
 
 

@@ -65,6 +65,7 @@ def test_only_the_small_last_shard_has_no_sketch(index):
 @pytest.mark.parametrize("rows", [range(SIZE), range(SIZE - 1, 0, -2)])
 def test_a_search_scores_few_and_finds_the_exact_best(index, monkeypatch, rows):
     monkeypatch.setattr(shortlist, "size_for", lambda *_: 150)
+    monkeypatch.setattr(shortlist, "_FIRST_BATCH", 100)
     view, backbone, scored = index.subset(rows), Linear(), []
     backbone.score = lambda tokens, embedded: (scored.append(len(tokens)), Linear().score(tokens, embedded))[1]
     best = exact(view, "3").topk(10)
