@@ -8,6 +8,9 @@ import sys
 from pathlib import Path
 
 import pytest
+import torch
+import transformers
+from PIL import Image
 
 import mmred_env
 from mirage import MirageModel
@@ -93,3 +96,16 @@ def test_the_mmred_model_scans_frames():
     model = MirageModel.from_pretrained("mirage-small-mmred")
     for sample in mmred_env.published_test_set(lengths=[4], tasks=["DC"])[::150]:
         assert model.answer(list(sample.frames()), sample.question).text.rstrip(".") == str(sample.answer)
+
+
+def test_the_encoder_agrees_with_transformers():
+    name, photo = "google/siglip2-base-patch16-224", Image.open(sample_photos()[3]).convert("RGB")
+    phrases = ["a red kite", "zürich's café, 2024!", "一只狗", "a <b> tag, 3.50$"]
+    inputs = transformers.AutoProcessor.from_pretrained(name)(
+        text=phrases, images=photo, padding="max_length", max_length=64, return_tensors="pt"
+    )
+    model = MirageModel.from_pretrained(dtype="float32", device="cpu")
+    with torch.no_grad():
+        stock = transformers.AutoModel.from_pretrained(name)(**inputs)
+        torch.testing.assert_close(model.backbone.encoder.embed_text(phrases), stock.text_embeds, atol=1e-4, rtol=0)
+        assert torch.cosine_similarity(model.encode(photo)[:, 0], stock.image_embeds) > 0.999

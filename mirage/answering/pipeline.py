@@ -104,10 +104,9 @@ class Pipeline:
 
     def _ocr_for(self, requests: Sequence[Request]) -> Ocr:
         """Images that are indexed for one call are read only if it may need their text."""
-        about_things = (one.is_about_things or one.scan_plan is not None for one in requests)
-        return (
-            "auto" if not all(about_things) or any(Writing.of(one.query.whole).of_text for one in requests) else False
-        )
+        open_to_text = [one for one in requests if one.may_use_text]
+        by_sight = all(one.is_about_things or one.scan_plan is not None for one in open_to_text)
+        return "auto" if not by_sight or any(Writing.of(one.query.whole).of_text for one in open_to_text) else False
 
     def _check(self, request: Request, readers: Readers) -> None:
         """Whatever can fail does so before the images are encoded, which may take hours."""

@@ -59,6 +59,11 @@ class Request:
                 raise InputError(f"A plan is run by a scan, not by strategy={self.strategy!r}. Leave one of them out.")
 
     @property
+    def may_use_text(self) -> bool:
+        """Unless the caller has said how the images are to be looked at."""
+        return self.plan is None and self.strategy in ("auto", "retrieve") and self.reader != "compressed"
+
+    @property
     def wants_scan(self) -> bool:
         automatic = self.strategy == "auto" and self.query.needs_every_image
         return automatic or self.strategy == "scan" or self.plan is not None

@@ -34,7 +34,7 @@ class TextQuestion:
 def text_question(collection: IndexCollection) -> TextQuestion | None:
     """None if the question is for the retriever alone."""
     request, index = collection.request, collection.index
-    if request.plan is not None or request.strategy in ("all", "scan") or request.reader == "compressed":
+    if not request.may_use_text:
         return None
     query, documents = request.query, documents_of(index)
     aim, writing = _aim(query), Writing.of(query.whole, query.text, query.find)

@@ -93,8 +93,8 @@ def test_a_bad_video_gives_its_reason(tmp_path, monkeypatch):
         (tmp_path / name).write_bytes(whole[: len(whole) // 2])
     (tmp_path / "empty.mov").touch()
     for file in tmp_path.iterdir():
-        with pytest.raises(UnreadableImage, match=f"{file.stem}|damaged video"):
-            parts(file)
+        with pytest.raises(UnreadableImage, match=file.stem):
+            check_header(str(file))
     monkeypatch.setattr(video, "MAX_HOURS", 10 / 3600)
     with pytest.raises(UnreadableImage, match="longer than the limit"):
         check_header(str(write_video(tmp_path / "long.mp4", SCENES)))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -22,18 +22,28 @@ _STEP = 1.0  # seconds between the frames that are looked at
 _GRID, _CHANGED = 48, 16  # cells a side, and the levels by which one must differ from the last kept frame's
 _CUT, _MOTION, _DRIFT = 0.4, 0.02, 0.002  # the shares of changed cells that keep a frame after one step, two, and ten
 _KEPT_SIDE = 448  # enough for an encoder
+_LAST_SECONDS = 10
 _SHORTFALL = 3.0  # seconds by which a file may end before its header says
 
 
 def check(path: str) -> None:
-    with _opened(path):
-        pass
+    """Reads the last packets too, or a file that is cut off would be encoded up to there at every update."""
+    with _opened(path) as (container, stream):
+        length, start = _length(container), _start(stream)
+        with suppress(Exception):  # then all of it is read
+            container.seek(int((start + max(0, length - _LAST_SECONDS)) / stream.time_base), stream=stream)
+        if (end := _end(container, start)) == 0:  # the seek may have led past the end of a file that is cut off
+            container.seek(0)
+            end = _end(container, start)
+        if 0 < end < length - max(start, 0) - min(_SHORTFALL, 0.5 + length / 10):
+            raise UnreadableImage(f"a video that is cut off, after {end:.0f} of its {length:.0f} seconds")
 
 
 def parts(path: str) -> Iterator[Part]:
+    check(path)
     with _opened(path) as (container, stream):
         began, kept, kept_at, due = _began(container), None, 0.0, 0.0
-        for time, frame in _frames(container, stream, check_end=True):
+        for time, frame in _frames(container, stream):
             if time < due:
                 continue
             due = (time // _STEP + 1) * _STEP
@@ -63,21 +73,30 @@ def render(part: Part, min_side: int) -> Image.Image:
     raise UnreadableImage("a video that lacks this frame")
 
 
-def _frames(container: Any, stream: Any, *, check_end: bool = False) -> Iterator[tuple[float, Any]]:
-    """Each with its seconds from the start."""
-    start, rate, end = float((stream.start_time or 0) * stream.time_base), stream.guessed_rate or 25, 0.0
-    time = -1 / rate
-    for packet in container.demux():
-        if packet.pts is not None:  # of any stream, since the sound may outlast the picture
-            end = max(end, float((packet.pts + (packet.duration or 0)) * packet.time_base) - start)
-        for frame in packet.decode() if packet.stream.index == stream.index else ():
-            time = time + 1 / rate if frame.time is None else frame.time - start
-            if time > MAX_HOURS * 3600:
+def _frames(container: Any, stream: Any) -> Iterator[tuple[float, Any]]:
+    """Each with its seconds from the start. As in a player, a packet that cannot be decoded is passed over."""
+    start, step = _start(stream), 1 / float(stream.guessed_rate or 25)
+    time = -step
+    for packet in container.demux(stream):
+        try:
+            frames = packet.decode()
+        except ValueError:  # PyAV's InvalidDataError
+            continue
+        for frame in frames:
+            if (time := time + step if frame.time is None else frame.time - start) > MAX_HOURS * 3600:
                 raise _too_long()
-            yield max(0.0, float(time)), frame
-    length, end = _length(container), max(end, time)
-    if check_end and end < length - max(start, 0) - min(_SHORTFALL, 0.5 + length / 10):
-        raise UnreadableImage(f"a video that is cut off, after {end:.0f} of its {length:.0f} seconds")
+            yield max(0.0, time), frame
+
+
+def _start(stream: Any) -> float:
+    return float((stream.start_time or 0) * stream.time_base)
+
+
+def _end(container: Any, start: float) -> float:
+    """Of the packets that are left, in any stream, since the sound may outlast the picture."""
+    packets = (packet for packet in container.demux() if packet.size)
+    ends = (((one.pts or one.dts or 0) + (one.duration or 0)) * one.time_base - start for one in packets)
+    return float(max(ends, default=0))
 
 
 def _picture(frame: Any, stream: Any, min_side: int) -> Image.Image:
