@@ -27,7 +27,7 @@ class _Last(ModelCheckpoint):
     """Every so many steps, and also when the run ends or is told to."""
 
     def on_train_end(self, trainer: lightning.Trainer, module: lightning.LightningModule) -> None:
-        trainer.save_checkpoint(Path(self.dirpath or "", "last.ckpt"))
+        trainer.save_checkpoint(Path(self.dirpath or "", "last.ckpt"), weights_only=False)  # with the optimiser
 
     def on_exception(self, trainer: lightning.Trainer, module: lightning.LightningModule, error: BaseException) -> None:
         if isinstance(error, SIGTERMException):  # raised between steps, unlike any other
