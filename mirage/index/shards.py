@@ -110,7 +110,7 @@ class MappedShard(Block):
                     self._start = 8 + length + json.loads(file.read(length))["tokens"]["data_offsets"][0]
                 for row, image in zip(rows.tolist(), tokens.numpy().reshape(len(rows), -1), strict=True):
                     file.seek(self._start + row * image.nbytes)
-                    file.readinto(image)
+                    file.readinto(image.data)
                 return tokens
         return super().take(rows)
 

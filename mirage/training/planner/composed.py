@@ -90,7 +90,7 @@ _TIMES = {
     "q_moves": _moves(Q),
     "q_leaves": _leaves(Q, S),
 }
-_VALUES = {
+_VALUES: dict[str, lang.Value] = {
     "whereabouts": lang.Which(ROOM, inside(P, ROOM)),
     "occupant": lang.Which(PERSON, inside(PERSON, R)),
     "companion": lang.Which(PERSON, _together(P, PERSON), but=P),
