@@ -38,7 +38,7 @@ from mirage.retrieval.scoring import Scores
 from mirage.retrieval.writing import Writing
 from mirage.runtime.console import plural
 
-_FEW_UNSEEN = 20  # a No keeps its confidence while fewer than one file in so many went unread
+_FEW = 0.02  # of the files. If more could not be read, a No is only a guess about those
 _BEST_FEW = "The reply rests on the best matches alone, which may not settle a question about every image."
 
 
@@ -97,8 +97,8 @@ class Pipeline:
             collection.request = self._suited(whole.request, collection, lone=len(whole) == 1)
             draft = self._draft(collection)
         draft.notes = [*scope.notes, *draft.notes]
-        if scope.unseen >= len(collection.index) / _FEW_UNSEEN and draft.text.startswith(NO):
-            draft.confidence = None
+        if scope.unseen and draft.text.startswith(NO) and (unseen := scope.share_unseen(collection.index)) > _FEW:
+            draft.confidence = draft.confidence and draft.confidence - (draft.confidence - 0.5) * unseen
             draft.notes.append(f"This says nothing of the {plural(scope.unseen, 'file')} that could not be read.")
         return evidence.finish(draft, query.whole, collection)
 

@@ -58,6 +58,9 @@ class Scope:
         scope.rows = None if kept.all() else np.flatnonzero(kept)
         return scope
 
+    def share_unseen(self, index: Index) -> float:
+        return self.unseen / (self.unseen + index.files)
+
 
 def of_everything(request: Request, index: Index) -> Draft | None:
     """For "photos from 2008" or "Show me my videos", which leave nothing to look for."""

@@ -98,6 +98,9 @@ class TransformersReader(ChatReader):
     def choose(self, images: Sequence[Image.Image], prompt: str, choices: Sequence[str]) -> list[float]:
         """Decodes greedily among the choices' spellings. Those that branch off at one token share its probability."""
         owners = {text: place for place, one in enumerate(choices) for text in (one, one[0].upper() + one[1:])}
+        # A choice that begins another ends with a full stop far more often than with the end of the turn.
+        begins = (text for text in owners if any(other != text and other.startswith(text) for other in owners))
+        owners = {f"{text}.": owners[text] for text in begins} | owners
         alive = [(owners[text], ids) for text in owners for ids in self._spellings(text)]
         chat = Chat(prompt, images, choices=list(owners), max_new_tokens=max(len(ids) for _, ids in alive) + 1)
         (path,), logits = self._generate([chat], output_logits=True)

@@ -193,7 +193,8 @@ def test_nothing_is_claimed_of_what_was_not_seen(ask, photos):
     (photos / "a.mp4").write_bytes(b"no video")
     assert not ask([-9] * 6, "Is there a dog in my videos?").found
     answer = ask([-9] * 6, "Is there a dog?")
-    assert (answer.text, answer.confidence) == ("No.", None)
+    assert (answer.text, answer.confidence) == ("No.", pytest.approx(1 - 0.5 / 7, abs=0.02))
+    assert "nothing of the 1 file" in answer.notes[0]
 
 
 @pytest.mark.real

@@ -9,6 +9,7 @@ import torch
 from mirage import MirageError
 from mirage.answering.hedges import DIFFER, UNSURE
 from mirage.config.calibration import Blend, Verdict
+from mirage.query.query import unparsed
 from tests.dictated import OPEN, cited, configure
 from tests.tiny import picture
 
@@ -145,6 +146,7 @@ def test_when_the_context_is_full_the_best_are_read_and_the_answer_says_so(ask):
 
 
 def test_a_long_question_is_read_whole_or_refused_before_encoding(ask, model, monkeypatch, encoded):
+    monkeypatch.setattr(model.pipeline, "parse", unparsed)  # the tiny planner makes anything of a ramble
     with pytest.raises(MirageError, match="limit of 512"):
         ask([5] * 6, "I was out. " * 200 + OPEN, find="dog", strategy="retrieve")
     assert not encoded

@@ -1,5 +1,6 @@
 import ast
 import json
+import statistics
 import sys
 from typing import ClassVar
 
@@ -49,9 +50,13 @@ def run(tmp_path, capsys, monkeypatch):
     return run
 
 
-def test_an_exact_solver_scores_100_beside_the_papers_constant_guess(run):
+def test_an_exact_solver_scores_100_beside_a_constant_guess_that_is_fitted_on_other_questions(run):
     (row,) = run("exact", "--lengths 1")["mmred_accuracy"]
-    assert (row["questions"], row["accuracy"], row["constant_guess"]) == (1200, 100, pytest.approx(48.25))
+    hits = 0
+    for task in mmred_env.TASKS:
+        answers = [sample.answer for sample in mmred_env.published_test_set([1], tasks=[task])]
+        hits += answers[::2].count(statistics.mode(answers[1::2])) + answers[1::2].count(statistics.mode(answers[::2]))
+    assert (row["questions"], row["accuracy"], row["constant_guess"]) == (1200, 100, pytest.approx(hits / 12))
     assert {len(query.choices) for query in Skimmer.queries} == {6, 7}
     (row,) = run("few", "--lengths 1 --per-task 1")["mmred_accuracy"]
     assert row["constant_guess"] < 70  # fitted to these 24 alone, it would be 100

@@ -81,6 +81,7 @@ def test_a_tuned_retriever_is_calibrated_on_the_validation_labels(train):
 def test_a_run_that_is_told_to_stop_fails_and_resumes_to_the_same_weights(train, monkeypatch):
     train("--model.export=unbroken")
     os.remove(LAST)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)  # Ray's tests leave a handler, which Lightning would call too
     with monkeypatch.context() as patch:
         patch.setattr(CoTraining, "on_train_batch_end", lambda *_: signal.raise_signal(signal.SIGTERM))
         with pytest.raises(SystemExit, match="143"):
