@@ -18,6 +18,7 @@ from mirage.retrieval.writing import KINDS, Writing
 
 Aim = Literal["find", "whether", "count", "read"]
 _ENOUGH, _AMONG_PHOTOS = 0.2, 0.5  # shares of a question's words
+_SURE_PHOTO, _LIKELY_PHOTO = 2.0, -1.0  # logits
 _RECEIPT = 2.0  # the logit from which a picture is one. Any page of figures comes near
 _HEADING = 500  # characters
 _PICTURES = rf"(?:{KINDS}|photo|picture|image|file)"
@@ -60,12 +61,17 @@ def text_question(collection: IndexCollection) -> TextQuestion | None:
     enough = _ENOUGH if writing.of_text or documents.mean() >= 0.5 else _AMONG_PHOTOS
     if not len(ranking.rows) or (ranking.coverage < enough and not writing.page):
         return None
-    if query.subject and not writing.page and not documents.all():
-        # A photo of the thing goes before a page that speaks of it, the more so if that is all the page has.
-        best_photo = collection.logits([query.subject])[~documents, 0].max()
-        if best_photo > (2 * ranking.coverage if writing.of_text or len(writing.terms) > 1 else -1):
-            return None
-    return TextQuestion(aim, writing, ranking)
+    if writing.page or documents.all() or not _is_for_photos(collection, documents, writing, ranking):
+        return TextQuestion(aim, writing, ranking)
+    return None
+
+
+def _is_for_photos(collection: IndexCollection, documents: np.ndarray, writing: Writing, ranking: TextRanking) -> bool:
+    """A photo of the thing goes before a page that speaks of it. Any long text has a few everyday words, scattered."""
+    telling = writing.of_text or ranking.paired
+    if (subject := collection.request.query.subject) is None:
+        return not (telling or documents.mean() >= 0.5 or len(writing.terms) > 2)
+    return bool(collection.logits([subject])[~documents, 0].max() > (_SURE_PHOTO if telling else _LIKELY_PHOTO))
 
 
 def are_receipts(collection: IndexCollection, rows: np.ndarray) -> np.ndarray:

@@ -32,6 +32,8 @@ class TextRanking:
     """Of ``rows``. They order the pictures, and are not calibrated."""
     coverage: float
     """The share of the words, weighed by their rarity, that the best text has."""
+    paired: bool = False
+    """Whether two of the words stand side by side there, as in the question."""
 
 
 def documents_of(index: Index) -> np.ndarray:
@@ -92,7 +94,7 @@ def rank(index: Index, writing: Writing, visual: np.ndarray | None = None) -> Te
     order = np.flatnonzero(kept)[top(scores[kept])]
     coverage = float(shares[order].max(initial=0))
     logits = _LOGITS_PER_UNIT * (2 * coverage - 1 + scores[order] - scores[order[:1]].sum())
-    return TextRanking(rows[order], logits, coverage)
+    return TextRanking(rows[order], logits, coverage, bool(pairs[:, order[:1]].any()))
 
 
 def _name_in(text: str, name: list[str], weights: np.ndarray) -> tuple[float, int]:

@@ -27,13 +27,15 @@ _NAMES = [
     rf"(?-i:(?<![a-z]{{3}}ing )(?<![a-z]{{3}}ed ))(?:{_ISSUED})s?\b",
 ]
 _PAGE = re.compile(
-    r"\b(?:page|slide) (?P<number>\d{1,5})\b|\b(?P<word>first|second|third|last) (?:page|slide)|\bcover\b"
+    r"\b(?:page|slide) (?P<number>\d{1,5}|one|two|three|four|five)\b"
+    r"|\b(?P<word>first|second|third|last) (?:page|slide)|\bcover page|\bon the cover(?! of)"
 )
-_PAGES = {"first": 1, "second": 2, "third": 3, "last": -1}
+_PAGES = {"first": 1, "second": 2, "third": 3, "last": -1, "one": 1, "two": 2, "three": 3, "four": 4, "five": 5}
 _EMPTY = """
     a an the this that these those my our your his her their its i me we us you it they there of in on at to from by
     with for as about into and or is are was were be been am do does did can could will would should has have had what
     whats which who whom whose where when why how many much any all some find show see give get tell list look search
+    he she him them doing being kind type sort
     please photo photos picture pictures image images file files one according mentioned mention mentions say says said
 """
 _SAYS_NOTHING = (
@@ -70,7 +72,7 @@ class Writing:
             for word in words(_PAGE.sub(" ", lower))
             if word not in _NO_TERMS and not (kind and word in kind.group(0, 1))
         ]
-        number = page and (int(page["number"]) if page["number"] else _PAGES.get(page["word"], 1))
+        number = page and (_PAGES.get(which := page["number"] or page["word"] or "first") or int(which))
         of_text = bool(name or kind or re.search(r"\bmention", lower))
         return cls(tuple(dict.fromkeys(terms))[:_MAX_TERMS], name, kind and kind[1], number, of_text)
 

@@ -222,3 +222,15 @@ def test_with_real_weights_text_is_found_among_photos_and_only_it_is_read(tmp_pa
         "Is there a cat?",
     ]
     assert [answer.text for answer in model.answer(index, questions)] == ["18.99", "No.", "Yes."]
+
+
+def test_a_photo_of_the_thing_goes_before_a_page_with_a_stray_word(ask, model, tmp_path, reader):
+    index = model.index(
+        [picture(0), picture(1), write_pdf(tmp_path / "a.pdf", [f"Color it, and draw a cat. Our dog eats.\n{FILLER}"])]
+    )
+    for question, photo, position in [
+        ("What color is the cat?", 0.5, 0),
+        ("What is the dog eating?", 0.5, 2),  # two words side by side
+        ("What is the dog eating?", 5, 0),
+    ]:
+        assert cited(ask([photo, -9, -9], question, index, abstain=False))[0] == position
