@@ -132,6 +132,8 @@ class BackboneModule(nn.Module, ABC):
 
     def configure(self, config: MirageConfig) -> None:
         """Declare that ``config`` describes the weights as they now are."""
+        if config.lora != self.config.lora:
+            self.stored_lora = None
         self.config = config
         self._tokens, self._scores, self._projection = (
             Snapshot(part.named_parameters()) for part in (self.qformer, self.retriever, self.projector)

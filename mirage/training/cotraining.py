@@ -14,6 +14,8 @@ from mirage.backbones.llm import lora as low_rank
 from mirage.config import Lora
 from mirage.errors import InputError
 from mirage.losses.batch import Batch, Sample
+from mirage.runtime.console import say
+from mirage.training import int8
 from mirage.training.retrieval import RetrieverWarmUp
 
 
@@ -45,6 +47,7 @@ class CoTraining(RetrieverWarmUp):
         max_tokens: int | None = None,
         gradient_checkpointing: bool = False,
         compile_llama: bool = False,
+        int8_llama: bool = False,
         **stage: Any,
     ) -> None:
         """
@@ -60,12 +63,18 @@ class CoTraining(RetrieverWarmUp):
             max_tokens: where a sequence is cut. By default, at Llama's context.
             gradient_checkpointing: compute Llama's activations twice, instead of keeping them.
             compile_llama: pass its layers through ``torch.compile``, which takes a minute and a C++ compiler.
+            int8_llama: multiply by its frozen weights in 8 bits, forward and back. For CPUs with AVX-512 VNNI.
         """
         super().__init__(train_qformer=train_qformer, **stage)
         if lora is not None and llama != "lora":
             raise InputError(f"`lora` is set, but `llama` is {llama!r}. Set llama to 'lora', or lora to null.")
         if llama == "full" and self._quantize:
             raise InputError("A quantized Llama cannot be tuned in full. Set llama to 'lora', or quantize to null.")
+        if int8_llama and (llama == "full" or self._quantize):
+            raise InputError(
+                "int8_llama needs Llama's weights frozen and whole. Set llama to 'lora', quantize to null."
+            )
+        self._int8 = int8_llama
         self._llama, self._lora, self._train_retriever = llama, lora, train_retriever
         self._retriever_weight, self._noise = retriever_weight, noise or Noise()
         self._llama_rate, self._retrieval_rate = llama_learning_rate, retrieval_learning_rate
@@ -73,12 +82,11 @@ class CoTraining(RetrieverWarmUp):
 
     def choose_trained(self) -> None:
         model, backbone = self.model, self.backbone
-        if self._llama == "full" and model.config.lora is not None:
-            raise InputError("The model has a LoRA, so its Llama cannot be tuned in full. Set llama to 'lora'.")
-        if self._llama == "lora":
-            if model.config.lora is not None and self._lora not in (None, model.config.lora):
-                raise InputError(f"The model has another LoRA already: {model.config.lora}. Set lora to null.")
-            model.config = replace(model.config, lora=self._lora or model.config.lora or Lora())
+        own = model.config.lora
+        wanted = {"frozen": own, "lora": self._lora or own or Lora(), "full": None}[self._llama]
+        if own not in (None, wanted):
+            say(f"Training starts without the model's own {own}. To go on from it, set llama to 'lora', lora to null.")
+        model.config = replace(model.config, lora=wanted)
         llm = self.frozen_llm(checkpointing=self._checkpointing)
         if self._llama == "full":
             self.thaw(llm.llama)
@@ -86,6 +94,8 @@ class CoTraining(RetrieverWarmUp):
             llm.llama.train()
             for parameter in low_rank.parameters(llm.llama).values():
                 parameter.requires_grad_(True)
+        if self._int8:
+            int8.round_layers(llm.llama.model.layers)
         if self._compile:
             if backbone.device.type == "cpu":  # where the fused kernel's backward pass takes four times as long
                 llm.llama.set_attn_implementation("eager")

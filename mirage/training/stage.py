@@ -6,7 +6,7 @@ import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from contextlib import nullcontext
-from dataclasses import asdict, is_dataclass
+from dataclasses import asdict, is_dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -65,7 +65,7 @@ class Stage(lightning.LightningModule, ABC):
         self.export, self._start, self._config = export, start, config
         self._learning_rate, self._warm_up, self._weight_decay = learning_rate, warm_up, weight_decay
         self._frozen_dtype, self._quantize, self._export_dtype = dtype, quantize, getattr(torch, export_dtype)
-        self._resumed_at = 0
+        self._resumed_at, self._without_lexicon = 0, False
         self._export_settings = export_settings or {}
         # As plain values, which a checkpoint can hold unpickled. The instantiator makes settings of them again.
         self.save_hyperparameters()
@@ -99,6 +99,8 @@ class Stage(lightning.LightningModule, ABC):
             self.model = MirageModel(self._config, **options)
         with torch.no_grad():
             self.backbone.embed(["photo"])  # loads whatever the retriever reads text with, in time to be frozen
+        if self._without_lexicon:
+            self.model.config = replace(self.model.config, lexicon=None, lora=None)
         self.backbone.requires_grad_(False)
         self.choose_trained()
         self._exported_config()  # a wrong setting must not wait for the end of the run to be refused
@@ -196,6 +198,12 @@ class Stage(lightning.LightningModule, ABC):
             checkpoint["state_dict"] = {_since_format_2(k): v for k, v in checkpoint["state_dict"].items()}
         elif version != _FORMAT_VERSION:
             raise InputError(f"This checkpoint has format {version!r}, not {_FORMAT_VERSION}. Upgrade mirage-rag.")
+        projector = [name for name in checkpoint["state_dict"] if ".projector." in name]
+        if self.model.config.lexicon and projector and not any(".lexicon." in name for name in projector):
+            # The run began before its start had a lexicon, and holds all that the projector then was.
+            self._without_lexicon = True
+            del self.model
+            self.configure_model()
         if differing := sorted(self._trained ^ checkpoint["state_dict"].keys()):
             raise InputError(f"This checkpoint is of another stage: only one trains {differing[0]}. Use its recipe.")
         self._resumed_at = checkpoint["global_step"]

@@ -44,7 +44,7 @@ def test_neither_a_loud_channel_nor_a_loud_token_drowns_the_rest(seed):
 def test_the_largest_values_do_not_overflow():
     assert int8.available()
     layer = nn.Linear(64, 8)
-    layer.weight[:] = (torch.ones(2, 32) @ int8._rotation().T).flatten()  # all at their peak once turned
+    layer.weight[:] = (torch.ones(2, 32) @ int8.rotation().T).flatten()  # all at their peak once turned
     assert error(int8.Int8Linear(layer)(layer.weight[:1]), layer(layer.weight[:1])) < 0.01
 
 

@@ -1,5 +1,6 @@
 import pytest
 import torch
+from lightning.pytorch.callbacks import LambdaCallback
 from transformers.models.llama.modeling_llama import LlamaMLP
 
 from mirage.errors import InputError
@@ -126,6 +127,35 @@ def test_gradient_checkpointing_runs_layers_twice_for_the_same_weights(world, tm
     torch.testing.assert_close(*results)
 
 
+@pytest.mark.parametrize("settings", [{"llama": "full"}, {"llama": "lora", "lora": toy.Lora(rank=2)}])
+def test_a_recipe_may_leave_the_lora_of_its_start_behind(world, tmp_path, settings):
+    for start, export, given in (
+        (world / "small", tmp_path / "first", {"llama": "lora", "lora": toy.LORA}),
+        (tmp_path / "first", tmp_path / "second", settings),
+    ):
+        stage = CoTraining(export=export, start=str(start), **given)
+        trainer = toy.fit(stage, toy.conversations(world), max_steps=2)
+    trainer.save_checkpoint(tmp_path / "last.ckpt")
+    for name in ("second", "last.ckpt"):
+        loaded = toy.load(tmp_path / name)
+        assert loaded.config.lora == settings.get("lora")
+        torch.testing.assert_close(toy.weights(loaded), toy.weights(stage.model))
+
+
+def test_llama_in_eight_bits_gives_nearly_the_same_gradients_and_is_not_exported(world, tmp_path):
+    gradients = []
+
+    def keep(_trainer, stage, _optimizer):
+        gradients.append(torch.cat([one.grad.flatten() for one in stage.backbone.projector.parameters()]))
+
+    for int8 in (False, True):
+        stage = CoTraining(llama="lora", lora=toy.LORA, int8_llama=int8, export=tmp_path, start=str(world / "small"))
+        toy.fit(stage, toy.conversations(world), max_steps=1, callbacks=LambdaCallback(on_before_optimizer_step=keep))
+    assert 0 < (gradients[1] - gradients[0]).norm() < 0.03 * gradients[0].norm()
+    assert not (tmp_path / "llm").exists()
+    torch.testing.assert_close(toy.weights(toy.load(tmp_path)), toy.weights(stage.model))
+
+
 def test_what_would_fail_late_is_refused_at_the_start(world, tmp_path):
     def fit(export=tmp_path, trainer=(), start=world / "paper", **settings):
         stage = CoTraining(export=export, start=str(start), **settings)
@@ -137,6 +167,5 @@ def test_what_would_fail_late_is_refused_at_the_start(world, tmp_path):
         fit(trainer={"precision": "bf16-true"})
     with pytest.raises(InputError, match="needs an end"):
         fit(trainer={"max_steps": -1, "max_epochs": -1})
-    fit(llama="lora", lora=toy.LORA)
-    with pytest.raises(InputError, match="has a LoRA"):
-        fit(start=tmp_path, llama="full")
+    with pytest.raises(InputError, match="frozen and whole"):
+        fit(llama="full", int8_llama=True)

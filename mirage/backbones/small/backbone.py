@@ -59,6 +59,11 @@ class SmallBackbone(BackboneModule):
     def start_afresh(self) -> None:
         self.retriever.centre_on(self.encoder)
 
+    def configure(self, config: MirageConfig) -> None:
+        if config.lexicon is None:
+            self.projector.lexicon = None
+        super().configure(config)
+
     @property
     def queries(self) -> int:
         return sum(cells**2 for cells in self.config.grids)

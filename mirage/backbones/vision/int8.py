@@ -29,13 +29,13 @@ class Int8Linear:
         weight = _turned(torch.cat([layer.weight.detach() for layer in layers]))
         self._bias = torch.cat([layer.bias.detach() for layer in layers])
         # Without VNNI, two neighbouring products are added in 16 bits. Keeping their weights' sum small keeps it exact.
-        self._steps = torch.maximum(_steps(weight), _steps(weight[:, ::2] + weight[:, 1::2])).flatten()
+        self._steps = torch.maximum(level_size(weight), level_size(weight[:, ::2] + weight[:, 1::2])).flatten()
         self._packed = torch.ops.onednn.qlinear_prepack(weight.div_(self._steps[:, None]).round_().to(torch.int8), None)
         self._zeros = torch.zeros(len(weight), dtype=torch.long)
 
     def __call__(self, inputs: torch.Tensor) -> torch.Tensor:
         rows = _turned(inputs.flatten(0, -2))  # [tokens, width]
-        steps = _steps(rows)
+        steps = level_size(rows)
         # Adding a half makes the cast round. It is twice as fast by way of int32.
         levels = rows.mul_(1 / steps).add_(_ZERO + 0.5).to(torch.int32).to(torch.uint8)
         outputs = self.multiply(levels)
@@ -101,7 +101,7 @@ def available() -> bool:
 def _largest_sums_are_right() -> bool:
     signs = torch.randint(0, 2, (64, 64), generator=torch.Generator().manual_seed(0)) * 2.0 - 1
     signs[:, 1::2] = -signs[:, ::2]  # so that every weight is at its peak, as is every input
-    weight = (signs.view(-1, _GROUP) @ _rotation().T).view_as(signs)
+    weight = (signs.view(-1, _GROUP) @ rotation().T).view_as(signs)
     layer = nn.Linear(64, 64, device="meta")
     layer.load_state_dict({"weight": weight, "bias": torch.zeros(64)}, assign=True)
     with torch.autocast("cpu", enabled=False):
@@ -109,7 +109,7 @@ def _largest_sums_are_right() -> bool:
 
 
 @cache
-def _rotation() -> torch.Tensor:
+def rotation() -> torch.Tensor:
     """A Hadamard matrix. Its rows' signs are scrambled, or a constant input would land on one channel."""
     matrix = torch.ones(1, 1)
     while len(matrix) < _GROUP:
@@ -119,9 +119,9 @@ def _rotation() -> torch.Tensor:
 
 
 def _turned(rows: torch.Tensor) -> torch.Tensor:
-    return (rows.reshape(-1, _GROUP) @ _rotation()).view(rows.shape)
+    return (rows.reshape(-1, _GROUP) @ rotation()).view(rows.shape)
 
 
-def _steps(rows: torch.Tensor) -> torch.Tensor:
+def level_size(rows: torch.Tensor) -> torch.Tensor:
     """The size of one level for each row, [rows, 1]."""
     return torch.maximum(rows.amax(1, keepdim=True), -rows.amin(1, keepdim=True)).clamp_(min=1e-20) / _PEAK
