@@ -64,7 +64,7 @@ def main() -> None:
     parser.add_argument("--batch-size", type=int, default=4, help="of the run")
     parser.add_argument("--plot", type=Path)
     args = parser.parse_args()
-    model = MirageModel.from_pretrained(args.model, dtype="bfloat16")
+    model = MirageModel.from_pretrained(args.model)
     photos = load_photos(model, args.coco, args.work, "dev")
     sets, curve = questions(args.coco, photos, args.questions), {}
     for file in args.checkpoints:

@@ -12,6 +12,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,14 @@ REPLY_TOKENS = 24
 
 def holds(reply: str, answer: str) -> bool:
     return f" {normalise(answer)} " in f" {normalise(reply)} "
+
+
+def peoples_questions(coco: Path, photos: Photos, rng: np.random.Generator) -> list[dict[str, Any]]:
+    """Shuffled, and each with the ``row`` of its photo."""
+    rows = {int(path.stem): row for row, path in enumerate(photos.index.paths) if path}
+    asked = (one for one in read_records(coco / "questions" / "val2017.jsonl") if one["source"] == "vqa-v1")
+    questions = [one | {"row": rows[one["image_id"]]} for one in asked if one["image_id"] in rows]
+    return [questions[number] for number in rng.permutation(len(questions))]
 
 
 def naming(questions: list[dict[str, Any]], photos: Photos) -> Iterator[tuple[dict[str, Any], int]]:
@@ -49,11 +58,8 @@ def main() -> None:
     args = parser.parse_args()
     model = MirageModel.from_pretrained(args.model)
     photos = load_photos(model, args.coco, args.work, args.part)
-    rows = {int(path.stem): row for row, path in enumerate(photos.index.paths) if path}
-    asked = (one for one in read_records(args.coco / "questions" / "val2017.jsonl") if one["source"] == "vqa-v1")
-    questions = [one | {"row": rows[one["image_id"]]} for one in asked if one["image_id"] in rows]
     rng = np.random.default_rng(0)
-    questions = [questions[number] for number in rng.permutation(len(questions))]
+    questions = peoples_questions(args.coco, photos, rng)
 
     marks = []
     for one, column in islice(naming(questions, photos), args.named):

@@ -5,10 +5,10 @@ model:
     start: runs/small/lexicon
     export: runs/small/4-read
     export_dtype: float16
-    dtype: bfloat16
     llama: lora
     lora: {rank: 16, alpha: 32, dropout: 0, targets: [q_proj, k_proj, v_proj, o_proj]}
     compile_llama: true
+    int8_llama: true  # on a GPU, or a CPU with AMX, take `dtype: bfloat16` instead
     train_qformer: false
     train_retriever: false
     retriever_weight: 0
@@ -27,12 +27,14 @@ data:
     scenes: 0.25
     names: train/small/names.yaml
     words: runs/small/nouns.txt
-    batch_size: 4
+    batch_size: 2
     cache: runs/features
 trainer:
   default_root_dir: runs/small/logs/4-read
-  devices: 1
-  max_steps: 1400
+  devices: 2  # a process for each core, with one sample at a time, which needs no padding
+  strategy: ddp
+  accumulate_grad_batches: 2
+  max_steps: 2000
   gradient_clip_val: 1.0
   log_every_n_steps: 5
   callbacks:  # for the learning curve

@@ -20,6 +20,10 @@ _SCENES = (
     *("Where there is {a}, {question}", "Look at the one with {a}: {question}"),
     *("In the image of the {bare}, {question}", "Find the {bare}. Then, {question}"),
 )
+_OPENINGS = (  # people and programs put words before a question, which must not throw Llama
+    *("", "", "", "Here are some photos. ", "Look at these pictures, and reply with Yes or No: "),
+    *("I have a question about the images above. ", "You will be asked about several images. Say yes or no. "),
+)
 _DESCRIBE = ("Describe this image briefly.", "What is in this photo?", "What is this?", "What does it show?")
 _NOT_A_QUALITY = re.compile(
     r"an?|the|of|in|on|at|to|and|or|with|is|are|its|his|her|their|some|for|by|this|that|\w+ing|\w+s"
@@ -76,6 +80,7 @@ class Questions:
         times = Counter(name for classes in (*photos, doubtful) for name in classes)
         anchors = [(classes, name) for classes in photos for name in classes if times[name] == 1]
         scene, seen = draw.choice(_SCENES), _SEEN[0] if draw.random() < _PLAIN_SHARE else draw.choice(_SEEN)
+        scene = draw.choice(_OPENINGS) + scene
         turns: list[Turn] = []
         for classes, anchor in draw.sample(anchors, len(anchors)):
             word, there = self._names.word(anchor, draw), [name for name in classes if name != anchor]
