@@ -17,10 +17,12 @@ from matplotlib.figure import Figure
 
 import haystacks
 from eval.coco import Photos, load_photos, measuring
-from mirage import MirageModel
+from mirage import MirageConfig, MirageModel
+from mirage.backbones.state import KEY
 from mirage.losses import language
 from mirage.losses.script import conversation
 from mirage.readers.llama import NUMBER_HINT, SEEN_PROMPT, YES_NO_HINT
+from mirage.training import int8
 from mirage.training.data.views import Turn, read_photos
 
 Asked = dict[tuple[int, ...], list[Turn]]  # by the rows that are shown
@@ -62,6 +64,7 @@ def main() -> None:
     parser.add_argument("checkpoints", type=Path, nargs="+")
     parser.add_argument("--questions", type=int, default=400, help="of each size, and twice the photos asked about")
     parser.add_argument("--batch-size", type=int, default=4, help="of the run")
+    parser.add_argument("--int8", action="store_true", help="multiply in 8 bits, as the recipe does")
     parser.add_argument("--plot", type=Path)
     args = parser.parse_args()
     model = MirageModel.from_pretrained(args.model)
@@ -69,6 +72,10 @@ def main() -> None:
     sets, curve = questions(args.coco, photos, args.questions), {}
     for file in args.checkpoints:
         state = torch.load(file, weights_only=True)
+        if not curve:
+            model.config = MirageConfig.from_dict(state[KEY]["config"])  # which may add a LoRA
+            if args.int8:
+                int8.round_layers(model.backbone.load_llm().llama)
         model.load_state_dict({k.removeprefix("model."): v for k, v in state["state_dict"].items()}, strict=False)
         seen = state["global_step"] * args.batch_size
         curve[seen] = {name: round(accuracy(model, photos, asked), 1) for name, asked in sets.items()}

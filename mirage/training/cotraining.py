@@ -95,7 +95,7 @@ class CoTraining(RetrieverWarmUp):
             for parameter in low_rank.parameters(llm.llama).values():
                 parameter.requires_grad_(True)
         if self._int8:
-            int8.round_layers(llm.llama.model.layers)
+            int8.round_layers(llm.llama)
         if self._compile:
             if backbone.device.type == "cpu":  # where the fused kernel's backward pass takes four times as long
                 llm.llama.set_attn_implementation("eager")

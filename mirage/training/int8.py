@@ -10,27 +10,23 @@ from torch import nn
 from mirage.backbones.vision.int8 import level_size, rotation
 
 
-def round_layers(layers: nn.Module) -> None:
+def round_layers(llama: nn.Module) -> None:
     """In place. The weights themselves stay as they are, and so does any LoRA."""
     group = len(rotation())
-    for name, layer in list(layers.named_modules()):
+    for name, layer in list(llama.named_modules()):
         if type(layer) is nn.Linear and ".lora_" not in name and not any(size % group for size in layer.weight.shape):
-            layers.set_submodule(name, _Linear(layer))
+            llama.set_submodule(name, _Linear(layer))
 
 
 class _Rounded(nn.Module):
     """Multiplies rows by the transpose of one matrix."""
 
-    rotation: torch.Tensor
-    levels: torch.Tensor
-    sizes: torch.Tensor
-
     def __init__(self, matrix: torch.Tensor) -> None:
         super().__init__()
-        self.register_buffer("rotation", rotation().to(matrix.device), persistent=False)
-        levels, sizes = self._round(matrix)
-        self.register_buffer("levels", levels, persistent=False)
-        self.register_buffer("sizes", sizes.flatten(), persistent=False)
+        # Not buffers, which DDP would send to every process at every step.
+        self.rotation = rotation().to(matrix.device)
+        self.levels, sizes = self._round(matrix)
+        self.sizes = sizes.flatten()
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
         levels, sizes = self._round(inputs.flatten(0, -2))

@@ -34,7 +34,7 @@ trainer:
   devices: 2  # a process for each core, with one sample at a time, which needs no padding
   strategy: ddp
   accumulate_grad_batches: 2
-  max_steps: 2000
+  max_steps: 1600
   gradient_clip_val: 1.0
   log_every_n_steps: 5
   callbacks:  # for the learning curve
