@@ -39,6 +39,16 @@ def test_an_open_question(real, samples):
     assert names(answer) == ["motorcycle_left.png"]
 
 
+def test_llama_reads_the_tokens_when_the_photos_have_gone(real, tmp_path):
+    files = [shutil.copy(photo, tmp_path) for photo in sample_photos() if photo.stem in ("chelsea", "motorcycle_left")]
+    index = real.index(files, tmp_path / "index")
+    for file in files:
+        os.remove(file)
+    assert "--reader compressed" in real.answer(index, "What color is the motorcycle?").notes[0]
+    replies = [real.answer(index.subset([row]), "What is this?", reader="compressed").text.lower() for row in (0, 1)]
+    assert [("cat" in reply, "motorcycle" in reply) for reply in replies] == [(True, False), (False, True)]
+
+
 def test_yes_and_no(real, samples):
     cat, horse = (real.answer(samples, f"Is there a {thing}?") for thing in ("cat", "horse"))
     assert (cat.text, names(cat), horse.text, names(horse)) == ("Yes.", ["chelsea.png"], "No.", [])

@@ -26,6 +26,7 @@ _SHORTLIST = 16  # candidates for "the photo with the truck"
 _FOR_THE_SUBJECT = 0.5  # of the crops, which leaves some for the thing that is asked about
 _SPARE_MATCHES = 10  # read in place of better ones whose originals cannot be opened
 _DOUBTFUL = 0.1  # below this probability, a match is not worth mentioning
+_FROM_TOKENS = "--reader compressed (reader='compressed') answers from the index alone, and is right less often."
 
 
 class TopMatches:
@@ -158,6 +159,8 @@ class TopMatches:
     def _from_replies(self, replies: list[Reply], wanted: list[int], presence: float) -> Draft:
         request, found = self._request, presence > 0.5
         if not replies:
+            if self._collection.readers.backbone.llama_reads_tokens:
+                self._collection.notes.append(_FROM_TOKENS)
             return self._draft(CANNOT_OPEN, wanted, found=found)
         best, share = replies[0], agreeing([reply.text for reply in replies], request.query.text) / len(replies)
         guess, trust = 1 / len(request.replies or ("yes", "no")), presence * share

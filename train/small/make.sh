@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Remakes checkpoints/mirage-small, planner apart. Run it from the repository's root, with ./coco a link to the COCO
 # folder and with WordNet 3 installed. A stopped run keeps its features.
-#   train/small/make.sh        as shipped: about two hours of one core
+#   train/small/make.sh        as shipped: about two hours of one core, then an hour and a half of two
 #   train/small/make.sh gpu    a larger run
 set -euo pipefail
 
@@ -12,3 +12,5 @@ for stage in 1-retrieve 2-words 3-cotrain; do
     mirage train --config "train/small/$stage.yaml" ${larger:+--config "train/small/gpu/$stage.yaml"}
 done
 mirage calibrate --coco coco --part 0/3 --model runs/small/3-cotrain --out runs/small/calibrated
+python -m train.small.lexicon --coco coco --model runs/small/calibrated --out runs/small/lexicon
+mirage train --config train/small/4-read.yaml
