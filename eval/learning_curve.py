@@ -69,7 +69,8 @@ def main() -> None:
     args = parser.parse_args()
     model = MirageModel.from_pretrained(args.model)
     photos = load_photos(model, args.coco, args.work, "dev")
-    sets, curve = questions(args.coco, photos, args.questions), {}
+    sets = questions(args.coco, photos, args.questions)
+    curve: dict[int, dict[str, float]] = {}
     for file in args.checkpoints:
         state = torch.load(file, weights_only=True)
         if not curve:
