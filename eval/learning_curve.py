@@ -1,13 +1,14 @@
 """Plot how Llama's reading of the tokens improves over a run, on the development photos.
 
-    python -m eval.learning_curve --coco DIR --work DIR --model runs/small/lexicon --plot curve.png CHECKPOINT...
+    python -m eval.learning_curve --coco DIR --work DIR --plot curve.png CHECKPOINT...
 
-``--model`` is the run's start. Questions are scored in batches, as in training, so a person's question counts only if
+Questions are scored in batches, as in training, so a person's question counts only if
 greedy decoding would give the commonest answer exactly. ``eval.people`` and ``mirage eval vhs`` measure ``answer``.
 """
 
 from __future__ import annotations
 
+import argparse
 from collections import defaultdict
 from pathlib import Path
 
@@ -16,9 +17,8 @@ import torch
 from matplotlib.figure import Figure
 
 import haystacks
-from eval.coco import Photos, load_photos, measuring
-from mirage import MirageConfig, MirageModel
-from mirage.backbones.state import KEY
+from eval.coco import Photos, add_arguments, load_photos
+from mirage import MirageModel
 from mirage.losses import language
 from mirage.losses.script import conversation
 from mirage.readers.llama import NUMBER_HINT, SEEN_PROMPT, YES_NO_HINT
@@ -60,23 +60,22 @@ def accuracy(model: MirageModel, photos: Photos, asked: Asked) -> float:
 
 
 def main() -> None:
-    parser = measuring(__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    add_arguments(parser)
     parser.add_argument("checkpoints", type=Path, nargs="+")
     parser.add_argument("--questions", type=int, default=400, help="of each size, and twice the photos asked about")
     parser.add_argument("--batch-size", type=int, default=4, help="of the run")
     parser.add_argument("--int8", action="store_true", help="multiply in 8 bits, as the recipe does")
     parser.add_argument("--plot", type=Path)
     args = parser.parse_args()
-    model = MirageModel.from_pretrained(args.model)
+    model = MirageModel.from_pretrained(args.checkpoints[0])
+    if args.int8:
+        int8.round_layers(model.backbone.load_llm().llama)
     photos = load_photos(model, args.coco, args.work, "dev")
     sets = questions(args.coco, photos, args.questions)
     curve: dict[int, dict[str, float]] = {}
     for file in args.checkpoints:
         state = torch.load(file, weights_only=True)
-        if not curve:
-            model.config = MirageConfig.from_dict(state[KEY]["config"])  # which may add a LoRA
-            if args.int8:
-                int8.round_layers(model.backbone.load_llm().llama)
         model.load_state_dict({k.removeprefix("model."): v for k, v in state["state_dict"].items()}, strict=False)
         seen = state["global_step"] * args.batch_size
         curve[seen] = {name: round(accuracy(model, photos, asked), 1) for name, asked in sets.items()}
