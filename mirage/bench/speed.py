@@ -115,7 +115,7 @@ def processor_use(model: MirageModel, indexing_seconds: float) -> ProcessorUse:
     layer = torch.nn.Linear(side, side, device=model.backbone.device, dtype=encoder.dtype)
     products: dict[str, Work] = {str(encoder.dtype).removeprefix("torch."): lambda: float(layer(layer.weight)[0, 0])}
     if fast and encoder.int8.usable:
-        products["int8"] = partial(int8.Int8Linear(layer).multiply, torch.ones(side, side, dtype=torch.uint8))
+        products["int8"] = partial(int8.Int8Linear.of(layer).multiply, torch.ones(side, side, dtype=torch.uint8))
     peaks = {kind: 2e-9 * side**3 / min(median_seconds(work, 1) for _ in range(8)) for kind, work in products.items()}
     return ProcessorUse(1e-9 * counter.get_total_flops() * _INDEXED / indexing_seconds, peaks)
 

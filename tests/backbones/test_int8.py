@@ -36,7 +36,7 @@ def test_neither_a_loud_channel_nor_a_loud_token_drowns_the_rest(seed):
     inputs[1, 8] = 0
     for layer in layers:
         layer.weight[:, 7] /= 60
-    ours, exact = int8.Int8Linear(*layers)(inputs), torch.cat([layer(inputs) for layer in layers], dim=-1)
+    ours, exact = int8.Int8Linear.of(*layers)(inputs), torch.cat([layer(inputs) for layer in layers], dim=-1)
     assert max(map(error, ours.flatten(0, 1), exact.flatten(0, 1))) < 0.12  # unturned, it is above 0.2
 
 
@@ -45,7 +45,7 @@ def test_the_largest_values_do_not_overflow():
     assert int8.available()
     layer = nn.Linear(64, 8)
     layer.weight[:] = (torch.ones(2, 32) @ int8.rotation().T).flatten()  # all at their peak once turned
-    assert error(int8.Int8Linear(layer)(layer.weight[:1]), layer(layer.weight[:1])) < 0.01
+    assert error(int8.Int8Linear.of(layer)(layer.weight[:1]), layer(layer.weight[:1])) < 0.01
 
 
 @pytest.mark.parametrize("kind", ["siglip", "clip"])

@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from torch import nn
 
-from mirage.backbones.llm import bfloat16, lora
+from mirage.backbones.llm import lora, twins
 from mirage.backbones.llm.prompt import Piece, Prompt
 from mirage.backbones.vision.detail import DetailTower
 from mirage.backbones.weights import Derived, Snapshot
@@ -18,7 +18,7 @@ from mirage.backbones.weights import Derived, Snapshot
 
 class LanguageModel(nn.Module):
     fast = False
-    """Whether to write replies with bfloat16 weights, where that is quicker. Likelihoods never use them."""
+    """Whether to reply with fewer bits, where that is quicker."""
 
     def __init__(
         self, llama: Any, prompt: Prompt, detail: DetailTower | None, stop_ids: list[int], whole: Any = None
@@ -26,7 +26,7 @@ class LanguageModel(nn.Module):
         """``whole`` is the transformers model that the Llama is a part of, through which it is saved."""
         super().__init__()
         self._whole = [whole or llama]  # in a list, or torch would count its tensors a second time
-        self._twin: Derived[Any] = Derived()
+        self._twins: dict[bool, Derived[Any]] = {False: Derived(), True: Derived()}  # by whether LoRA is on
         self.llama = llama
         self.prompt = prompt
         self.detail = detail
@@ -76,12 +76,13 @@ class LanguageModel(nn.Module):
 
     def log_likelihoods(self, pieces: Sequence[Piece], replies: Sequence[list[int]]) -> torch.Tensor:
         """The log-probability that the reply begins with each of ``replies``. The prompt is read once."""
-        first, cache = self._begin(self.llama, pieces)
+        llama = self._writer() if lora.is_on(self.llama) else self.llama
+        first, cache = self._begin(llama, pieces)
         totals = []
         for ids in replies:
             logits = first  # [1, vocabulary], then one more row per further token
             if len(ids) > 1:
-                logits = torch.cat([first, self._continue(self.llama, ids[:-1], cache)])
+                logits = torch.cat([first, self._continue(llama, ids[:-1], cache)])
                 cache.crop(1 - len(ids))
             totals.append(logits.float().log_softmax(dim=-1).gather(1, self._ids(ids)[:, None]).sum())
         return torch.stack(totals).cpu()
@@ -98,9 +99,15 @@ class LanguageModel(nn.Module):
         return [(name.replace(".base_layer", ""), one) for name, one in self.named_parameters() if ".lora_" not in name]
 
     def _writer(self) -> Any:
-        if not self.fast or lora.is_on(self.llama) or self.tuned or not bfloat16.fits(self.llama):
+        if not self.fast or self.llama.training or torch.is_autocast_enabled("cpu"):
             return self.llama
-        return self._twin.get((one for _, one in self._base_parameters()), lambda: bfloat16.twin(self.llama))
+        twin = self._twins[lora.is_on(self.llama)].get(self.llama.parameters(), self._twin)
+        return self.llama if twin is None else twin
+
+    def _twin(self) -> Any:
+        if self.tuned or not twins.fits(self.llama):
+            return None
+        return twins.in_int8(self.llama) if lora.is_on(self.llama) else twins.in_bfloat16(self.llama)
 
     def _begin(self, llama: Any, pieces: Sequence[Piece]) -> tuple[torch.Tensor, Any]:
         """The logits of the reply's first token, [1, vocabulary], and the prompt's keys and values."""

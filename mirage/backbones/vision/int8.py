@@ -24,17 +24,21 @@ _PEAK, _ZERO = 127, 128
 
 
 class Int8Linear:
-    def __init__(self, *layers: nn.Linear) -> None:
-        """Several layers that read the same input become one, with their outputs side by side."""
-        weight = _turned(torch.cat([layer.weight.detach() for layer in layers]))
-        self._bias = torch.cat([layer.bias.detach() for layer in layers])
+    def __init__(self, weight: torch.Tensor, bias: torch.Tensor | None = None) -> None:
+        weight = turned(weight.detach())
+        self._bias = weight.new_zeros(()) if bias is None else bias.detach()
         # Without VNNI, two neighbouring products are added in 16 bits. Keeping their weights' sum small keeps it exact.
         self._steps = torch.maximum(level_size(weight), level_size(weight[:, ::2] + weight[:, 1::2])).flatten()
         self._packed = torch.ops.onednn.qlinear_prepack(weight.div_(self._steps[:, None]).round_().to(torch.int8), None)
         self._zeros = torch.zeros(len(weight), dtype=torch.long)
 
+    @classmethod
+    def of(cls, *layers: nn.Linear) -> Int8Linear:
+        """Several layers that read the same input become one, with their outputs side by side."""
+        return cls(torch.cat([layer.weight for layer in layers]), torch.cat([layer.bias for layer in layers]))
+
     def __call__(self, inputs: torch.Tensor) -> torch.Tensor:
-        rows = _turned(inputs.flatten(0, -2))  # [tokens, width]
+        rows = turned(inputs.flatten(0, -2))  # [tokens, width]
         steps = level_size(rows)
         # Adding a half makes the cast round. It is twice as fast by way of int32.
         levels = rows.mul_(1 / steps).add_(_ZERO + 0.5).to(torch.int32).to(torch.uint8)
@@ -54,8 +58,8 @@ class _Block:
         attention, mlp = layer.self_attn, layer.mlp
         self._heads = attention.num_heads
         self._norms = layer.layer_norm1, layer.layer_norm2
-        self._qkv = Int8Linear(attention.q_proj, attention.k_proj, attention.v_proj)
-        self._out, self._up, self._down = map(Int8Linear, (attention.out_proj, mlp.fc1, mlp.fc2))
+        self._qkv = Int8Linear.of(attention.q_proj, attention.k_proj, attention.v_proj)
+        self._out, self._up, self._down = map(Int8Linear.of, (attention.out_proj, mlp.fc1, mlp.fc2))
         # On a CPU the exact GELU is four times as fast as its tanh approximation, and within 0.0005 of it.
         self._activation = nn.functional.gelu if mlp.config.hidden_act == "gelu_pytorch_tanh" else mlp.activation_fn
 
@@ -78,9 +82,7 @@ class Int8Blocks:
 
     @property
     def usable(self) -> bool:
-        weight = self._layers[0].mlp.fc1.weight  # [inner width, width]
-        fits = min(weight.shape) >= _MIN_WIDTH and not any(size % _GROUP for size in weight.shape)
-        return fits and weight.is_cpu and weight.dtype == torch.float32 and available()
+        return pays_for(self._layers[0].mlp.fc1.weight)
 
     @torch.no_grad()
     def __call__(self, hidden: torch.Tensor) -> torch.Tensor:
@@ -90,6 +92,12 @@ class Int8Blocks:
             for block in self._blocks.get(self._layers.parameters(), lambda: list(map(_Block, self._layers))):
                 hidden = block(hidden)
         return hidden
+
+
+def pays_for(weight: torch.Tensor) -> bool:
+    """Whether a layer with this weight can run in 8 bits here, and is large enough to gain."""
+    fits = min(weight.shape) >= _MIN_WIDTH and not any(size % _GROUP for size in weight.shape)
+    return fits and weight.is_cpu and weight.dtype == torch.float32 and available()
 
 
 @cache
@@ -102,10 +110,8 @@ def _largest_sums_are_right() -> bool:
     signs = torch.randint(0, 2, (64, 64), generator=torch.Generator().manual_seed(0)) * 2.0 - 1
     signs[:, 1::2] = -signs[:, ::2]  # so that every weight is at its peak, as is every input
     weight = (signs.view(-1, _GROUP) @ rotation().T).view_as(signs)
-    layer = nn.Linear(64, 64, device="meta")
-    layer.load_state_dict({"weight": weight, "bias": torch.zeros(64)}, assign=True)
     with torch.autocast("cpu", enabled=False):
-        return torch.allclose(Int8Linear(layer)(weight), signs @ signs.T, atol=0.01)
+        return torch.allclose(Int8Linear(weight)(weight), signs @ signs.T, atol=0.01)
 
 
 @cache
@@ -118,8 +124,8 @@ def rotation() -> torch.Tensor:
     return matrix * signs / _GROUP**0.5
 
 
-def _turned(rows: torch.Tensor) -> torch.Tensor:
-    return (rows.reshape(-1, _GROUP) @ rotation()).view(rows.shape)
+def turned(rows: torch.Tensor) -> torch.Tensor:
+    return (rows.reshape(-1, _GROUP) @ rotation().to(rows.device)).view(rows.shape)
 
 
 def level_size(rows: torch.Tensor) -> torch.Tensor:

@@ -1,12 +1,14 @@
-"""Writing with bfloat16 weights, against the plain Llama of transformers."""
+"""Replying with fewer bits, against the plain Llama of transformers."""
 
 import copy
 
 import pytest
 import torch
+import transformers
 
-from mirage.backbones.llm import bfloat16, lora
+from mirage.backbones.llm import lora, twins
 from mirage.backbones.llm.files import load_language_model
+from mirage.backbones.llm.language_model import LanguageModel
 from mirage.config import Lora
 from tests import tiny
 
@@ -35,7 +37,7 @@ def test_a_prompt_is_read_exactly_and_each_further_token_closely(reader):
 
 
 def test_the_twin_copies_no_parameter(reader):
-    assert set(map(id, bfloat16.twin(reader.llama).parameters())) == set(map(id, reader.llama.parameters()))
+    assert set(map(id, twins.in_bfloat16(reader.llama).parameters())) == set(map(id, reader.llama.parameters()))
 
 
 @torch.no_grad()
@@ -55,7 +57,7 @@ def test_writing_leaves_the_likelihoods_and_the_saved_tensors_alone(reader):
         lambda reader: (lora.attach(reader.llama, Lora()), reader.requires_grad_(False)),
         lambda reader: reader.bfloat16(),
     ],
-    ids=["tuned", "lora", "cast"],
+    ids=["tuned", "lora on layers too small for 8 bits", "cast"],
 )
 def test_a_llama_that_has_changed_writes_for_itself(reader, change):
     assert reader._writer() is not reader.llama
@@ -86,3 +88,33 @@ def test_with_lora_off_the_twin_writes_as_the_plain_llama_did(reader):
     assert reader.generate(pieces, 6) != plain
     with reader.without_lora():
         assert (reader._writer() is reader.llama, reader.generate(pieces, 6)) == (False, plain)
+
+
+@pytest.fixture
+def wide(reader):
+    """With a LoRA, and just wide enough for 8 bits."""
+    torch.manual_seed(0)
+    settings = tiny.llama_settings() | {"hidden_size": 256, "intermediate_size": 288}
+    wide = LanguageModel(transformers.LlamaForCausalLM(transformers.LlamaConfig(**settings)), reader.prompt, None, [2])
+    lora.attach(wide.llama, Lora(rank=2, dropout=0.0))
+    return wide.requires_grad_(False).eval()
+
+
+def test_in_8_bits_the_lora_is_merged_and_its_changes_are_followed(wide):
+    def likelihoods(fast):
+        wide.fast = fast
+        return wide.log_likelihoods([[30, 31, 32]], [[token, 20] for token in range(40, 60)])
+
+    before = likelihoods(False)
+    for _ in range(2):
+        for parameter in lora.parameters(wide.llama).values():
+            parameter.normal_(std=0.05)
+        exact = likelihoods(False)
+        assert 0 < (likelihoods(True) - exact).norm() < 0.1 * (before - exact).norm()
+        before = exact
+
+
+def test_a_llama_in_training_makes_no_copy(wide):
+    wide.fast = True
+    assert wide._writer() is not wide.llama
+    assert wide.train()._writer() is wide.llama
