@@ -59,6 +59,15 @@ def accuracy(model: MirageModel, photos: Photos, asked: Asked) -> float:
     return 100 * float(np.mean(right))
 
 
+def plot(curve: dict[int, dict[str, float]], path: Path) -> None:
+    axes = (figure := Figure(figsize=(5.5, 3.6), layout="constrained")).subplots()
+    for name in curve[min(curve)]:
+        axes.plot(sorted(curve), [curve[seen][name] for seen in sorted(curve)], marker="o", label=name)
+    axes.set(xlabel="Samples seen, each with 8 to 16 questions", ylabel="Right, on development photos (%)")
+    figure.legend(loc="outside upper center", frameon=False, ncols=2)
+    figure.savefig(path, dpi=110)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     add_arguments(parser)
@@ -81,12 +90,7 @@ def main() -> None:
         curve[seen] = {name: round(accuracy(model, photos, asked), 1) for name, asked in sets.items()}
         print(seen, curve[seen], flush=True)
     if args.plot:
-        axes = (figure := Figure(figsize=(5.5, 3.6), layout="constrained")).subplots()
-        for name in sets:
-            axes.plot(sorted(curve), [curve[seen][name] for seen in sorted(curve)], marker="o", label=name)
-        axes.set(xlabel="Samples seen, each with 8 to 16 questions", ylabel="Right, on development photos (%)")
-        figure.legend(loc="outside upper center", frameon=False, ncols=2)
-        figure.savefig(args.plot, dpi=110)
+        plot(curve, args.plot)
 
 
 if __name__ == "__main__":

@@ -24,6 +24,11 @@ def format_reward(reply: str, atype: str) -> float:
     )
 
 
+def answer_reward(reply: str, atype: str) -> float:
+    """The layout's reward where no reasoning is asked for: 1 for a marked answer of the right type."""
+    return float(parse_answer(reply, atype, prose=False) is not None)
+
+
 def correctness_reward(reply: str, atype: str, answer: Answer) -> float:
     """2 for a marked answer that matches exactly. Nothing for a near miss, or for a name met while reasoning."""
     given = parse_answer(reply, atype, prose=False)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 import torch
@@ -21,7 +21,11 @@ _COMPANY, _DOUBT = 0.3, 0.5  # against the word that they are added to
 
 @torch.no_grad()
 def add_lexicon(
-    backbone: SmallBackbone, things: Sequence[str], others: Mapping[str, int], tokens: torch.Tensor
+    backbone: SmallBackbone,
+    things: Sequence[str],
+    others: Mapping[str, int],
+    tokens: torch.Tensor,
+    shorten: Callable[[str], str] = str,
 ) -> None:
     """Replace the projector by one that spells these words, and as yet adds nothing to them.
 
@@ -29,6 +33,7 @@ def add_lexicon(
         things: the classes that the retriever was trained on. Their keys start as its scores, at even odds.
         others: further words, each with how often people say it of a photo.
         tokens: of a few hundred photos, from which comes how well each word matches any photo at all.
+        shorten: gives the spelling of a phrase. Llama's first four tokens of it are kept.
     """
     config = replace(backbone.config, lexicon=LexiconSize(len(things), len(others)), compressed_trained=True)
     projector = Projector(config, backbone.tokens_per_image, backbone.token_width).to(backbone.device)
@@ -47,7 +52,7 @@ def add_lexicon(
     usual = _USUAL_SCORE + _PRIOR * text.new_tensor(list(others.values())).log1p()
     lexicon.offsets.copy_(torch.cat([even.mean(dim=0), usual]) - lexicon.scores(tokens)[0].mean(dim=0))
 
-    spellings = [llm.prompt.words(f" {word}")[:MAX_PIECES] for word in (*things, *others)]
+    spellings = [llm.prompt.words(f" {shorten(word)}")[:MAX_PIECES] for word in (*things, *others)]
     lexicon.spellings.copy_(torch.tensor([ids + [NO_PIECE] * (MAX_PIECES - len(ids)) for ids in spellings]).flatten())
     words = torch.stack([llm.embed([ids])[0].float().mean(dim=0) for ids in spellings])
     lexicon.company.copy_((words[:count] - words.mean(dim=0)) * _COMPANY)  # what all words share tells nothing

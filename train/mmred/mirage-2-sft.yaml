@@ -1,15 +1,16 @@
 # LoRA SFT on answers alone, for strategy="retrieve" and "all". What a scan uses stays frozen.
+# It starts from the export of: python -m train.mmred.lexicon --out runs/mmred/lexicon
 model:
   class_path: mirage.training.cotraining.CoTraining
   init_args:
-    start: mirage-small-mmred
+    start: runs/mmred/lexicon
     export: runs/mmred/2-sft
     export_dtype: float16
     llama: lora
-    lora: {rank: 8, alpha: 16, dropout: 0.0, targets: [q_proj, k_proj, v_proj, o_proj]}
     train_qformer: false
     train_retriever: false
-    learning_rate: 1e-3
+    retriever_weight: 0
+    learning_rate: 6e-4
 data:
   class_path: mirage.training.data.frames.FrameData
   init_args:

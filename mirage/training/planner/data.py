@@ -72,6 +72,7 @@ class PlannerData(lightning.LightningDataModule):
         seed: int = 0,
         coco: Path | None = None,
         house: float = 0.0,
+        leave_out: Sequence[str] = (),
     ) -> None:
         """
         Args:
@@ -81,15 +82,16 @@ class PlannerData(lightning.LightningDataModule):
             splits: of each batch, by length. Several save time on a CPU, and cost it on a GPU.
             coco: a folder with people's words: ``questions/train2017.jsonl`` and COCO's training captions.
             house: the share of questions about people in rooms, most of them composed from the whole plan language.
+            leave_out: MMReD tasks. No question has the plan of one, in any wording.
         """
         super().__init__()
         self._encoder, self._wordnet, self._questions, self._seed = encoder, wordnet, questions, seed
-        self._house = house
+        self._house, self._leave_out = house, leave_out
         self._batch_size, self._splits, self._workers, self._coco = batch_size, splits, workers, coco
 
     def setup(self, stage: str) -> None:
         self._pieces = Pieces(hub.fetch(self._encoder, option="planner"), LISTS)
-        self._examples = Examples(self._wordnet, self._questions, self._seed, self._coco, self._house)
+        self._examples = Examples(self._wordnet, self._questions, self._seed, self._coco, self._house, self._leave_out)
         self.spelling = self._examples.lexicon.spelling(self._pieces.whole_words())
 
     def train_dataloader(self) -> DataLoader[list[Batch]]:

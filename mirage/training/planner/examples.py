@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from pathlib import Path
 from random import Random
 
+from mirage.plans import Plan
 from mirage.query import config
 from mirage.query.config import NO_PLAN, UNPLANNED, Tag
 from mirage.query.function_words import ARTICLES
@@ -15,10 +17,10 @@ from mirage.query.grammar import Grammar
 from mirage.query.query import Kind
 from mirage.query.words import MAX_WORDS, Word, recognise
 from mirage.training.planner import written
-from mirage.training.planner.composed import is_held_out
+from mirage.training.planner.composed import P, Q, R, S, is_held_out
 from mirage.training.planner.forms import FORMS, ROLES, Form, adjusted
 from mirage.training.planner.lexicon import Lexicon
-from mirage.training.planner.mmred_plans import PERSON, ROOM, VOCABULARY
+from mirage.training.planner.mmred_plans import PERSON, ROOM, VOCABULARY, gold_plan
 from mirage.training.planner.templates import WORDINGS, Templates
 from mirage.training.planner.varying import Variations
 
@@ -52,9 +54,18 @@ class Example:
 class Examples:
     """``examples[n]`` depends on the seed and ``n`` alone, whatever the number of workers."""
 
-    def __init__(self, wordnet: Path, length: int, seed: int = 0, coco: Path | None = None, house: float = 0) -> None:
+    def __init__(
+        self,
+        wordnet: Path,
+        length: int,
+        seed: int = 0,
+        coco: Path | None = None,
+        house: float = 0,
+        leave_out: Sequence[str] = (),
+    ) -> None:
         """``house`` is the share of questions about people in rooms, beyond the few that there always are."""
         self._length, self._seed, self._house = length, seed, house
+        self._left_out = {shape for task in leave_out for shape in _shapes(task)}
         text = re.sub(r"(?m)^ *# .*|^\w+:|<.*?>|\{.*?\}", " ", "\n".join(map(_read, WORDINGS.glob("*.txt"))))
         self.lexicon = Lexicon(wordnet, set(re.findall("[a-z]+", text)))
         self.templates = Templates(self.lexicon.sources() | {"name": _name, "room": _room})
@@ -88,6 +99,8 @@ class Examples:
         name, form = random.choices(list(FORMS.items()), cum_weights=totals)[0]
         while is_held_out(name, (wording := self.templates.expand(name, random)).flags) and form.in_house:
             pass
+        if self._left_out and form.plan and _shape(form.plan(wording.flags)) in self._left_out:
+            return self._by_rule(totals, random)
         labelled = _typed(self._with_chatter(wording.words, form, random), random)
         return label(form, labelled, wording.flags, declared=random.random() < (0.93 if form.in_house else 0.15))
 
@@ -147,6 +160,17 @@ def label(form: Form, labelled: Labelled, flags: set[str], *, declared: bool) ->
         ]
     tags = [_TAGS.get(role or "", Tag.NONE) for role in roles]
     return Example(words, config.FORMS.index((form.kind, form.granted)), tags, steps)
+
+
+def _shapes(task: str) -> set[tuple[str, ...]]:
+    """Those of an MMReD task's plans. A composed question may have one of them too."""
+    return {
+        _shape(gold_plan(task, person=P, other_person=Q, room=R, other_room=S, most=most)) for most in (True, False)
+    }
+
+
+def _shape(plan: Plan | None) -> tuple[str, ...]:
+    return tuple(token.kind for token in GRAMMAR.tokens(plan)) if plan else ()
 
 
 def _typed(words: Labelled, random: Random) -> Labelled:

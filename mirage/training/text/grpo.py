@@ -9,7 +9,7 @@ import transformers
 from mirage.errors import InputError, MissingExtraError, needs_extra
 from mirage.training.text.adapter import AdapterSettings, check_unused, load_with_adapter, save_adapter
 from mirage.training.text.data import Questions, messages
-from mmred_env.rewards import correctness_reward, format_reward
+from mmred_env.rewards import answer_reward, correctness_reward, format_reward
 
 
 def train_grpo(
@@ -18,6 +18,7 @@ def train_grpo(
     trainer: dict[str, Any],
     questions: Questions | None = None,
     lora: AdapterSettings | None = None,
+    reasoning: bool = True,
 ) -> list[dict[str, float]]:
     """Train a LoRA adapter for rewards of format and correctness, and return the logged metrics.
 
@@ -25,6 +26,7 @@ def train_grpo(
         name: the folder or Hub id of a causal language model with a chat template.
         out: the folder for the adapter, which `mirage eval mmred --adapter` loads.
         trainer: fields of TRL's GRPOConfig.
+        reasoning: whether to ask for it. A model that never hits on its layout earns nothing, and so learns nothing.
     """
     try:
         import datasets
@@ -38,7 +40,7 @@ def train_grpo(
         raise InputError(f"TRL refuses the settings under `trainer`: {error}") from error
     check_unused(folder)
     rows = [
-        {"prompt": messages(sample, reasoning=True), "atype": sample.atype, "answer": str(sample.answer)}
+        {"prompt": messages(sample, reasoning=reasoning), "atype": sample.atype, "answer": str(sample.answer)}
         for sample in (questions or Questions()).load()
     ]
     transformers.set_seed(config.seed)  # before the adapter is drawn
@@ -48,7 +50,7 @@ def train_grpo(
         raise InputError(f"{name} has no chat template. GRPO needs an instruction-tuned or reasoning model.")
     tokenizer.padding_side = "left"
     run = trl.GRPOTrainer(
-        model, _rewards(tokenizer), config, datasets.Dataset.from_list(rows), processing_class=tokenizer
+        model, _rewards(tokenizer, reasoning), config, datasets.Dataset.from_list(rows), processing_class=tokenizer
     )
     run.train(resume_from_checkpoint=config.resume_from_checkpoint)
     if hasattr(run.optimizer, "eval"):
@@ -58,11 +60,12 @@ def train_grpo(
     return run.state.log_history
 
 
-def _rewards(tokenizer: Any) -> list[Any]:
+def _rewards(tokenizer: Any, reasoning: bool) -> list[Any]:
     """TRL logs each under its function's name. They decode for themselves, as TRL may take the <think> tags out."""
 
     def layout(completion_ids: list[list[int]], atype: list[str], **_: Any) -> list[float]:
-        return list(map(format_reward, tokenizer.batch_decode(completion_ids, skip_special_tokens=True), atype))
+        replies = tokenizer.batch_decode(completion_ids, skip_special_tokens=True)
+        return list(map(format_reward if reasoning else answer_reward, replies, atype))
 
     def correctness(completion_ids: list[list[int]], atype: list[str], answer: list[str], **_: Any) -> list[float]:
         replies = tokenizer.batch_decode(completion_ids, skip_special_tokens=True)
