@@ -48,16 +48,12 @@ def query(sample: mmred_env.Sample, files: Files, noise: float) -> Query:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument(
-        "--work", type=Path, required=True, help="where the pictures, their index and the runs are kept"
-    )
-    parser.add_argument("--planner", help="in place of the model's own")
-    parser.add_argument("--per-task", type=int, default=10, help="of the longer questions, and of those with noise")
+    parser.add_argument("--work", type=Path, required=True, help="keeps the pictures, their index and the runs")
+    parser.add_argument("--planner", help="in place of the model's own. It gets only some of the published questions")
+    parser.add_argument("--per-task", type=int, default=10, help="of those, the longer ones, and the ones with noise")
     args = parser.parse_args()
-    files, model = (
-        draw_states(args.work / "states"),
-        MirageModel.from_pretrained("mirage-small-mmred", planner=args.planner),
-    )
+    files = draw_states(args.work / "states")
+    model = MirageModel.from_pretrained("mirage-small-mmred", planner=args.planner)
     name = "mirage-small-mmred" + (f" + {Path(args.planner).name}" if args.planner else "")
     solver = MirageSolver(model, (args.work / "index").absolute(), {"strategy": "scan"})
 
@@ -74,9 +70,10 @@ def main() -> None:
         run_samples(args.work / "runs" / f"{called} {title}", header, asked, lambda: solver, files=files.values())
 
     published = mmred_env.published_test_set()
-    run("published", published)
-    run("longer", mmred_env.generate(LONGER, args.per_task, wording=1))
-    run("published", published, NOISE, args.per_task)
+    run("published", published, per_task=args.per_task if args.planner else None)
+    if not args.planner:
+        run("longer", mmred_env.generate(LONGER, args.per_task, wording=1))
+        run("published", published, NOISE, args.per_task)
 
 
 if __name__ == "__main__":

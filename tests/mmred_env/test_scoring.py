@@ -2,7 +2,7 @@ import pytest
 
 from mmred_env import TASKS, parse_answer
 from mmred_env.prompts import reply_for
-from mmred_env.rewards import correctness_reward, format_reward
+from mmred_env.rewards import answer_reward, correctness_reward, format_reward
 
 REPLIES = {
     "person": [
@@ -106,3 +106,8 @@ def test_reasoning_that_was_cut_short_gives_no_answer():
 )
 def test_rewards(reply, form, correctness):
     assert (format_reward(reply, "number"), correctness_reward(reply, "number", 12)) == (form, correctness)
+
+
+def test_without_reasoning_any_marked_answer_of_the_right_type_earns_the_layouts_share():
+    replies = ['{"answer": 3}', '{"answer": "Mary"}', "Perhaps 3", ""]
+    assert [answer_reward(reply, "number") for reply in replies] == [1, 0, 0, 0]

@@ -92,3 +92,13 @@ def test_the_recipe_trains_only_our_tensors_and_exports_them(wordnet, tmp_path):
     assert {name for name in after if not torch.equal(before[name], after[name])} == set(module.network.own_tensors())
     torch.testing.assert_close(exported.network.state_dict(), after, atol=1e-3, rtol=1e-3)
     assert [exported.spelling.mend(word) for word in ("goosse", "gesee", "diary")] == ["goose", "geese", "diary"]
+
+
+def test_a_task_that_is_left_out_comes_in_no_wording(wordnet):
+    def plans(**settings):
+        examples = Examples(wordnet, 600, house=1, **settings)
+        return Counter(" ".join(kind for kind, _ in example.plan) for example in examples)
+
+    steps_in_room = "count person in the room <person> <room>"  # which composed questions ask too
+    assert plans()[steps_in_room] > 5
+    assert steps_in_room not in plans(leave_out=["steps_in_room"])

@@ -93,9 +93,11 @@ def test_batches_have_one_length_and_validation_is_held_out():
     assert len({sample.qid for batch in train + held_out for sample in batch}) == 24
 
 
-def test_grpo_raises_the_reward(tmp_path):
+@pytest.mark.parametrize("reasoning", [True, False])
+def test_grpo_raises_the_reward(tmp_path, reasoning):
     sample = mmred_env.published_test_set([1], ["rooms_visited"])[0]  # one step, so the answer is 1
-    replies = [f'So.</think><answer>{{"answer":{number}}}</answer>' for number in (1, 2)]
+    layout = "So.</think><answer>{}</answer>" if reasoning else "{}"
+    replies = [layout.format(f'{{"answer":{number}}}') for number in (1, 2)]
     mmred_env.save([sample], tmp_path / "set.jsonl")
     trainer = yaml.safe_load((RECIPES / "grpo.yaml").read_text())["trainer"]
     trainer |= {
@@ -107,7 +109,8 @@ def test_grpo_raises_the_reward(tmp_path):
     }
     trainer |= {"per_device_train_batch_size": 12, "gradient_accumulation_steps": 1, "bf16": False, "use_cpu": True}
     name = save_model(tmp_path / "base", "llama", [*replies, "Well", "Perhaps"])
-    log = train_grpo(name, str(tmp_path / "out"), trainer, Questions(lengths=[1], path=str(tmp_path / "set.jsonl")))
+    questions = Questions(lengths=[1], path=str(tmp_path / "set.jsonl"))
+    log = train_grpo(name, str(tmp_path / "out"), trainer, questions, reasoning=reasoning)
     for reward, best in [("layout", 1), ("correctness", 2)]:
         curve = [entry[f"rewards/{reward}/mean"] for entry in log if "reward" in entry]
         assert curve[0] < 0.6 * best < 0.8 * best < fmean(curve[-3:])
