@@ -34,6 +34,8 @@ def train_grpo(
     except ImportError as error:
         raise MissingExtraError(needs_extra("GRPO", "grpo")) from error
     folder = Path(out).expanduser()
+    # The command line reads "no" as false, even in quotes.
+    trainer = trainer | {key: "no" for key, value in trainer.items() if key.endswith("_strategy") and value is False}
     try:
         config = trl.GRPOConfig(**{"output_dir": str(folder), "report_to": "none", **trainer})
     except (TypeError, ValueError) as error:

@@ -106,6 +106,7 @@ def test_grpo_raises_the_reward(tmp_path, reasoning):
         "warmup_steps": 1,
         "max_completion_length": 1,
         "logging_steps": 1,
+        "save_strategy": False,  # as the command line reads "no"
     }
     trainer |= {"per_device_train_batch_size": 12, "gradient_accumulation_steps": 1, "bf16": False, "use_cpu": True}
     name = save_model(tmp_path / "base", "llama", [*replies, "Well", "Perhaps"])
