@@ -32,6 +32,10 @@ class Draft:
     read_as: str = ""
 
     def hedge(self, words: str, *, in_text: bool) -> None:
+        """They are said once, however many reasons there are."""
+        if self.text.endswith(words):
+            return
+        self.notes = [note for note in self.notes if note != words]
         if in_text:
             self.text = hedged(self.text, words)
         else:

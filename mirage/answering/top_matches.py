@@ -14,7 +14,7 @@ from mirage.answering.executor.beliefs import Shortlist
 from mirage.answering.executor.execute import covering, whether_visible
 from mirage.answering.executor.finding import UNSURE_BELOW
 from mirage.answering.executor.logits import logit, sigmoid
-from mirage.answering.hedges import DIFFER, agreeing
+from mirage.answering.hedges import DIFFER, UNSURE, agreeing
 from mirage.answering.request import Request
 from mirage.config import MirageConfig
 from mirage.plans.language import Any, Shows
@@ -54,7 +54,7 @@ class TopMatches:
             confidence = max(presence, 1 - presence)
             cited = kept[: self._limit if present else int(confidence < UNSURE_BELOW)]
             return self._draft(request.say("Yes" if present else "No"), cited, confidence=confidence)
-        if not present and granted and request.abstain:
+        if granted and request.abstain and presence <= 1 - UNSURE_BELOW:
             if self._logits.max() > 0 and presence > _DOUBTFUL:
                 self._collection.notes.append(
                     "There is a doubtful match. --no-abstain (abstain=False) answers from it."
@@ -62,18 +62,10 @@ class TopMatches:
             return self._draft(NOTHING_FOUND.format(subject), [], found=False)
         if not present and not granted and request.kind is Kind.COUNT and not request.choices:
             return self._draft("0", [])
-        if dated := self._when(kept, presence):
-            return dated
-        if request.asks_if_seen and (self._compressed or request.wants_scan):
-            return self._seen_in(subject, presence)
-        limit, presence = self._limit, presence if granted else 1.0
-        if request.kind is Kind.COUNT and len(kept) > 1:  # several photos may show the same things, so no total
-            self._collection.notes.append("Other images match too. This count is for the best match alone.")
-            limit = 1
-        # The compressed reader is taught with several images at once, as in the paper.
-        return (
-            self._read_together(kept[:limit], presence) if self._compressed else self._read_each(kept, limit, presence)
-        )
+        draft = self._about(subject, kept, presence)
+        if granted and request.abstain and presence < UNSURE_BELOW:
+            draft.hedge(UNSURE, in_text=not present and not request.choices)
+        return draft
 
     def by_threshold(self) -> Draft:
         """The paper's rule. If any image scores a half, the best ``k`` are read. If none does, the best one."""
@@ -109,6 +101,21 @@ class TopMatches:
         best, *rest = index.distinct(ranked(revised, wanted + index.repeats))[:wanted]
         floor = max(0.0, revised[best] - self._config.keep_margin)
         return presence, [best, *(row for row in rest if revised[row] >= floor)]
+
+    def _about(self, subject: str, kept: list[int], presence: float) -> Draft:
+        request = self._request
+        if dated := self._when(kept, presence):
+            return dated
+        if request.asks_if_seen and (self._compressed or request.wants_scan):
+            return self._seen_in(subject, presence)
+        limit, presence = self._limit, presence if request.query.takes_for_granted else 1.0
+        if request.kind is Kind.COUNT and len(kept) > 1:  # several photos may show the same things, so no total
+            self._collection.notes.append("Other images match too. This count is for the best match alone.")
+            limit = 1
+        # The compressed reader is taught with several images at once, as in the paper.
+        return (
+            self._read_together(kept[:limit], presence) if self._compressed else self._read_each(kept, limit, presence)
+        )
 
     def _seen_in(self, subject: str, presence: float) -> Draft:
         """The best match is often not the image that is meant, so each candidate counts by its probability of that."""

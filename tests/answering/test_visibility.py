@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import torch
 
+from mirage.answering.executor.needles import Needles
 from mirage.answering.hedges import UNSURE, bare
 from mirage.config.calibration import Blend, Verdict
 from mirage.readers.llama import CompressedReader
@@ -106,6 +107,26 @@ def test_near_even_odds_it_says_so_and_shows_the_best_candidate(ask, model, dog,
     assert answer.confidence == pytest.approx(1 / (1 + math.exp(-abs(dog))), abs=1e-3)
     chosen = ask([dog], "Is there a dog?", [picture(0)], reader="compressed", choices=["yes", "no"])
     assert (chosen.text, UNSURE in chosen.notes) == ("yes" if dog > 0 else "no", UNSURE in text)
+
+
+@pytest.mark.parametrize("strategy", ["retrieve", "scan"])
+def test_faint_matches_that_add_up_are_no_yes_since_none_could_be_shown(ask, model, strategy):
+    configure(model, verdict=Verdict(glance=Blend()), scan=replace(model.config.scan, background=0))
+    spread, gathered = [-3 + math.log(5)] * 12 + [-20] * 28, [-3 + math.log(200)] + [-20] * 39
+    for logits in (spread, gathered):  # either way, a dog is more likely than not
+        assert 0.1 < Needles(np.add(logits, 3), model.config.scan).evidence < 1.5
+    no, yes = (ask(one, "Is there a dog?", [picture(0)] * 40, strategy=strategy) for one in (spread, gathered))
+    assert (no.text, no.confidence, cited(no)) == (f"No. {UNSURE}", 0.5, [0])
+    assert (bare(yes.text), cited(yes)) == ("Yes.", [0])
+
+
+@pytest.mark.parametrize("question", [OPEN, "Is the dog asleep?"])
+def test_a_subject_at_near_even_odds_is_read_with_a_warning(ask, model, question):
+    configure(model, verdict=Verdict(look=Blend()), scan=replace(model.config.scan, background=0, granted=0.5))
+    answers = [ask([best, -20], question, [picture(0)] * 2) for best in (-4, -2.1, -1.4, 4)]
+    assert [(one.found, cited(one)) for one in answers] == [(False, []), (False, [0]), (True, [0]), (True, [0])]
+    assert [f"{one.text} {one.notes}".count(UNSURE) for one in answers[:3]] == [0, 1, 1]
+    assert answers[1].text.endswith(UNSURE)
 
 
 def test_the_same_match_means_less_among_more_images(ask, model):

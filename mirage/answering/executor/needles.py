@@ -45,6 +45,12 @@ class Needles:
         each = (weight * (sure + (1 - sure) * other) for weight, sure, other in self._by_rate())
         return sum(each, np.zeros(()))[self._places]
 
+    def among(self, rows: np.ndarray) -> float:
+        """The probability that one of these images fits."""
+        places = np.arange(len(self._ratios))[self._places][rows]
+        missed = (w * (1 - sure[places].sum()) * (1 - other[places]).prod() for w, sure, other in self._by_rate())
+        return 1 - float(sum(missed))
+
     def first(self) -> np.ndarray:
         """[images]: that it is the first to fit."""
         total = np.zeros(self._size)

@@ -99,6 +99,7 @@ def test_presence_and_each_images_chance(seed):
     total = sum(weight for _, weight in every)
     assert math.exp(needles.evidence) == pytest.approx(total)
     assert needles.probs() == pytest.approx(sum(np.array(world) * weight for world, weight in every) / total)
+    assert needles.among(np.array([0, 1])) == pytest.approx(sum(w for world, w in every if any(world[:2])) / total)
     assert needles.first() == pytest.approx(sum(np.eye(6)[world.index(True)] * w for world, w in every) / total)
 
 
