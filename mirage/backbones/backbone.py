@@ -67,6 +67,9 @@ class Backbone(Protocol):
     def score(self, tokens: torch.Tensor, embedded: Sequence[torch.Tensor]) -> torch.Tensor:
         """Logits of relevance, [images, phrases]. No image affects another's."""
 
+    def score_crops(self, features: torch.Tensor, embedded: Sequence[torch.Tensor]) -> torch.Tensor:
+        """The same, from the features of crops around where ``locate`` says."""
+
     def probes(self, embedded: Sequence[torch.Tensor]) -> list[Probe]:
         """One for each phrase, or none if scores are no such products."""
 

@@ -43,6 +43,7 @@ class BackboneModule(nn.Module, ABC):
     def __init__(self, config: MirageConfig, encoder: VisionTower, name: str) -> None:
         super().__init__()
         self.config, self.name, self.encoder = config, name, encoder
+        self.crop_scorer: nn.Module | None = None
         self.llm: LanguageModel | None = None
         self.quantize: str | None = None
         self.stored_lora: dict[str, torch.Tensor] | None = None  # waits here until Llama is loaded
@@ -103,6 +104,9 @@ class BackboneModule(nn.Module, ABC):
     def pool(self, tokens: torch.Tensor) -> torch.Tensor:
         return tokens.mean(dim=0)
 
+    def score_crops(self, features: torch.Tensor, embedded: Sequence[torch.Tensor]) -> torch.Tensor:
+        raise NotImplementedError("A backbone that locates nothing is given no crops.")
+
     def probes(self, embedded: Sequence[torch.Tensor]) -> list[Probe]:
         return []
 
@@ -148,7 +152,8 @@ class BackboneModule(nn.Module, ABC):
             self.name = self.name.removesuffix(_TUNED) + _TUNED
         if scores or projection:
             calibrated, trained = self.config.calibrated and not scores, self.config.compressed_trained or projection
-            self.configure(replace(self.config, calibrated=calibrated, compressed_trained=trained))
+            crops = self.config.crop_scorer and not scores  # it would overrule whatever the retriever has learnt
+            self.configure(replace(self.config, calibrated=calibrated, compressed_trained=trained, crop_scorer=crops))
 
     def finish_loading(self, device: torch.device, dtype: torch.dtype, quantize: str | None) -> None:
         self.quantize = quantize
@@ -158,10 +163,11 @@ class BackboneModule(nn.Module, ABC):
 
     def own_tensors(self, *, with_head: bool = False) -> dict[str, torch.Tensor]:
         """What a checkpoint stores, LoRA apart. The Q-Former's head is left out while it is still the encoder's."""
-        parts = ("qformer", "retriever", *(["projector"] if self.llama_reads_tokens else []))
+        parts = ["qformer", "retriever", *["projector"] * self.llama_reads_tokens]
+        parts += ["crop_scorer"] * self.config.crop_scorer
         state = chain.from_iterable(self.get_submodule(part).state_dict(prefix=f"{part}.").items() for part in parts)
         with_head = with_head or self._head.differs(self.named_parameters())
-        return {name: tensor for name, tensor in state if with_head or not name.startswith(_HEAD)}
+        return {name: tensor for name, tensor in state if _HEAD not in name or (with_head and name.startswith(_HEAD))}
 
     def remember_head(self) -> None:
         self._head = Snapshot(pair for pair in self.named_parameters() if pair[0].startswith(_HEAD))

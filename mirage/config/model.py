@@ -19,7 +19,7 @@ _UNUSED = {
     "small": ("presence", "paper"),
     "paper": (
         *("presence", "grids", "always_compressed", "description_penalty", "verdict", "scan", "vocabulary"),
-        *("keep_margin", "detail_tiles", "lexicon"),
+        *("keep_margin", "detail_tiles", "lexicon", "crop_scorer"),
     ),
 }
 
@@ -100,6 +100,8 @@ class MirageConfig:
     """Whether the scores and the weights below were fitted for this encoder."""
     compressed_trained: bool = False
     """Whether Llama has been taught to read the 32 tokens. Until then the projector is random, and is not saved."""
+    crop_scorer: bool = False
+    """Whether crops have a trained scorer of their own. Without one, they are scored as any image is."""
     always_compressed: bool = False
     """Whether ``reader="auto"`` means the 32 tokens for every question, and not only for whether a thing is there."""
     presence: dict | None = None
@@ -124,6 +126,8 @@ class MirageConfig:
             check_positive(name, getattr(self, name))
         for grid in self.grids:
             check_positive("each of grids", grid)
+        if self.crop_scorer and (self.architecture, self.compressor) != ("small", "qformer"):
+            raise InputError("Only the default architecture's Q-Former can have a crop_scorer. Set it to false.")
         if len(self.grids) < 2 or self.grids[0] != 1:
             raise InputError(f"grids must begin with 1, the encoder's own vector, and then go on, unlike {self.grids}.")
 

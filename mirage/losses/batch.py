@@ -29,6 +29,8 @@ class Sample:
     """Of the first picture. Used if there are no turns."""
     shown: tuple[int, ...] | None = None
     """The pictures that Llama reads, in order. By default, the relevant ones."""
+    boxes: tuple[tuple[int, tuple[float, float, float, float]], ...] | None = None
+    """Of the first picture: each thing's query, and its left, top, right and bottom in shares of the picture."""
 
 
 @dataclass

@@ -7,7 +7,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
-import torch
 from PIL import Image
 
 from mirage.backbones.backbone import Backbone
@@ -15,17 +14,14 @@ from mirage.config.calibration import Blend
 from mirage.index.view import Index
 
 _SIDE = 0.42  # of each of the image's. A wider crop tells less, and a second one adds little
-_WHOLE_SHARE = 0.35  # the thing should now fill the view, so the encoder's own vector has a say beside the best token
 
 
 def crop_logit(backbone: Backbone, image: Image.Image, centre: tuple[float, float], phrase: str) -> float:
-    """The retriever's logit for the crop around ``centre``, which is in shares of the width and the height."""
+    """The logit for the crop around ``centre``, which is in shares of the width and the height."""
     left, top = (min(max(at - _SIDE / 2, 0), 1 - _SIDE) * size for at, size in zip(centre, image.size, strict=True))
     right, bottom = math.ceil(left + _SIDE * image.width), math.ceil(top + _SIDE * image.height)
     pixels = backbone.encoder.preprocessing.resize(image.crop((int(left), int(top), right, bottom)))
-    tokens, embedded = backbone.compress(backbone.features(pixels[None])), backbone.embed([phrase])
-    whole = backbone.pool(tokens[0])[None, None]
-    return float(torch.lerp(backbone.score(tokens, embedded), backbone.score(whole, embedded), _WHOLE_SHARE))
+    return float(backbone.score_crops(backbone.features(pixels[None]), backbone.embed([phrase])))
 
 
 @dataclass

@@ -34,25 +34,25 @@ class Grounding:
 
 
 class Anchor:
-    """Holds the Q-Former and retriever as they were. Not a module, so that it is neither trained, sharded nor saved."""
+    """Holds the ``qformer`` and ``retriever`` of ``owner`` as they were.
 
-    def __init__(self, backbone: Any, settings: Grounding) -> None:
-        if not isinstance(backbone.qformer, QFormer):
+    Not a module, so that it is neither trained, sharded nor saved.
+    """
+
+    def __init__(self, owner: Any, encoder: Any, settings: Grounding) -> None:
+        if not isinstance(owner.qformer, QFormer):
             raise InputError("`grounding` needs the default architecture's Q-Former. Set it to null.")
-        self._backbone, self._settings = backbone, settings
-        self._qformer, self._retriever = (
-            copy.deepcopy(backbone.qformer).eval(),
-            copy.deepcopy(backbone.retriever).eval(),
-        )
+        self._owner, self._encoder, self._settings = owner, encoder, settings
+        self._qformer, self._retriever = copy.deepcopy(owner.qformer).eval(), copy.deepcopy(owner.retriever).eval()
         self._words = [word for file in settings.words for word in read_words(file)]
         self._captions = [caption for file in settings.captions for caption in read_words(file)]
 
     def losses(self, features: torch.Tensor, tokens: torch.Tensor, step: int) -> dict[str, torch.Tensor]:
         """Weighted means. Every name is there at every step."""
-        settings, retriever, draw = self._settings, self._backbone.retriever, random.Random(step)
+        settings, retriever, draw = self._settings, self._owner.retriever, random.Random(step)
         losses = dict.fromkeys(("words", "word_rates", "captions"), tokens.new_zeros(()))
         if self._words:
-            words = self._backbone.encoder.embed_text(draw.choices(self._words, k=_TEXTS_PER_STEP))
+            words = self._encoder.embed_text(draw.choices(self._words, k=_TEXTS_PER_STEP))
             some = math.ceil(settings.keep_share * len(tokens))
             with torch.no_grad():
                 before = self._retriever(self._qformer(features[:some]), words)  # [images, words]
@@ -61,7 +61,7 @@ class Anchor:
             rates = retriever.base_rate(words).expand_as(before)
             losses["word_rates"] = nn.functional.binary_cross_entropy_with_logits(rates, before.sigmoid())
         if self._captions:
-            captions = self._backbone.encoder.embed_text(draw.choices(self._captions, k=_TEXTS_PER_STEP))
+            captions = self._encoder.embed_text(draw.choices(self._captions, k=_TEXTS_PER_STEP))
             # Only how the images compare counts, since the two scores have different zeros.
             plain = self._retriever.scale.detach() * (tokens[:, 0].detach() @ captions.T).float()
             gap = retriever(tokens, captions) - plain  # [images, captions]

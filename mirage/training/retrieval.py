@@ -40,7 +40,7 @@ class RetrieverWarmUp(Stage):
 
     def prepare_retrieval(self) -> None:
         if self._grounding is not None:
-            self._anchor = Anchor(self.backbone, self._grounding)
+            self._anchor = Anchor(self.backbone, self.backbone.encoder, self._grounding)
 
     def losses(self, batch: Batch) -> dict[str, torch.Tensor]:
         if not any(sample.queries for sample in batch.samples) and not any(sample.turns for sample in batch.samples):

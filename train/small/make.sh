@@ -13,4 +13,7 @@ for stage in 1-retrieve 2-words 3-cotrain; do
 done
 mirage calibrate --coco coco --part 0/3 --model runs/small/3-cotrain --out runs/small/calibrated
 python -m train.small.lexicon --coco coco --model runs/small/calibrated --out runs/small/lexicon
-mirage train --config train/small/4-read.yaml
+for stage in 4-read 5-rerank; do
+    mirage train --config "train/small/$stage.yaml"
+done
+mirage calibrate --coco coco --part 0/3 --model runs/small/5-rerank --out runs/small/model --crops 1500

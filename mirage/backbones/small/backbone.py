@@ -13,6 +13,7 @@ from mirage.backbones.backbone import Probe
 from mirage.backbones.base import BackboneModule
 from mirage.backbones.llm.files import load_language_model
 from mirage.backbones.llm.language_model import LanguageModel
+from mirage.backbones.small.crop_scorer import CropScorer
 from mirage.backbones.small.projector import Projector
 from mirage.backbones.small.qformer import QFormer
 from mirage.backbones.small.retriever import Retriever
@@ -22,6 +23,7 @@ from mirage.config import MirageConfig
 
 _DESCRIPTION = 0.5  # the wholeness from which a phrase is about a scene, and no one place in it
 _FOCUS = 0.7
+_WHOLE_SHARE = 0.35  # a thing should fill its crop, so the encoder's own vector has a say beside the best token
 
 
 class SmallBackbone(BackboneModule):
@@ -40,6 +42,7 @@ class SmallBackbone(BackboneModule):
         self.retriever = Retriever(self.token_width)
         self.projector = Projector(config, self.tokens_per_image, self.token_width)
         self.remember_head()
+        self._add_crop_scorer(config)
 
     @classmethod
     def load_encoder(cls, name: str) -> Encoder:
@@ -62,7 +65,17 @@ class SmallBackbone(BackboneModule):
     def configure(self, config: MirageConfig) -> None:
         if config.lexicon is None:
             self.projector.lexicon = None
+        self._add_crop_scorer(config)
         super().configure(config)
+
+    def _add_crop_scorer(self, config: MirageConfig) -> None:
+        """One that is switched off stays in place, so that the model's state dict keeps its keys."""
+        if config.crop_scorer and self.crop_scorer is None and isinstance(self.qformer, QFormer):
+            self.crop_scorer = CropScorer(self.encoder, config.grids[-1], self.qformer, self.retriever)
+
+    @property
+    def has_grid(self) -> bool:
+        return self.config.compressor == "qformer" and self.config.grids[-1] > 1
 
     @property
     def queries(self) -> int:
@@ -82,6 +95,13 @@ class SmallBackbone(BackboneModule):
         text = torch.stack(list(embedded))
         return self.retriever(tokens, text) - self._penalty(text)
 
+    def score_crops(self, features: torch.Tensor, embedded: Sequence[torch.Tensor]) -> torch.Tensor:
+        text = torch.stack(list(embedded))
+        if self.config.crop_scorer and self.crop_scorer is not None:
+            return self.crop_scorer(features, text) - self._penalty(text)
+        tokens = self.compress(features)
+        return self.score(tokens, embedded).lerp(self.score(tokens[:, :1], embedded), _WHOLE_SHARE)
+
     def probes(self, embedded: Sequence[torch.Tensor]) -> list[Probe]:
         text = torch.stack(list(embedded))
         return list(map(Probe, self.retriever.directions(text), self.retriever.wholeness(text).tolist()))
@@ -96,7 +116,7 @@ class SmallBackbone(BackboneModule):
     def locate(self, tokens: torch.Tensor, embedded: torch.Tensor) -> tuple[float, float] | None:
         """The centre of the last grid's best cell, drawn toward those of its neighbours that match too."""
         cells, text = self.config.grids[-1], embedded[None]
-        if self.config.compressor != "qformer" or cells == 1 or self.retriever.wholeness(text) > _DESCRIPTION:
+        if not self.has_grid or self.retriever.wholeness(text) > _DESCRIPTION:
             return None
         logits = (self.retriever.matches(tokens[None, -(cells**2) :], text) * self.retriever.scale).flatten().cpu()
         places = torch.cartesian_prod(torch.arange(cells), torch.arange(cells))  # [cells², row and column]

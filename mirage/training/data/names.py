@@ -5,6 +5,7 @@ from __future__ import annotations
 import random
 import re
 from collections.abc import Collection, Sequence
+from functools import lru_cache
 from pathlib import Path
 
 import yaml
@@ -33,10 +34,22 @@ class Names:
             raise InputError(f"{unknown[0]!r} is to be left out, but the annotations have no such class.")
         self.members = {name: members for name, members in self.members.items() if members.isdisjoint(classes)}
 
+    def columns(self, name: str) -> list[int]:
+        """The places, in ``members``, of a class and of its groups."""
+        return [column for column, members in enumerate(self.members.values()) if name in members]
+
     def word(self, name: str, draw: random.Random) -> str:
         if draw.random() < 0.35:
             name = draw.choice(self._others.get(name, [name]))
         return plural(name) if draw.random() < 0.2 else name
+
+
+@lru_cache(maxsize=1)
+def wordings(names: Names, seed: int) -> tuple[str, ...]:
+    """One wording of every class, for a whole batch, which can then be scored in one product."""
+    draw = random.Random(seed)
+    words = (names.word(name, draw) for name in names.members)
+    return tuple(with_article(word) if draw.random() < 0.15 else word for word in words)
 
 
 def read_words(file: Path) -> list[str]:

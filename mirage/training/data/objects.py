@@ -6,7 +6,6 @@ import random
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +16,7 @@ from mirage.formats.captions import read_captions
 from mirage.losses.batch import UNKNOWN, Sample
 from mirage.media.decode import ImageInput
 from mirage.training.data.loading import StageData
-from mirage.training.data.names import Names, read_words, with_article
+from mirage.training.data.names import Names, read_words, wordings
 from mirage.training.data.questions import Questions
 from mirage.training.data.samples import Corpus, file_keys
 from mirage.training.data.views import Photo, View, read_photos
@@ -33,6 +32,10 @@ class PhotoSet:
     """Use only the first so many, by file name."""
     said: list[Path] = field(default_factory=list)
     """JSON Lines, each an ``image_id`` with its ``captions``, or with a person's ``question`` and its ``answers``."""
+
+    def read(self) -> tuple[list[Photo], list[str]]:
+        photos, classes = read_photos(self.annotations, self.images, id_multiple=self.id_multiple, said=self.said)
+        return photos[: self.limit], classes
 
 
 class ObjectData(StageData):
@@ -68,7 +71,7 @@ class ObjectData(StageData):
         self._names, self._captions, self._words, self._leave_out = names, captions or [], words, leave_out or []
 
     def corpora(self) -> tuple[Corpus, Corpus | None]:
-        photos, classes = _read(self._train)
+        photos, classes = self._train.read()
         names = Names(classes, self._names)
         names.leave_out(self._leave_out)
         captions = defaultdict(list)
@@ -80,23 +83,13 @@ class ObjectData(StageData):
         training = Objects(photos, names, self._views, Questions(photos, names, self._questions, nouns, self._scenes))
         if self._held_out is None:
             return training, None
-        photos, _ = _read(self._held_out)
+        photos, _ = self._held_out.read()
         return training, Objects(photos, names, 1, Questions(photos, names, self._questions))
-
-
-def _read(photos: PhotoSet) -> tuple[list[Photo], list[str]]:
-    found, classes = read_photos(photos.annotations, photos.images, id_multiple=photos.id_multiple, said=photos.said)
-    return found[: photos.limit], classes
 
 
 class Objects(Corpus):
     def __init__(self, photos: Sequence[Photo], names: Names, views: int, questions: Questions) -> None:
         self._photos, self._names, self._views, self._questions = photos, names, views, questions
-        self._columns = {name: column for column, name in enumerate(names.members)}
-        self._columns_of = defaultdict(list)  # a class's own, and its groups'
-        for name, members in names.members.items():
-            for member in members:
-                self._columns_of[member].append(self._columns[name])
 
     def __len__(self) -> int:
         return len(self._photos) * self._views
@@ -106,13 +99,13 @@ class Objects(Corpus):
         turns, distractors = self._questions.about(view, draw, batch_seed)
         pictures = (number, *distractors)
         views = [view, *map(self._view, distractors)]
-        labels = torch.zeros(len(views), len(self._columns), dtype=torch.int8)
+        labels = torch.zeros(len(views), len(self._names.members), dtype=torch.int8)
         for row, one in enumerate(views):
             for label, classes in ((UNKNOWN, one.doubtful), (1, one.shown)):
-                labels[row, [column for name in classes for column in self._columns_of[name]]] = label
+                labels[row, [column for name in classes for column in self._names.columns(name)]] = label
         return Sample(
             pictures=pictures,
-            queries=_queries(self._names, batch_seed),
+            queries=wordings(self._names, batch_seed),
             labels=labels,
             relevant=(True,) * len(pictures),
             turns=turns,
@@ -130,11 +123,3 @@ class Objects(Corpus):
     def _view(self, number: int) -> View:
         view, photo = divmod(number, len(self._photos))
         return View(self._photos, photo, view)
-
-
-@lru_cache(maxsize=1)
-def _queries(names: Names, seed: int) -> tuple[str, ...]:
-    """One wording of every class, for a whole batch, which can then be scored in one product."""
-    draw = random.Random(seed)
-    words = (names.word(name, draw) for name in names.members)
-    return tuple(with_article(word) if draw.random() < 0.15 else word for word in words)

@@ -14,11 +14,11 @@ from mirage.formats.files import as_text, check_folder, located, read_json, read
 from mirage.media.decode import read_image
 
 _SMALLEST_CROP = 0.55  # of each side
-_ENOUGH_IN_VIEW = 0.4  # of a box's area. With less, the thing may or may not be recognisable
+ENOUGH_IN_VIEW = 0.4  # of a box's area. With less, the thing may or may not be recognisable
 
 Area = tuple[float, float, float, float]  # left, top, right and bottom, as fractions of the picture
 Turn = tuple[str, str]
-_WHOLE = (0.0, 0.0, 1.0, 1.0)
+WHOLE = (0.0, 0.0, 1.0, 1.0)
 
 
 @dataclass(frozen=True)
@@ -84,14 +84,14 @@ class View:
         self._mirrored = number == 1 if self.is_whole else draw.random() < 0.5
         parts = [self.photo, *draw.choices(photos, k=3 * self.is_mosaic)]
         draw.shuffle(parts)
-        self._parts = [(photo, _WHOLE if self.is_whole else _window(draw)) for photo in parts]
-        in_view = [(name, _share(area, window)) for photo, window in self._parts for name, area in photo.boxes]
-        self.counts = Counter(name for name, share in in_view if share > _ENOUGH_IN_VIEW or self.is_whole)
+        self._parts = [(photo, WHOLE if self.is_whole else _window(draw)) for photo in parts]
+        in_view = [(name, share(area, window)) for photo, window in self._parts for name, area in photo.boxes]
+        self.counts = Counter(name for name, seen in in_view if seen > ENOUGH_IN_VIEW or self.is_whole)
         self.shown = set(self.counts)
-        self.doubtful = {name for name, share in in_view if share > 0} - self.shown
+        self.doubtful = {name for name, seen in in_view if seen > 0} - self.shown
 
     def picture(self) -> Image.Image:
-        image, *others = (_cropped(photo, window) for photo, window in self._parts)
+        image, *others = (cropped(photo, window) for photo, window in self._parts)
         if others:
             tiles, side = [image, *others], min(image.size)
             image = Image.new("RGB", (2 * side, 2 * side))
@@ -106,14 +106,14 @@ def _window(draw: random.Random) -> Area:
     return left, top, left + width, top + height
 
 
-def _share(box: Area, window: Area) -> float:
+def share(box: Area, window: Area) -> float:
     """Of the box, in the window."""
     across = max(0.0, min(box[2], window[2]) - max(box[0], window[0]))
     down = max(0.0, min(box[3], window[3]) - max(box[1], window[1]))
     return across * down / max((box[2] - box[0]) * (box[3] - box[1]), 1e-12)
 
 
-def _cropped(photo: Photo, window: Area) -> Image.Image:
+def cropped(photo: Photo, window: Area) -> Image.Image:
     image = read_image(str(photo.path), min_side=1024).pixels
     left, top, right, bottom = window
     return image.crop((left * image.width, top * image.height, right * image.width, bottom * image.height))
