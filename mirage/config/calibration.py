@@ -36,7 +36,7 @@ class Verdict:
     look: Blend = field(default_factory=lambda: Blend(reader=0.5))
     """Reranks with a reader of pixels, at natural odds."""
     zoom: Blend = field(default_factory=Blend)
-    """Reranks with the retriever's logit for a crop, at natural odds."""
+    """Reranks with a crop's logit, at natural odds."""
 
     def at_even_odds(self, logits: Logits, base_logit: Logits | float) -> Logits:
         return self.score * logits + self.bias + self.base_rate * base_logit  # type: ignore[operator, return-value]

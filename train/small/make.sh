@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Remakes checkpoints/mirage-small, planner apart. Run it from the repository's root, with ./coco a link to the COCO
 # folder and with WordNet 3 installed. A stopped run keeps its features.
-#   train/small/make.sh        as shipped: about two hours of one core, then an hour and a half of two
+#   train/small/make.sh        as shipped: about three hours of one core, and an hour and a half of two
 #   train/small/make.sh gpu    a larger run
 set -euo pipefail
 
@@ -16,4 +16,4 @@ python -m train.small.lexicon --coco coco --model runs/small/calibrated --out ru
 for stage in 4-read 5-rerank; do
     mirage train --config "train/small/$stage.yaml"
 done
-mirage calibrate --coco coco --part 0/3 --model runs/small/5-rerank --out runs/small/model --crops 1500
+mirage calibrate --coco coco --part 0/3 --model runs/small/5-rerank --out runs/small/model --crops 1500 --glances 300 --looks 0
