@@ -91,6 +91,11 @@ class BackboneModule(nn.Module, ABC):
         return False
 
     @property
+    def has_grid(self) -> bool:
+        """Whether its tokens say where a thing lies, so that it can be cropped."""
+        return False
+
+    @property
     def llama_reads_tokens(self) -> bool:
         return self.config.compressed_trained
 

@@ -9,7 +9,6 @@ from typing import Any
 import torch
 from torch import nn
 
-from mirage.backbones.small.backbone import SmallBackbone
 from mirage.errors import InputError
 from mirage.losses.batch import Batch, Sample
 from mirage.training.grounding import Anchor, Grounding
@@ -32,7 +31,7 @@ class CropScoring(Stage):
 
     def choose_trained(self) -> None:
         backbone = self.backbone
-        if not isinstance(backbone, SmallBackbone) or not backbone.has_grid:
+        if not backbone.has_grid:
             raise InputError("Only the default architecture's Q-Former says where to crop. Start from such a model.")
         backbone.configure(replace(backbone.config, crop_scorer=True))
         self.thaw(self._scorer.qformer, self._scorer.retriever)
