@@ -152,8 +152,14 @@ def pinned(name: PathLike) -> str:
 
 
 def _untrained(config: MirageConfig, encoder: VisionTower, name: str) -> Architecture:
-    config = replace(config, encoder_fingerprint=encoder.fingerprint, calibrated=False, crop_scorer=False)
-    config = replace(config, compressed_trained=False, lexicon=None)
+    config = replace(
+        config,
+        encoder_fingerprint=encoder.fingerprint,
+        calibrated=False,
+        compressed_trained=False,
+        crop_scorer=False,
+        lexicon=None,
+    )
     backbone = ARCHITECTURES[config.architecture](config, encoder, name)
     backbone.start_afresh()
     return backbone

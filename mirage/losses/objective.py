@@ -47,11 +47,16 @@ class Output:
         return nn.utils.rnn.pad_sequence(logits, batch_first=True, padding_value=-math.inf)
 
 
-def run(backbone: Backbone, batch: Batch) -> Output:
-    """A sample counts toward each loss that it has the labels for."""
+def features_of(backbone: Backbone, batch: Batch) -> torch.Tensor:
+    """The encoder's, unless the batch brings them from a cache."""
     # With text alone, a blank image keeps the shapes, and no loss looks at it.
     images = batch.images if len(batch.images) else batch.images.new_zeros(1, *batch.images.shape[1:])
-    features = images if images.is_floating_point() else backbone.features(images)
+    return images if images.is_floating_point() else backbone.features(images)
+
+
+def run(backbone: Backbone, batch: Batch) -> Output:
+    """A sample counts toward each loss that it has the labels for."""
+    features = features_of(backbone, batch)
     tokens = backbone.compress(features)  # [images, tokens, width]
     scored = None
     if told := [sample for sample in batch.samples if sample.turns or sample.caption is not None]:

@@ -11,6 +11,7 @@ from torch import nn
 
 from mirage.errors import InputError
 from mirage.losses.batch import Batch, Sample
+from mirage.losses.objective import features_of
 from mirage.training.grounding import Anchor, Grounding
 from mirage.training.stage import Stage
 
@@ -43,7 +44,7 @@ class CropScoring(Stage):
         if any(sample.boxes is None for sample in batch.samples):
             raise InputError("This data has no boxes. Give mirage.training.data.crops.CropData.")
         scorer, images = self._scorer, len(batch.images)
-        features = batch.images if batch.images.is_floating_point() else self.backbone.features(batch.images)
+        features = features_of(self.backbone, batch)
         tokens = scorer.qformer(features)
         text = torch.stack(list(self.backbone.embed(batch.samples[0].queries)))  # a batch shares its wordings
         logits = scorer.cell_logits(tokens, text)[[one.pictures[0] for one in batch.samples]]

@@ -22,8 +22,8 @@ def quantify(plan: lang.All | lang.Any, beliefs: Beliefs) -> Finding:
         exists, probs = float(sigmoid(needles.evidence + beliefs.prior(witness, beliefs.size))), needles.probs()
         doubt = exists * (1 - exists) * probs + exists * softmax(logits) * (1 - probs)  # whether, and which to cite
         rows = best_rows(probs, at_least=1)
-        if isinstance(plan, lang.Any) and exists * needles.among(rows) <= 1 - exists:
-            exists = min(exists, 0.5)  # faint matches may add up to a likely thing, but a Yes must show it
+        if isinstance(plan, lang.Any) and exists > 0.5 and exists * needles.among(rows) <= 1 - exists:
+            exists = 0.5  # faint matches may add up to a likely thing, but a Yes must show it
         if exists <= 0.5 and isinstance(plan, lang.All):  # its Yes rests on every image
             rows, logits = np.argsort(logits, kind="stable"), -logits
         elif exists <= 0.5:  # a No rests on none, but an unsure one shows the best candidate

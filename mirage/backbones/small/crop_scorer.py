@@ -33,5 +33,6 @@ class CropScorer(nn.Module):
         return logits.logsumexp(dim=1) - math.log(logits.shape[1]) / 2  # about level with a crop's logit without it
 
     def cell_logits(self, tokens: torch.Tensor, text: torch.Tensor) -> torch.Tensor:
-        """[crops, cells², phrases]"""
-        return self.retriever.token_logits(tokens[:, 1:], text)
+        """[crops, cells², phrases]. Each cell is scored as an image of one token."""
+        cells = tokens[:, 1:]
+        return self.retriever(cells.flatten(0, 1)[:, None], text).unflatten(0, cells.shape[:2])

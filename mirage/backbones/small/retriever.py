@@ -53,11 +53,6 @@ class Retriever(nn.Module):
         whole, shift = self.phrase_head(text - self.text_centre).float().unbind(dim=-1)
         return (best.lerp(matches[:, 0], whole.tanh()) + shift * _SHIFT_STEP) * self.scale + self.bias
 
-    def token_logits(self, tokens: torch.Tensor, text: torch.Tensor) -> torch.Tensor:
-        """[images, tokens, phrases]: the logit that each token would give, were it the only one."""
-        shift = self.phrase_head(text - self.text_centre)[:, 1].float()
-        return (self.matches(tokens, text) + shift * _SHIFT_STEP) * self.scale + self.bias
-
     def wholeness(self, text: torch.Tensor) -> torch.Tensor:
         """[phrases]: how far each leans on the whole image's token. Near 0 for a thing, and near 1 for a caption."""
         return self.phrase_head(text - self.text_centre)[:, 0].float().tanh()
