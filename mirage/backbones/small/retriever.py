@@ -21,6 +21,7 @@ _ORDINARY_WORDS = """
 """
 _HEAD_WIDTH = 64
 _SHIFT_STEP = 1 / 64  # so that a shift of 1 is about one logit
+_RIDGE = 0.3
 _USUAL_RATE = -3.3  # as a logit: one photo in 28 shows a given everyday thing
 
 
@@ -52,6 +53,14 @@ class Retriever(nn.Module):
         best = (matches * self.sharpness).logsumexp(dim=1) / self.sharpness
         whole, shift = self.phrase_head(text - self.text_centre).float().unbind(dim=-1)
         return (best.lerp(matches[:, 0], whole.tanh()) + shift * _SHIFT_STEP) * self.scale + self.bias
+
+    @torch.no_grad()
+    def shift(self, text: torch.Tensor, logits: torch.Tensor) -> None:
+        """Raise each phrase's scores by about so many logits, by a ridge regression. Like phrases move with it."""
+        hidden = self.phrase_head[:-1](text - self.text_centre).float().cpu()  # [phrases, head width]
+        change = torch.linalg.solve(hidden.T @ hidden + _RIDGE * torch.eye(_HEAD_WIDTH), hidden.T @ logits.float())
+        weights = self.phrase_head[-1].get_parameter("weight")[1]
+        weights += change.to(weights) / (self.scale * _SHIFT_STEP)
 
     def wholeness(self, text: torch.Tensor) -> torch.Tensor:
         """[phrases]: how far each leans on the whole image's token. Near 0 for a thing, and near 1 for a caption."""

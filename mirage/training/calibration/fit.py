@@ -1,4 +1,4 @@
-"""The retriever's scale, the step to even odds, and each reranker's weight. No number is particular to a class."""
+"""The retriever's scale, the step to even odds, and each reranker's weight. None is fitted to one class's labels."""
 
 from __future__ import annotations
 
@@ -21,8 +21,8 @@ from mirage.readers.llama import LOOK_PROMPT, SEEN_PROMPT
 from mirage.retrieval.scoring import Scores
 from mirage.retrieval.zoom import crop_logit
 from mirage.runtime.console import progress, say
-from mirage.training.calibration.logistic import log_loss, logistic
-from mirage.training.calibration.presence import fit_presence
+from mirage.training.calibration.logistic import log_loss, logistic, shifts_to_count
+from mirage.training.calibration.presence import RARE_THINGS, fit_presence
 
 MIN_CASES = 20  # of each answer
 _SHARPNESSES = (50.0, 70.0, 100.0, 160.0)
@@ -114,7 +114,7 @@ class Calibration:
 
         def ranking(sharpness: float) -> float:
             retriever.sharpness.fill_(sharpness)
-            return _mean_average_precision(self._logits(), truth)
+            return _mean_reciprocal_rank(self._logits(), truth)
 
         retriever.sharpness.fill_(max((float(retriever.sharpness), *_SHARPNESSES), key=ranking))
         bias, weight = logistic(self._logits().ravel(), truth.ravel())
@@ -122,9 +122,19 @@ class Calibration:
             raise InputError("The model's scores do not rise with these labels. Check that they are of these images.")
         retriever.scale.mul_(weight)
         retriever.bias.mul_(weight).add_(bias)
+        self._keep_counts(before)
         rates = sigmoid(Scores(self._backbone, self._index).base_logits(self._classes))
         retriever.rate_head[-1].bias.add_(float(np.log(truth.mean() / rates.mean())))
         self._steps.append(Step("scores", truth.size, log_loss(before, truth), log_loss(self._logits(), truth)))
+
+    def _keep_counts(self, before: np.ndarray) -> None:
+        """A softer maximum ranks better, but lifts some phrases more than others. That would skew their counts."""
+        retriever: Any = self._backbone.retriever
+        bias, weight = logistic(before.ravel(), self._truth.ravel())
+        shifts = shifts_to_count(self._logits(), sigmoid(bias + weight * before).sum(axis=0))
+        held = [thing for thing in RARE_THINGS if thing not in self._classes]  # or descriptions would drift
+        text = torch.stack(list(self._backbone.embed([*self._classes, *held])))
+        retriever.shift(text, torch.from_numpy(np.append(shifts, np.zeros(len(held)))))
 
     def _paired(self) -> np.ndarray:
         """[cases, row and class]. For any two classes: an image with the first and the second, and one without."""
@@ -163,7 +173,8 @@ class Calibration:
         return blend if used else Blend()
 
 
-def _mean_average_precision(logits: np.ndarray, truth: np.ndarray) -> float:
+def _mean_reciprocal_rank(logits: np.ndarray, truth: np.ndarray) -> float:
+    """Of a needle that is alone among the images without its class."""
     hits = np.take_along_axis(truth, np.argsort(-logits, axis=0), axis=0)[:, truth.any(axis=0)]
-    precisions = hits.cumsum(axis=0) / np.arange(1, len(hits) + 1)[:, None]
-    return float(((precisions * hits).sum(axis=0) / hits.sum(axis=0)).mean())
+    ranks = 1 + (~hits).cumsum(axis=0)
+    return float(((hits / ranks).sum(axis=0) / hits.sum(axis=0)).mean())

@@ -23,5 +23,14 @@ def logistic(features: ArrayLike, truth: ArrayLike, *, balanced: bool = False) -
     return weights.round(4).tolist()
 
 
+def shifts_to_count(logits: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """logits [cases, columns] -> [columns]: what to add to each, so that its probabilities sum to its count."""
+    shifts = np.zeros(len(counts))
+    for _ in range(_STEPS):
+        probs = sigmoid(logits + shifts)
+        shifts += ((counts - probs.sum(axis=0)) / ((probs * (1 - probs)).sum(axis=0) + 1e-6)).clip(-1, 1)
+    return shifts
+
+
 def log_loss(logits: np.ndarray, truth: np.ndarray) -> float:
     return float(np.logaddexp(0, np.where(truth, -logits, logits)).mean())

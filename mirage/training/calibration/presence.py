@@ -18,19 +18,19 @@ _ROUNDS = 6
 _CERTAIN = 15
 # Model-chosen things that everyday photos almost never show. A class is often there but unlabelled, so the classes
 # alone would set the bar too high.
-_RARE_THINGS = """
+_RARE = """
     penguin, dinosaur, volcano, saxophone, kangaroo, igloo, submarine, lobster, tornado, windmill, accordion, crocodile,
     octopus, pyramid, telescope, hedgehog, cactus, chessboard, astronaut, gorilla, wolf in the snow,
     camel in the desert, boy playing the trumpet, frog on a leaf, woman riding a dolphin, yellow forklift,
     tiger in the kitchen, snake on the road, red canoe, man with a chainsaw
 """
+RARE_THINGS = [" ".join(thing.split()) for thing in _RARE.split(",")]
 
 
 def fit_presence(scores: Scores, classes: list[str], truth: np.ndarray, settings: ScanSettings) -> ScanSettings:
     """A logistic model over a phrase's Bayes factor and its background."""
     rng = np.random.default_rng(0)
-    rare = dict.fromkeys((" ".join(thing.split()) for thing in _RARE_THINGS.split(",")), np.zeros(len(truth), bool))
-    shown = rare | dict(zip(classes, truth.T, strict=True))
+    shown = dict.fromkeys(RARE_THINGS, np.zeros(len(truth), bool)) | dict(zip(classes, truth.T, strict=True))
     phrases, features, labels = list(shown), [], []
     for holds, logits, base in zip(shown.values(), scores.logits(phrases).T, scores.base_logits(phrases), strict=True):
         for rows in _haystacks(holds, rng):

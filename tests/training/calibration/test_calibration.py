@@ -5,12 +5,15 @@ import json
 
 import numpy as np
 import pytest
-from scipy.optimize import minimize
+import torch
+from scipy.optimize import brentq, minimize
+from scipy.special import expit
 
 from mirage import MirageError, MirageModel
 from mirage.cli import main
 from mirage.formats.labels import read_labels
-from mirage.training.calibration.logistic import logistic
+from mirage.training.calibration import fit
+from mirage.training.calibration.logistic import logistic, shifts_to_count
 from tests.tiny import picture
 
 CLEAN = 'image,label\nZürich.jpg,dog\nZürich.jpg,"cat, black"\nb/2.jpg,dog\n3.jpg,\n'
@@ -27,6 +30,13 @@ def test_the_regression_finds_the_penalised_likelihoods_maximum():
             return np.logaddexp(0, logits).sum() - logits[truth].sum() + weights[1:] @ weights[1:] / 2
 
         assert logistic(features, truth) == pytest.approx(minimize(loss, np.zeros(3)).x, abs=1e-3)
+
+
+def test_a_shift_makes_probabilities_sum_to_the_count():
+    rng = np.random.default_rng(0)
+    logits, counts = rng.normal([-9, -4, 0, 6], 2, (200, 4)), np.array([0.5, 120, 3, 199])
+    exact = [brentq(lambda by, n=n: expit(logits[:, n] + by).sum() - counts[n], -20, 20) for n in range(4)]
+    assert shifts_to_count(logits, counts) == pytest.approx(exact, abs=1e-4)
 
 
 @pytest.mark.parametrize(
@@ -89,6 +99,23 @@ def test_a_calibrated_model_claims_the_labels_rate_and_keeps_its_indexes(model, 
         holds.mean(), abs=0.01
     )
     assert (after.config.calibrated, after.backbone.fingerprint) == (True, model.backbone.fingerprint)
+
+
+def test_a_softer_maximum_leaves_each_things_count_as_it_was(model, labelled, monkeypatch):
+    files, _, _ = labelled
+    index, retriever, tokens = model.index(files, ocr=False), model.backbone.retriever, model.encode(files)
+    with torch.no_grad():  # so that the two lean differently on the whole image
+        retriever.phrase_head[-1].weight[0].normal_(0, 0.1, generator=torch.Generator().manual_seed(0))
+    before = model.score(tokens, NAMES).detach().numpy()
+    holds = before > np.quantile(before, 0.7)
+    bias, weight = logistic(before.ravel(), holds.ravel())
+    scores = iter([0, 1])
+    monkeypatch.setattr(fit, "_SHARPNESSES", (30.0,))
+    monkeypatch.setattr(fit, "_mean_reciprocal_rank", lambda *_: next(scores))
+    fit.Calibration(model, index, NAMES, holds).run(crops=0, glances=0, looks=0)
+    assert retriever.sharpness == 30
+    counts = model.score(tokens, NAMES).detach().sigmoid().sum(dim=0).numpy()
+    assert counts == pytest.approx(expit(bias + weight * before).sum(axis=0), abs=1)
 
 
 def test_what_cannot_be_calibrated_writes_nothing(labelled, tmp_path, capsys):
