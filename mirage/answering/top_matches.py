@@ -61,7 +61,10 @@ class TopMatches:
                 )
             return self._draft(NOTHING_FOUND.format(subject), [], found=False)
         if not present and not granted and request.kind is Kind.COUNT and not request.choices:
-            return self._draft("0", [])
+            draft = self._draft("0", kept[: int(presence > 1 - UNSURE_BELOW)])
+            if draft.rows:
+                draft.hedge(UNSURE, in_text=False)
+            return draft
         draft = self._about(subject, kept, presence)
         if granted and request.abstain and presence < UNSURE_BELOW:
             draft.hedge(UNSURE, in_text=not present and not request.choices)

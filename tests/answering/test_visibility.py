@@ -129,6 +129,13 @@ def test_a_subject_at_near_even_odds_is_read_with_a_warning(ask, model, question
     assert answers[1].text.endswith(UNSURE)
 
 
+def test_a_count_of_none_at_near_even_odds_shows_the_best_candidate(ask, model):
+    configure(model, verdict=Verdict(look=Blend()), scan=replace(model.config.scan, background=0))
+    sure, unsure = (ask([best, -20], "How many dogs are there?", [picture(0)] * 2) for best in (-6, -2.1))
+    assert (sure.text, cited(sure), UNSURE in sure.notes) == ("0", [], False)
+    assert (unsure.text, cited(unsure), UNSURE in unsure.notes) == ("0", [0], True)
+
+
 def test_the_same_match_means_less_among_more_images(ask, model):
     configure(model, verdict=Verdict(glance=Blend()))
     sure = [ask([5] + [-7] * size, "Is there a dog?", [picture(0)] * (size + 1)).confidence for size in (20, 200)]
