@@ -9,7 +9,7 @@ from mirage.query.function_words import AUXILIARIES, DEFINITE, LINKS
 
 UNSURE = "This is unsure: check the cited image."
 DIFFER = "That is for the best match, and the cited images differ."
-_EMPTY = AUXILIARIES | DEFINITE | LINKS | {"there", "it", "and", "image", "photo", "picture"}
+_EMPTY = AUXILIARIES | DEFINITE | LINKS | {"there", "it", "image", "photo", "picture"}
 
 
 def hedged(reply: str, hedge: str) -> str:

@@ -114,7 +114,7 @@ class Pipeline:
             raise InputError("This model matches whole questions, so it can neither scan nor take a second look.")
         if request.reader == "compressed":
             readers.reads_tokens(request)
-        asked = [request.query.asked or ""] if request.asks_if_seen else []
+        asked = language.phrases(request.sighting) if request.asks_if_seen else []
         self.backbone.embed([*self._phrases(request), *asked])
         if request.second_look:
             readers.checker.capacity("", 1)

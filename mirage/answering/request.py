@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from mirage.errors import InputError, check_option, check_positive, check_text
 from mirage.plans.checking import check
-from mirage.plans.language import Plan
+from mirage.plans.language import Any, Plan
 from mirage.query.query import COMPARING, Kind, Query
 from mirage.readers.llama import BRIEF_HINT, NUMBER_HINT, YES_NO_HINT
 
@@ -105,9 +105,15 @@ class Request:
 
     @property
     def asks_if_seen(self) -> bool:
-        """Whether it only asks if one thing is visible in another's image."""
+        """Whether it only asks what is visible in the subject's image."""
         query = self.query
         return query.kind is Kind.YES_NO and bool(query.asked) and not query.needs_every_image and self._is_yes_no
+
+    @property
+    def sighting(self) -> Any:
+        """What a request that ``asks_if_seen`` wants checked, and where."""
+        assert isinstance(self.query.plan, Any)
+        return self.query.plan
 
     @property
     def is_about_things(self) -> bool:

@@ -17,7 +17,7 @@ from mirage.answering.executor.logits import logit, sigmoid
 from mirage.answering.hedges import DIFFER, UNSURE, agreeing
 from mirage.answering.request import Request
 from mirage.config import MirageConfig
-from mirage.plans.language import Any, Shows
+from mirage.plans.language import Any, Shows, clause
 from mirage.query.query import Kind
 from mirage.readers.llama import SEEN_PROMPT
 from mirage.retrieval.scoring import probabilities, ranked
@@ -110,7 +110,7 @@ class TopMatches:
         if dated := self._when(kept, presence):
             return dated
         if request.asks_if_seen and (self._compressed or request.wants_scan):
-            return self._seen_in(subject, presence)
+            return self._seen_in(presence)
         limit, presence = self._limit, presence if request.query.takes_for_granted else 1.0
         if request.kind is Kind.COUNT and len(kept) > 1:  # several photos may show the same things, so no total
             self._collection.notes.append("Other images match too. This count is for the best match alone.")
@@ -120,10 +120,10 @@ class TopMatches:
             self._read_together(kept[:limit], presence) if self._compressed else self._read_each(kept, limit, presence)
         )
 
-    def _seen_in(self, subject: str, presence: float) -> Draft:
+    def _seen_in(self, presence: float) -> Draft:
         """The best match is often not the image that is meant, so each candidate counts by its probability of that."""
         request, collection, config = self._request, self._collection, self._config
-        plan = Any(Shows(request.query.asked or ""), where=Shows(subject))
+        plan = request.sighting
         rerankings = collection.by_zoom()
         rerankings += collection.by_pixels(config.scan.looks) if request.second_look else []
         rerankings += collection.by_tokens(request.k or 1)
@@ -155,7 +155,8 @@ class TopMatches:
     def _read_together(self, rows: list[int], presence: float) -> Draft:
         request = self._request
         prompt = self._collection.readers.prompt(request)
-        if self._compressed and request.asks_if_seen and len(self._collection) == 1:  # nothing is left to pick out
+        one_thing = request.asks_if_seen and isinstance(request.sighting.condition, Shows)
+        if self._compressed and one_thing and len(self._collection) == 1:  # nothing is left to pick out
             prompt = SEEN_PROMPT.format(request.query.asked)
         reply = self._collection.reply(rows, len(rows), prompt, request.kind)
         return self._from_replies([reply] if reply else [], rows, presence)
@@ -194,6 +195,8 @@ class TopMatches:
         if request.kind is Kind.EXISTS:
             return f'Check whether "{subject}" is seen in any image.'
         if request.asks_if_seen:
-            return f'Check whether "{request.query.asked}" is seen in the image with "{subject}".'
+            where, asked = request.sighting.where, request.sighting.condition
+            assert where is not None
+            return f"In the image where {clause(where)}, check whether {clause(asked)}."
         among = f", to choose among: {', '.join(request.replies)}" if request.replies else ""
         return f'Find "{subject}", and put the question to the reader{among}.'

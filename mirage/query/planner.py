@@ -15,13 +15,14 @@ import safetensors.torch
 import torch
 
 from mirage.errors import InputError, LoadError, check_text
-from mirage.plans.language import Any, List, Plan, Shows
+from mirage.plans.language import List, Plan, Shows
 from mirage.plans.vocabulary import Vocabulary
 from mirage.query.categories import categories
 from mirage.query.config import FORMS, MODEL_TYPE, PlannerConfig, Tag
 from mirage.query.decoding import Decoding, phrase
 from mirage.query.function_words import LINKS
 from mirage.query.grammar import Grammar
+from mirage.query.joining import whether_seen
 from mirage.query.network import Network, Pieces
 from mirage.query.query import COMPARING, Kind, Query
 from mirage.query.spelling import Spelling
@@ -110,7 +111,7 @@ class Planner:
             if decoding.wants_scan() or kind in (Kind.WHICH_IMAGES, Kind.COUNT_IMAGES):
                 query = _scanned(query, decoding.plan(Grammar(vocabulary), part), tags)
             else:
-                query = _retrieved(query)
+                query = _retrieved(query, words, tags)
         if query.subject is None and find is None and query.kind is Kind.EXISTS:
             query = replace(query, kind=Kind.YES_NO, takes_for_granted=True)
         return query.finding(find)
@@ -179,12 +180,13 @@ def _scanned(query: Query, plan: Plan | None, tags: list[int]) -> Query:
     return replace(query, subject=subject, needs_every_image=True, asked=asked, plan=plan)
 
 
-def _retrieved(query: Query) -> Query:
+def _retrieved(query: Query, words: list[Word], tags: list[int]) -> Query:
     """Its plan is for a caller who asks for a scan although the best matches would do."""
     subject, asked = (query.subject, query.asked) if query.subject else (query.asked, None)
     asked, plan = asked if query.kind is Kind.YES_NO else None, None
     if subject and (asked or query.kind is Kind.EXISTS):
-        plan = Any(Shows(asked), Shows(subject)) if asked else Any(Shows(subject))
+        plan = whether_seen(subject, asked, words, tags)
+        query = replace(query, needs_every_image=not asked and not isinstance(plan.condition, Shows))
     return replace(query, subject=subject, asked=asked, plan=plan)
 
 

@@ -11,6 +11,7 @@ import torch
 from mirage.answering.executor.needles import Needles
 from mirage.answering.hedges import UNSURE, bare
 from mirage.config.calibration import Blend, Verdict
+from mirage.plans import Any, Shows
 from mirage.readers.llama import CompressedReader
 from tests.dictated import OPEN, cited, configure
 from tests.tiny import picture
@@ -54,6 +55,18 @@ def test_a_checkpoint_says_what_its_tokens_are_good_for(ask, model, readers, que
     configure(model, **settings)
     ask([9, -9, *REST], question)
     assert readers == [expected]
+
+
+@pytest.mark.parametrize(("dog", "cat"), list(itertools.product([False, True], repeat=2)))
+@pytest.mark.parametrize("prior", ["natural", "even"])
+def test_several_things_may_be_asked_about(ask, model, monkeypatch, dog, cat, prior):
+    configure(model, verdict=Verdict())
+    query = replace(model.pipeline.planner.loaded.read(SEEN), plan=Any(Shows("dog") & ~Shows("cat"), Shows("truck")))
+    monkeypatch.setattr(model.pipeline.planner.loaded, "read", lambda *_, **__: query)
+    scores = {"truck": [12, -40, *REST], "dog": [9 if dog else -12, 9, *REST], "cat": [9 if cat else -12, -12, *REST]}
+    answer = ask(scores, SEEN, prior=prior)
+    assert (answer.text, cited(answer)) == ("Yes." if dog and not cat else "No.", [0])
+    assert answer.read_as.endswith('"dog" is seen and "cat" is not seen.')
 
 
 def by_enumeration(trucks, dogs, prior=0.5):

@@ -4,7 +4,7 @@ import pytest
 
 import mmred_env
 from mirage.backbones import checkpoint
-from mirage.plans import List, Shows
+from mirage.plans import Any, List, Shows
 from mirage.query.planner import Planner
 from mirage.query.query import Kind
 from mirage.training.planner.mmred_plans import VOCABULARY, gold_plan
@@ -54,6 +54,7 @@ READINGS = {
         "Does the photo with the truck also have a dog?": "truck",
         "Find the photo with the truck. Is there a dog in it?": "truck",
         "Where there's a truck, is there a dog?": "truck",
+        "In the photo with the dog and the frisbee, is there a tree?": "dog and the frisbee",
     },
     Kind.EXISTS: {
         "Is there a dog in any of these photos?": "dog",
@@ -137,6 +138,11 @@ def test_a_category_is_known_by_its_spelling_or_its_meaning(planner, category, m
 
 def test_without_attaches_to_the_right_thing(planner):
     assert planner.read("Show me buses with no people around").plan == List(Shows("buses") & ~Shows("people"))
+
+
+def test_every_thing_that_is_asked_about_counts(planner):
+    question = planner.read("In the photo with the truck, is there a dog but no cat?")
+    assert question.plan == Any(Shows("dog") & ~Shows("cat"), Shows("truck"))
 
 
 def test_what_is_taken_for_granted(planner):
