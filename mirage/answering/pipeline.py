@@ -219,6 +219,6 @@ def _dates_are_words(collection: IndexCollection) -> bool:
 
 
 def _refused(request: Request) -> Answer:
-    guess = "--no-abstain (abstain=False) gives a guess from the best matches."
+    notes = [*request.query.notes, "--no-abstain (abstain=False) gives a guess from the best matches."]
     text, read_as = str(request.refusal), "Not understood."
-    return Answer(question=request.query.whole, text=text, found=False, read_as=read_as, notes=[guess])
+    return Answer(question=request.query.whole, text=text, found=False, read_as=read_as, notes=notes)

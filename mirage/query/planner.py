@@ -15,7 +15,7 @@ import safetensors.torch
 import torch
 
 from mirage.errors import InputError, LoadError, check_text
-from mirage.plans.language import List, Plan, Shows
+from mirage.plans.language import List, Plan, Shows, phrases
 from mirage.plans.vocabulary import Vocabulary
 from mirage.query.categories import categories
 from mirage.query.config import FORMS, MODEL_TYPE, PlannerConfig, Tag
@@ -112,6 +112,8 @@ class Planner:
                 query = _scanned(query, decoding.plan(Grammar(vocabulary), part), tags)
             else:
                 query = _retrieved(query, words, tags)
+        if query.needs_every_image and not vocabulary.variables:  # a list's name is no phrase of its plan
+            query = _owning_up(query, words, tags)
         if query.subject is None and find is None and query.kind is Kind.EXISTS:
             query = replace(query, kind=Kind.YES_NO, takes_for_granted=True)
         return query.finding(find)
@@ -158,10 +160,27 @@ def _tagged(words: list[Word], tags: list[int], *wanted: Tag) -> str | None:
     return phrase([words[position] for position in sorted(kept)])
 
 
+def _things(words: list[Word], tags: list[int], *wanted: Tag) -> tuple[str, ...]:
+    """Each run of words with one of these tags."""
+    runs = groupby(range(len(words)), key=tags.__getitem__)
+    named = (phrase([words[position] for position in run]) for tag, run in runs if tag in wanted)
+    return tuple(dict.fromkeys(filter(None, named)))
+
+
+def _owning_up(query: Query, words: list[Word], tags: list[int]) -> Query:
+    """Names what the reading leaves out. Photos that are found show the fault, but a verdict on all would hide it."""
+    if query.plan is None and not query.alternatives:
+        return query
+    parts = [query.subject or "", query.asked or "", *query.alternatives] if query.plan is None else phrases(query.plan)
+    used = set(" ".join(parts).split())
+    lost = [thing for thing in _things(words, tags, Tag.FIND, Tag.ASKED, Tag.OTHER) if used.isdisjoint(thing.split())]
+    for thing in lost:
+        query = query.noting(f'"{thing}" was left out in reading the question.')
+    return replace(query, plan=None) if lost and query.kind is Kind.YES_NO else query
+
+
 def _with_alternatives(query: Query, words: list[Word], tags: list[int]) -> Query:
-    runs = groupby(range(len(words)), key=lambda position: tags[position] == Tag.OTHER)
-    named = (phrase([words[position] for position in run]) for is_alternative, run in runs if is_alternative)
-    alternatives = tuple(dict.fromkeys(filter(None, named)))
+    alternatives = _things(words, tags, Tag.OTHER)
     if query.kind is Kind.CHOICE:
         return replace(query, alternatives=alternatives) if len(alternatives) > 1 else replace(query, kind=Kind.OPEN)
     if query.subject and alternatives:  # "red or blue cars", but "dogs, indoors or outdoors"

@@ -145,6 +145,19 @@ def test_every_thing_that_is_asked_about_counts(planner):
     assert question.plan == Any(Shows("dog") & ~Shows("cat"), Shows("truck"))
 
 
+@pytest.mark.parametrize(
+    ("text", "thing"),
+    [
+        ("Does any photo with a train have a person but no bench?", "bench"),
+        ("Does every photo with a dog and a sofa have a cat or a bird?", "sofa"),
+        ("What animals are in the photos without people?", "people"),
+    ],
+)
+def test_no_thing_is_left_out_in_silence(planner, text, thing):
+    question = planner.read(text)
+    assert (question.plan, question.notes) == (None, (f'"{thing}" was left out in reading the question.',))
+
+
 def test_what_is_taken_for_granted(planner):
     assert planner.read("How many legs does the dog have?").takes_for_granted
     assert not planner.read("How many dogs are there?").takes_for_granted
