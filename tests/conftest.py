@@ -25,6 +25,12 @@ def own_cache(tmp_path_factory, monkeypatch):
 
 
 @pytest.fixture(autouse=True)
+def seeded():
+    """So that what a test draws does not depend on which tests ran before it."""
+    torch.manual_seed(0)
+
+
+@pytest.fixture(autouse=True)
 def no_ocr(request, monkeypatch):
     """To a random model, every other picture looks like text. Tests that are about text ask for ``with_ocr``."""
     if "with_ocr" not in request.fixturenames:

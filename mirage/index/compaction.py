@@ -22,7 +22,9 @@ class Compaction:
     def __init__(self, folder: Path, stored: list[Shard], live: Mapping[int, int], *, pack: bool, refit: bool) -> None:
         """``live`` counts the rows of each shard that are still in use. ``refit`` allows a new basis."""
         self._live, self._pack = live, pack
-        self._shards = {shard: MappedShard(folder, shard) for shard in sorted(stored, key=lambda one: -one.rows)}
+        # Ties go by content, not by the random ids, so that the same images give the same basis and the same estimates.
+        ordered = sorted(stored, key=lambda one: (-one.rows, one.digest))
+        self._shards = {shard: MappedShard(folder, shard) for shard in ordered}
         self._capacity = min((shards.capacity(self._sample(one, 1)[0]) for one in self._shards.values()), default=1)
         newest, total = max(stored, key=lambda shard: shard.basis, default=None), sum(live.values())
         self._basis = Basis(newest.basis, self._shards[newest].tensor("basis")) if newest and newest.basis else None

@@ -43,23 +43,33 @@ class Linear:
         return [Probe(direction, 0.0) for direction in embedded]
 
 
-@pytest.fixture(scope="module")
-def index(tmp_path_factory):
+def build(folder):
     draw = torch.Generator().manual_seed(1)
     tokens = normalize(torch.rand(500, 4, len(THINGS), generator=draw) ** 12 @ THINGS, dim=-1)
     real = type("Real", (SimpleNamespace,), {"__len__": lambda _: 500})(tokens=tokens.__getitem__, paths=[])
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(shards, "MAX_ROWS", 700)
         patch.setattr(compaction, "MIN_SKETCHED", 1000)
-        return Index.open(synthetic.write(tmp_path_factory.mktemp("large"), SIZE, real, Linear()))
+        return Index.open(synthetic.write(folder, SIZE, real, Linear()))
 
 
-def exact(index, phrase):
-    return torch.stack([index.tokens(row) @ THINGS[int(phrase)] for row in range(len(index))]).amax(dim=1) * 20 - 10
+@pytest.fixture(scope="module")
+def index(tmp_path_factory):
+    return build(tmp_path_factory.mktemp("large"))
+
+
+def exact(index):
+    """[things, images]. Sketches vary with the machine's eigenvectors, so tests judge by all things, never by one."""
+    return torch.stack([index.tokens(row) @ THINGS.T for row in range(len(index))]).amax(dim=1).T * 20 - 10
 
 
 def test_only_the_small_last_shard_has_no_sketch(index):
     assert sorted((len(block), block.basis) for block in index.store.blocks) == [(200, 0), *[(700, SIZE)] * 4]
+
+
+def test_the_same_images_give_the_same_basis(index, tmp_path):
+    first, second = (max(one.store.blocks, key=len).tensor("basis") for one in (index, build(tmp_path)))
+    assert torch.equal(first, second)
 
 
 @pytest.mark.parametrize("rows", [range(SIZE), range(SIZE - 1, 0, -2)])
@@ -68,23 +78,35 @@ def test_a_search_scores_few_and_finds_the_exact_best(index, monkeypatch, rows):
     monkeypatch.setattr(shortlist, "_FIRST_BATCH", 100)
     view, backbone, scored = index.subset(rows), Linear(), []
     backbone.score = lambda tokens, embedded: (scored.append(len(tokens)), Linear().score(tokens, embedded))[1]
-    best = exact(view, "3").topk(10)
-    matches = search(backbone, view, "3", 10, cache=False)
-    assert [match.position for match in matches] == best.indices.tolist()
-    assert [match.score for match in matches] == pytest.approx(best.values.sigmoid().tolist(), abs=1e-4)
-    assert sum(scored) <= 350
+    missed = 0
+    for thing, truth in enumerate(exact(view)):
+        matches = search(backbone, view, str(thing), 10, cache=False)
+        found, scores = [match.position for match in matches], [match.score for match in matches]
+        assert scores == sorted(scores, reverse=True) == pytest.approx(truth[found].sigmoid().tolist(), abs=1e-4)
+        missed += len(set(truth.topk(10).indices.tolist()) - set(found))
+    assert missed <= 4  # of 400
+    assert sum(scored) <= 350 * len(THINGS)
 
 
-def test_estimates_keep_the_count_and_leave_the_best_exact(index, monkeypatch):
+def test_estimates_leave_the_best_exact(index, monkeypatch):
     monkeypatch.setattr(scoring, "MAX_IN_FULL", 1000)
-    truth = exact(index, "5").numpy()
+    truth = exact(index)[5].numpy()
     logits, scored = scoring.Scores(Linear(), index).survey(["5"], thorough=True)
     assert scored.sum() == 1200
     np.testing.assert_allclose(logits[scored, 0], truth[scored], atol=1e-3)
     assert scored[np.argsort(-logits[:, 0])[:90]].all()
     assert np.corrcoef(logits[~scored, 0], truth[~scored])[0, 1] > 0.6
-    for least in (-4, 0):
-        assert (logits > least).sum() == pytest.approx((truth > least).sum(), rel=0.05)
+
+
+@pytest.mark.parametrize("least", [-4, 0])
+def test_an_estimated_count_errs_only_as_a_fair_sample_does(index, monkeypatch, least):
+    monkeypatch.setattr(scoring, "MAX_IN_FULL", 1000)
+    truths, scores = exact(index).numpy(), scoring.Scores(Linear(), index)
+    estimates = np.stack([scores.survey([str(thing)], thorough=True)[0][:, 0] for thing in range(len(THINGS))])
+    errors = (estimates > least).sum(axis=1) / (truths > least).sum(axis=1) - 1
+    spread = 0.033  # of a count of 1,000, when 500 stand for 2,300 of which one in seven is counted
+    assert abs(errors.mean()) < 4 * spread / len(THINGS) ** 0.5
+    assert errors.std() < 1.5 * spread
 
 
 @pytest.mark.parametrize("name", ["sketch", "basis", "checks", "tokens"])
