@@ -14,19 +14,24 @@ from typing import Any
 
 import mmred_env
 from mirage.formats.files import read_records
-from mirage.query.grammar import Grammar, Token
+from mirage.query.decoding import phrase
+from mirage.query.grammar import THE, Grammar, Token
 from mirage.query.planner import Planner
 from mirage.query.query import Kind, Query
+from mirage.query.words import Word
 from mirage.training.planner.mmred_plans import VOCABULARY, gold_plan
-from mirage.training.planner.written import ASKED, FOUND, Written, peoples_questions, sections
+from mirage.training.planner.written import ALTERNATIVE, ASKED, FOUND, Written, peoples_questions, sections
 
 QUESTIONS = Path(__file__).with_name("planner_questions.txt")
+LOGIC = QUESTIONS.with_name("logic_questions.txt")
 
 
 def labelled_questions() -> Iterator[tuple[str, str, dict[str, Any]]]:
     """(group, text, the fields that its reading must have)"""
     for (kind, *steps), line in sections(QUESTIONS):
         yield _in_house(line) if kind == "MMRED" else _of_photos(Written.parse(line, Kind[kind], steps))
+    for (kind, *steps), line in sections(LOGIC):
+        yield "Not, or and except", *_of_photos(Written.parse(line, Kind[kind], steps))[1:]
 
 
 def _in_house(line: str) -> tuple[str, str, dict[str, Any]]:
@@ -38,14 +43,13 @@ def _in_house(line: str) -> tuple[str, str, dict[str, Any]]:
 
 def _of_photos(request: Written) -> tuple[str, str, dict[str, Any]]:
     finds, asked, steps = request.phrases(FOUND), request.phrases(ASKED), request.steps
-    fields: dict[str, Any] = {
-        "kind": request.kind,
-        "subject": " ".join(finds) or None,
-        "asked": " ".join(asked) or None,
-    }
-    fields["needs_every_image"] = bool(steps)
-    if steps:
-        phrases = iter([*finds, *asked])
+    scans = steps[:1] not in ((), (THE,)) or request.kind is Kind.SUMMARY
+    fields: dict[str, Any] = {"kind": request.kind, "needs_every_image": scans}
+    if not steps:
+        fields |= {"subject": " ".join(finds) or None, "asked": " ".join(asked) or None}
+        fields["alternatives" if request.kind is Kind.CHOICE else "without"] = tuple(request.phrases(ALTERNATIVE))
+    else:
+        phrases = (phrase(list(map(Word, one.split()))) for one in (*finds, *asked))
         tokens = [Token("<phrase>", next(phrases)) if step == "_" else Token(step) for step in steps]
         fields["plan"] = Grammar().parse(tokens)
     group = "Whole collection" if steps else "Is B in the photo of A" if asked else "Other questions"

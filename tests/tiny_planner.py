@@ -39,6 +39,8 @@ QUESTIONS = {
         "In the photo with the [truck], is there a [A:dog]?",
         PROMPT + "For the image with a [truck], is there a [A:dog]?",
     ],
+    "sighting": ["{the}{only} In the photo with the [truck], is there a [A:dog] but no [B:cat]?"],
+    "open_without": ["What is the [dog] without a [N:leash] doing?"],
     "exists": ["Is there a [dog]?", "Is it a [cat]?"],
     "count": ["How many [dogs] are there?", "How many [dogs] are [on the sofa]?"],
     "count_in_scene": ["How many legs does the [dog] have?"],

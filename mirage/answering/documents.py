@@ -8,7 +8,7 @@ from decimal import Decimal
 import numpy as np
 
 from mirage.answering.collection import IndexCollection
-from mirage.answering.evidence import CANNOT_OPEN, NOTHING_FOUND, Draft
+from mirage.answering.evidence import CANNOT_OPEN, Draft, nothing_found
 from mirage.answering.grounding import page_prompt, unsupported
 from mirage.answering.receipts import ASKS_FOR_TOTAL, SPENT, superlative, total_of
 from mirage.answering.routing import TextQuestion, are_receipts, opens_with
@@ -92,7 +92,7 @@ class Documents:
             draft.found, draft.notes = False, [fix]
             return draft
         replies = {"whether": self._request.say("No"), "count": "0"}
-        draft = self._draft(replies.get(self._aim, NOTHING_FOUND.format(name)), [])
+        draft = self._draft(replies.get(self._aim, nothing_found(str(name))), [])
         draft.found, draft.notes = self._aim in replies, [f"The text of {plural(read, 'image')} was searched."]
         return draft
 

@@ -13,7 +13,6 @@ from mirage.results import Answer
 from mirage.results.page import MAX_THUMBNAILS, thumbnail
 
 CANNOT_OPEN = "The matching originals cannot be opened, so there is no answer."
-NOTHING_FOUND = 'Nothing was found that matches "{}".'
 
 
 @dataclass
@@ -40,6 +39,14 @@ class Draft:
             self.text = hedged(self.text, words)
         else:
             self.notes.append(words)
+
+
+def nothing_found(subject: str, without: Sequence[str] = ()) -> str:
+    return f'Nothing was found that matches "{subject}"{quoted_without(without)}.'
+
+
+def quoted_without(things: Sequence[str]) -> str:
+    return " without " + " or ".join(f'"{thing}"' for thing in things) if things else ""
 
 
 def finish(draft: Draft, question: str, collection: IndexCollection) -> Answer:

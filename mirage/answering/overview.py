@@ -8,7 +8,7 @@ from itertools import zip_longest
 import numpy as np
 
 from mirage.answering.collection import IndexCollection
-from mirage.answering.evidence import NOTHING_FOUND, Draft
+from mirage.answering.evidence import Draft, nothing_found, quoted_without
 from mirage.answering.executor import counting
 from mirage.answering.executor.finding import spoken_list
 from mirage.answering.executor.logits import sigmoid
@@ -28,10 +28,22 @@ def answer(request: Request, collection: IndexCollection, settings: ScanSettings
     query = request.query
     draft = _summarise(query, collection) if query.kind is Kind.SUMMARY else _compare(request, collection, settings)
     within = f' with "{query.asked}"' if query.kind is Kind.SUMMARY and query.asked else ""
-    draft.read_as = f"Count the images{within} that show each of: {', '.join(query.alternatives)}."
+    things, unwanted = _wanted(query)
+    draft.read_as = f"Count the images{within}{quoted_without(unwanted)} that show each of: {', '.join(things)}."
     draft.plan = f"{draft.read_as} Covered {plural(len(collection), 'image')}."
     draft.rows, draft.scores = draft.rows[: request.k], draft.scores[: request.k]
     return draft
+
+
+def _wanted(query: Query) -> tuple[list[str], list[str]]:
+    """The alternatives that are not excepted, and the exceptions that are none of them, and so rule out images."""
+    named = [(one, thing) for one in query.alternatives for thing in query.without if _is_named(one, thing)]
+    excepted, spent = {one for one, _ in named}, {thing for _, thing in named}
+    return [one for one in query.alternatives if one not in excepted], [t for t in query.without if t not in spent]
+
+
+def _is_named(member: str, thing: str) -> bool:
+    return thing in (member, f"{member}s", f"{member}es", f"{member[:-1]}ies") or member == f"{thing}s"
 
 
 def _compare(request: Request, collection: IndexCollection, settings: ScanSettings) -> Draft:
@@ -66,14 +78,17 @@ def _summarise(query: Query, collection: IndexCollection) -> Draft:
     logits = collection.logits(query.alternatives).T  # [members, images]
     if query.asked is not None:
         logits[:, collection.logits([query.asked])[:, 0] <= 0] = -np.inf
-    best = logits.max(axis=0)
+    things, unwanted = _wanted(query)
+    if unwanted:
+        logits[:, (collection.logits(unwanted) > 0).any(axis=1)] = -np.inf
+    best = logits.max(axis=0)  # of the excepted members too, or their images would go to the next most like them
     shown = (logits > 0) & (logits >= best - _CLOSE)
     for frames in collection.videos():
         clearest = np.where(shown[:, frames], logits[:, frames], 0).argmax(axis=1)
         shown[:, frames] &= np.arange(len(frames)) == clearest[:, None]
-    listed = np.flatnonzero(((logits == best) & (logits > _CLEAR)).any(axis=1))
+    listed = np.flatnonzero(((logits == best) & (logits > _CLEAR)).any(axis=1) & np.isin(query.alternatives, things))
     if not len(listed):
-        return Draft(NOTHING_FOUND.format(query.subject or "any common subject"), found=False)
+        return Draft(nothing_found(query.subject or "any common subject", query.without), found=False)
     order = sorted(listed, key=lambda n: -shown[n].sum())
     rows = [[row for row in ranked(logits[n]) if shown[n, row]] for n in order]
     draft = _citing([query.alternatives[n] for n in order], rows, logits[order])

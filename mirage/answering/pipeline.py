@@ -114,8 +114,8 @@ class Pipeline:
             raise InputError("This model matches whole questions, so it can neither scan nor take a second look.")
         if request.reader == "compressed":
             readers.reads_tokens(request)
-        asked = language.phrases(request.sighting) if request.asks_if_seen else []
-        self.backbone.embed([*self._phrases(request), *asked])
+        further = language.phrases(request.sighting) if request.asks_if_seen else request.query.without
+        self.backbone.embed([*self._phrases(request), *further])
         if request.second_look:
             readers.checker.capacity("", 1)
         if request.scan_plan is None and not request.is_overview:

@@ -2,22 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Mapping, Sequence
+from functools import partial, reduce
 from itertools import islice
+from operator import and_
 
 import numpy as np
 
 from mirage.answering.collection import IndexCollection, Reply
-from mirage.answering.evidence import CANNOT_OPEN, NOTHING_FOUND, Draft
+from mirage.answering.evidence import CANNOT_OPEN, Draft, nothing_found, quoted_without
 from mirage.answering.executor.beliefs import Shortlist
 from mirage.answering.executor.execute import covering, whether_visible
 from mirage.answering.executor.finding import UNSURE_BELOW
+from mirage.answering.executor.logic import holds
 from mirage.answering.executor.logits import logit, sigmoid
 from mirage.answering.hedges import DIFFER, UNSURE, agreeing
 from mirage.answering.request import Request
 from mirage.config import MirageConfig
-from mirage.plans.language import Any, Shows, clause
+from mirage.plans.language import Any, Condition, Shows, clause, phrases
 from mirage.query.query import Kind
 from mirage.readers.llama import SEEN_PROMPT
 from mirage.retrieval.scoring import probabilities, ranked
@@ -59,7 +61,7 @@ class TopMatches:
                 self._collection.notes.append(
                     "There is a doubtful match. --no-abstain (abstain=False) answers from it."
                 )
-            return self._draft(NOTHING_FOUND.format(subject), [], found=False)
+            return self._draft(nothing_found(subject, request.query.without), [], found=False)
         if not present and not granted and request.kind is Kind.COUNT and not request.choices:
             draft = self._draft("0", kept[: int(presence > 1 - UNSURE_BELOW)])
             if draft.rows:
@@ -93,17 +95,26 @@ class TopMatches:
             rerankings += collection.by_pixels(self._config.max_kept, confirm=exists)
         if self._compressed and exists:
             rerankings += collection.by_tokens(1)
-        visible = self._visible(Any(Shows(subject)), collection, rerankings=rerankings, even=self._even or not exists)
+        where: Condition = reduce(and_, [~Shows(thing) for thing in request.query.without], Shows(subject))
+        visible = self._visible(Any(where), collection, rerankings=rerankings, even=self._even or not exists)
         presence = visible.probability
         if granted:
             presence = float(sigmoid(logit(presence) + logit(self._config.scan.granted)))
-        revised = self._logits = self._logits.copy()
-        for (row, _), value in visible.reranked.items():
-            revised[row] = value
+        revised = self._logits = self._fit(subject, where, visible.reranked)
         index, wanted = collection.index, self._limit + _SPARE_MATCHES
         best, *rest = index.distinct(ranked(revised, wanted + index.repeats))[:wanted]
         floor = max(0.0, revised[best] - self._config.keep_margin)
         return presence, [best, *(row for row in rest if revised[row] >= floor)]
+
+    def _fit(self, subject: str, where: Condition, reranked: Mapping[tuple[int, str], float]) -> np.ndarray:
+        """[images]: the logit that each is the one that is meant."""
+        logits = {name: self._collection.logits([name])[:, 0] for name in phrases(where) if name != subject}
+        logits[subject] = self._logits.copy()
+        for (row, name), value in reranked.items():
+            logits[name][row] = value
+        if isinstance(where, Shows):
+            return logits[subject]
+        return logit(holds(where, {name: sigmoid(each) for name, each in logits.items()}, {}))
 
     def _about(self, subject: str, kept: list[int], presence: float) -> Draft:
         request = self._request
@@ -147,7 +158,7 @@ class TopMatches:
             return None
         draft = self._draft(whens[rows[0]] or "The best match has no date in its file.", rows, found=presence > 0.5)
         draft.replies = {row: when or "No date" for row, when in whens.items()}
-        draft.read_as = f'Find "{self._subject}", and give its date.' if self._subject else "Give the image's date."
+        draft.read_as = f"{self._find()}, and give its date." if self._subject else "Give the image's date."
         if len(set(whens.values()) - {None}) > 1:
             draft.hedge(DIFFER, in_text=False)
         return draft
@@ -199,4 +210,7 @@ class TopMatches:
             assert where is not None
             return f"In the image where {clause(where)}, check whether {clause(asked)}."
         among = f", to choose among: {', '.join(request.replies)}" if request.replies else ""
-        return f'Find "{subject}", and put the question to the reader{among}.'
+        return f"{self._find()}, and put the question to the reader{among}."
+
+    def _find(self) -> str:
+        return f'Find "{self._subject}"{quoted_without(self._request.query.without)}'

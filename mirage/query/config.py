@@ -37,7 +37,7 @@ class Tag(enum.IntEnum):
     FIND = 1  # truck, bus
     JOIN = 2  # and
     ASKED = 3  # dog
-    OTHER = 4  # car: a phrase of the plan alone, or an alternative
+    OTHER = 4  # car: a phrase of the plan alone, an alternative, or what must be absent
 
 
 @dataclass(frozen=True)

@@ -10,10 +10,10 @@ from itertools import takewhile
 import torch
 
 from mirage.errors import InputError
-from mirage.plans.language import Plan
+from mirage.plans.language import Any, Plan
 from mirage.query.config import NO_PLAN, Tag
 from mirage.query.function_words import NOBODY
-from mirage.query.grammar import Grammar, Token
+from mirage.query.grammar import THE, Grammar, Token
 from mirage.query.network import Encoded, Network
 from mirage.query.numbers import first_number, is_number
 from mirage.query.words import Word
@@ -38,9 +38,22 @@ class Decoding:
         self._next, self._pointed = self._step()
 
     def wants_scan(self) -> bool:
-        return self._next[NO_PLAN] < math.log(0.5)
+        return math.exp(self._next[NO_PLAN]) + math.exp(self._next.get(THE, -math.inf)) < 0.5
 
     def plan(self, grammar: Grammar, text: str) -> Plan | None:
+        """For a scan."""
+        self._next.pop(THE, None)
+        return self._write(grammar, text)
+
+    def sighting(self, grammar: Grammar) -> Any | None:
+        """What is to be checked in the one image that is meant, where that is more than one thing's being there."""
+        if self._next.get(THE, -math.inf) < self._next[NO_PLAN]:
+            return None
+        self._next = {THE: self._next[THE]}
+        plan = self._write(grammar, "")
+        return plan if isinstance(plan, Any) and plan.where is not None else None
+
+    def _write(self, grammar: Grammar, text: str) -> Plan | None:
         tokens: list[Token] = []
         chance = 1.0
         try:

@@ -9,7 +9,6 @@ WH_WORDS = _words("what which who whom whose where when why how")
 AUXILIARIES = _words("is are was were am do does did can could will would should might may has have had")
 DEFINITE = _words("the this that these those my our your his her their its")
 LINKS = _words("a an the in on at of with by near under behind and or")
-NEGATIONS = _words("no not without isn't aren't instead rather except")
 ARTICLES = _words("a an the")
 # What the retriever knows as "person". Whether one is wanted or unwanted is the plan's to say.
 NOBODY = _words("anyone anybody someone somebody nobody noone no-one deserted unattended riderless") | {"no one"}

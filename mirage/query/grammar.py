@@ -1,6 +1,6 @@
 """A plan as a short sequence of tokens in prefix order, and which tokens may follow a prefix.
 
-    plan       all WHERE CONDITION | any WHERE CONDITION | count WHERE | list CONDITION
+    plan       (all | any | the) WHERE CONDITION | count WHERE | list CONDITION
                | first WHERE VALUE | last WHERE VALUE | at (NUMBER | end) VALUE
                | (distinct | most | least | never | countnever) RANGE
     WHERE      everywhere | CONDITION
@@ -13,7 +13,8 @@
     NUMBER     <number> | one
 
 ``v``, ``thing`` and ``place`` are variables of the vocabulary. Tokens in angle brackets are slots, which carry words or
-a number copied from the question. ``$v`` may only stand inside a range over ``v``.
+a number copied from the question. ``$v`` may only stand inside a range over ``v``. ``the`` is ``any`` for a question
+that means one image, and so needs no scan.
 """
 
 from __future__ import annotations
@@ -27,6 +28,7 @@ from mirage.plans.checking import check
 from mirage.plans.vocabulary import Vocabulary
 
 MAX_TOKENS = 48
+THE = "the"
 
 _STEPS: dict[str, Any] = {kind.__name__.lower(): kind for kind in lang.NODES if issubclass(kind, lang.Plan)}
 _NUMBER = ("<number>", "one")
@@ -58,7 +60,7 @@ class Grammar:
         steps = (step for step in _STEPS if step not in _LATER_STEPS)
         fixed = (*steps, "everywhere", "end", *_NUMBER, *_VALUES, *_LOGIC, "some", *lang.COMPARISONS)
         declared = (*self._relations, *self._ranges, *(f"${name}" for name in names))
-        self.kinds = tuple(dict.fromkeys((*fixed, *self.slots, *declared, *_LATER_STEPS, *_ORDER)))
+        self.kinds = tuple(dict.fromkeys((*fixed, *self.slots, *declared, *_LATER_STEPS, *_ORDER, THE)))
         """Every kind of token. New ones go at the end, so that an earlier planner's weights keep their places."""
 
     def following(self, prefix: Sequence[str]) -> tuple[str, ...]:
@@ -98,7 +100,8 @@ class Grammar:
 
     def _plan(self) -> _Rule:
         kinds = tuple(kind for kind, step in _STEPS.items() if self._ranges or not issubclass(step, lang.Ranging))
-        step = _STEPS[(yield kinds).kind]
+        opening = (yield (*kinds, THE)).kind
+        step = _STEPS["any" if opening == THE else opening]
         if issubclass(step, lang.Ranging):
             return (yield from self._range(step, ()))
         if step is lang.List:

@@ -15,14 +15,13 @@ import safetensors.torch
 import torch
 
 from mirage.errors import InputError, LoadError, check_text
-from mirage.plans.language import List, Plan, Shows, phrases
+from mirage.plans.language import Any, List, Plan, Shows, phrases
 from mirage.plans.vocabulary import Vocabulary
 from mirage.query.categories import categories
 from mirage.query.config import FORMS, MODEL_TYPE, PlannerConfig, Tag
 from mirage.query.decoding import Decoding, phrase
 from mirage.query.function_words import LINKS
 from mirage.query.grammar import Grammar
-from mirage.query.joining import whether_seen
 from mirage.query.network import Network, Pieces
 from mirage.query.query import COMPARING, Kind, Query
 from mirage.query.spelling import Spelling
@@ -103,7 +102,8 @@ class Planner:
         if kind in (Kind.FOREIGN, Kind.OFF_TOPIC):
             query = Query(text, kind, None, True)
         elif kind is Kind.SUMMARY:
-            query = replace(query, needs_every_image=True, alternatives=self._members(subject))
+            without = _things(words, tags, Tag.OTHER)
+            query = replace(query, needs_every_image=True, alternatives=self._members(subject), without=without)
         elif kind is Kind.CHOICE or kind in COMPARING:
             query = _with_alternatives(query, words, tags)
         else:
@@ -111,8 +111,8 @@ class Planner:
             if decoding.wants_scan() or kind in (Kind.WHICH_IMAGES, Kind.COUNT_IMAGES):
                 query = _scanned(query, decoding.plan(Grammar(vocabulary), part), tags)
             else:
-                query = _retrieved(query, words, tags)
-        if query.needs_every_image and not vocabulary.variables:  # a list's name is no phrase of its plan
+                query = _retrieved(query, decoding.sighting(Grammar()), _things(words, tags, Tag.OTHER))
+        if not any(word.value for word in words):  # a list's name is no phrase of its plan
             query = _owning_up(query, words, tags)
         if query.subject is None and find is None and query.kind is Kind.EXISTS:
             query = replace(query, kind=Kind.YES_NO, takes_for_granted=True)
@@ -168,15 +168,15 @@ def _things(words: list[Word], tags: list[int], *wanted: Tag) -> tuple[str, ...]
 
 
 def _owning_up(query: Query, words: list[Word], tags: list[int]) -> Query:
-    """Names what the reading leaves out. Photos that are found show the fault, but a verdict on all would hide it."""
-    if query.plan is None and not query.alternatives:
+    """Names what the reading leaves out. Photos that are found show the fault, but a verdict would hide it."""
+    if query.plan is None and not (query.needs_every_image and query.alternatives):
         return query
-    parts = [query.subject or "", query.asked or "", *query.alternatives] if query.plan is None else phrases(query.plan)
-    used = set(" ".join(parts).split())
+    overview = query.subject or "", query.asked or "", *query.alternatives, *query.without
+    used = set(" ".join(overview if query.plan is None else phrases(query.plan)).split())
     lost = [thing for thing in _things(words, tags, Tag.FIND, Tag.ASKED, Tag.OTHER) if used.isdisjoint(thing.split())]
     for thing in lost:
         query = query.noting(f'"{thing}" was left out in reading the question.')
-    return replace(query, plan=None) if lost and query.kind is Kind.YES_NO else query
+    return replace(query, asked=None, plan=None) if lost and query.kind is Kind.YES_NO else query
 
 
 def _with_alternatives(query: Query, words: list[Word], tags: list[int]) -> Query:
@@ -199,14 +199,17 @@ def _scanned(query: Query, plan: Plan | None, tags: list[int]) -> Query:
     return replace(query, subject=subject, needs_every_image=True, asked=asked, plan=plan)
 
 
-def _retrieved(query: Query, words: list[Word], tags: list[int]) -> Query:
-    """Its plan is for a caller who asks for a scan although the best matches would do."""
+def _retrieved(query: Query, sighting: Any | None, others: tuple[str, ...]) -> Query:
+    """Its plan says what is to be seen, and serves a caller who asks for a scan although the best matches would do."""
     subject, asked = (query.subject, query.asked) if query.subject else (query.asked, None)
-    asked, plan = asked if query.kind is Kind.YES_NO else None, None
-    if subject and (asked or query.kind is Kind.EXISTS):
-        plan = whether_seen(subject, asked, words, tags)
-        query = replace(query, needs_every_image=not asked and not isinstance(plan.condition, Shows))
-    return replace(query, subject=subject, asked=asked, plan=plan)
+    query = replace(query, subject=subject, asked=None)
+    if subject is None:
+        return query
+    if query.kind is Kind.EXISTS:
+        return replace(query, plan=Any(Shows(subject)))
+    if query.kind is Kind.YES_NO and asked:
+        return replace(query, asked=asked, plan=sighting or Any(Shows(asked), Shows(subject)))
+    return replace(query, without=others)
 
 
 def _shapes(tensors: dict[str, torch.Tensor]) -> dict[str, torch.Size]:

@@ -60,6 +60,8 @@ class Query:
     """What the user should know about how it was read."""
     alternatives: tuple[str, ...] = ()
     """What is to be chosen among, compared or summarised."""
+    without: tuple[str, ...] = ()
+    """What the subject's image must not show. For a summary, also the kinds that are not to be listed."""
     find: str | None = None
     """The caller's own words for what to look for."""
     period: Period | None = None

@@ -11,9 +11,9 @@ PETS = {"cats": [9, -9, -9, -9, -9, -9], "dogs": [-9, 7, 9, 8, -9, -9], "mice": 
 
 @pytest.fixture
 def read_as(model, monkeypatch):
-    def read_as(kind, *alternatives, subject=None, asked=None):
-        scans = kind not in (Kind.CHOICE, Kind.FOREIGN, Kind.OFF_TOPIC)
-        query = Query("Why?", kind, subject, True, scans, asked, alternatives=alternatives)
+    def read_as(kind, *alternatives, subject=None, asked=None, without=(), scan=True):
+        scans = kind not in (Kind.CHOICE, Kind.FOREIGN, Kind.OFF_TOPIC) and scan
+        query = Query("Why?", kind, subject, True, scans, asked, alternatives=alternatives, without=without)
         monkeypatch.setattr(model.pipeline, "parse", lambda _, find: query.finding(find))
 
     return read_as
@@ -59,6 +59,27 @@ def test_a_summary_can_be_of_some_images_and_may_find_nothing(ask, read_as):
     assert ask(PETS | {"garden": [5, 5, -5, -5, -5, -5]}).text == "Cats (1) and dogs (1)."
     nothing = ask(PETS | {"garden": [-5] * 6})
     assert (nothing.found, nothing.evidence) == (False, [])
+
+
+def test_a_summary_leaves_out_an_excepted_kind_but_not_what_is_seen_with_it(ask, read_as):
+    read_as(Kind.SUMMARY, "cat", "pony", "donkey", subject="animals", without=("ponies",))
+    answer = ask({"cat": [9, 8, -9, -9, -9, -9], "pony": [-9, 9, 9, -9, -9, -9], "donkey": [-9, -9, 4, -9, -9, -9]})
+    assert (answer.text, answer.read_as) == ("Cat (2).", "Count the images that show each of: cat, donkey.")
+
+
+def test_a_summary_can_be_of_the_images_without_something(ask, read_as):
+    read_as(Kind.SUMMARY, *PETS, subject="animals", without=("people",))
+    answer = ask(PETS | {"people": [5, 5, 5, -5, -5, -5]})
+    assert (answer.text, cited(answer)) == ("Dogs (1) and fish (1).", [3, 5])
+    assert 'without "people"' in answer.read_as
+
+
+def test_an_open_question_reads_the_image_without_the_unwanted_thing(ask, read_as):
+    read_as(Kind.OPEN, subject="dogs", without=("leash",), scan=False)
+    answer = ask(PETS | {"leash": [-9, -9, 6, 6, -9, -9]})
+    assert (cited(answer), answer.read_as.startswith('Find "dogs" without "leash"')) == ([1], True)
+    nothing = ask(PETS | {"leash": [20] * 6})
+    assert (nothing.found, nothing.text) == (False, 'Nothing was found that matches "dogs" without "leash".')
 
 
 def test_a_or_b_picks_one(ask, read_as):

@@ -11,7 +11,7 @@ import torch
 from mirage.answering.executor.needles import Needles
 from mirage.answering.hedges import UNSURE, bare
 from mirage.config.calibration import Blend, Verdict
-from mirage.plans import Any, Shows
+from mirage.plans import All, Any, Shows
 from mirage.readers.llama import CompressedReader
 from tests.dictated import OPEN, cited, configure
 from tests.tiny import picture
@@ -131,6 +131,19 @@ def test_faint_matches_that_add_up_are_no_yes_since_none_could_be_shown(ask, mod
     no, yes = (ask(one, "Is there a dog?", [picture(0)] * 40, strategy=strategy) for one in (spread, gathered))
     assert (no.text, no.confidence, cited(no)) == (f"No. {UNSURE}", 0.5, [0])
     assert (bare(yes.text), cited(yes)) == ("Yes.", [0])
+
+
+def test_there_is_none_exactly_when_there_is_not_one(ask, model):
+    configure(model, verdict=Verdict(glance=Blend()), scan=replace(model.config.scan, background=0.3))
+    rng, replies = np.random.default_rng(0), set()
+    for middle in np.linspace(-9, -1, 25):
+        logits, dog = rng.normal(middle, 1, 40), Shows("dog")
+        some, none = (ask(logits, "Why?", [picture(0)] * 40, plan=plan) for plan in (Any(dog), All(~dog)))
+        assert {bare(some.text), bare(none.text)} == {"Yes.", "No."}
+        assert some.confidence == pytest.approx(none.confidence)
+        assert cited(some) == cited(none) or some.text == "No."
+        replies.add(some.text)
+    assert len(replies) > 2
 
 
 @pytest.mark.parametrize("question", [OPEN, "Is the dog asleep?"])

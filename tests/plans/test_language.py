@@ -32,7 +32,7 @@ from mirage.plans import (
 from mirage.plans.checking import check
 from mirage.plans.language import MARK, phrases
 from mirage.plans.vocabulary import Relation, Vocabulary
-from mirage.query.grammar import MAX_TOKENS, Grammar, Token
+from mirage.query.grammar import MAX_TOKENS, THE, Grammar, Token
 from tests.answering.executor.tables import Table
 
 PET, SEAT = Variable("pet", ["dog", "cat"]), Variable("seat", ["sofa", "chair", "bed"])
@@ -165,7 +165,7 @@ def test_a_plan_outside_the_vocabulary_has_no_tokens():
 def test_whatever_the_grammar_allows_round_trips_and_runs(vocabulary):
     grammar, rng, used, ran = Grammar(vocabulary), random.Random(0), set(), 0
     slots = {"<phrase>": "ball", "<question>": "Why?", "<number>": 2, "<pet>": "cat", "<seat>": "bed"}
-    for _ in range(400 if vocabulary.variables else 120):
+    for _ in range(800 if vocabulary.variables else 120):
         kinds = []
         while (following := grammar.following(kinds)) and len(kinds) < 14:
             kinds.append(rng.choice([kind for kind in following if kind[0] in "$<"] * 4 + list(following)))
@@ -175,7 +175,7 @@ def test_whatever_the_grammar_allows_round_trips_and_runs(vocabulary):
         with contextlib.suppress(InputError):  # too long, or a range that ignores its variable
             plan = grammar.parse(tokens)
         if plan is not None:
-            assert grammar.tokens(plan) == tokens
+            assert grammar.tokens(plan) == [Token("any") if token.kind == THE else token for token in tokens]
             assert plans.from_dict(json.loads(json.dumps(plans.to_dict(plan)))) == plan
             every = [
                 *(test.partition(MARK)[0] for test in phrases(plan)),

@@ -41,6 +41,10 @@ def planner(planner_folder):
             "For all images with a bus, do all of them contain a kite?",
             *(Kind.YES_NO, "bus", "kite", True, All(Shows("kite"), Shows("bus"))),
         ),
+        (
+            "In the photo with the bus, is there a kite but no cat?",
+            *(Kind.YES_NO, "bus", "kite", False, Any(Shows("kite") & ~Shows("cat"), Shows("bus"))),
+        ),
         ("How many photos have no dog?", Kind.COUNT_IMAGES, "dog", None, True, Count(~Shows("dog"))),
         ("When did the crane first appear?", Kind.OPEN, "crane", None, True, First(Shows("crane"), Date())),
         ("Which photo has the most dogs?", Kind.OPEN, "dogs", None, True, None),
@@ -52,6 +56,25 @@ def test_a_planner_reads_what_it_was_taught_with_nouns_that_it_never_met(
     question = planner.read(text)
     assert (question.text, question.kind, question.subject, question.asked) == (text, kind, subject, asked)
     assert (question.needs_every_image, question.plan, question.notes) == (scans, plan, ())
+
+
+def test_what_must_be_absent_is_kept_apart_from_the_subject(planner):
+    question = planner.read("What is the cat without a leash doing?")
+    assert (question.subject, question.without) == ("cat", ("leash",))
+
+
+def test_a_thing_that_no_plan_holds_is_named_and_the_question_goes_to_the_reader(planner, monkeypatch):
+    monkeypatch.setattr(decoding.Decoding, "sighting", lambda *_: None)  # as a planner of an earlier release has none
+    question = planner.read("In the photo with the bus, is there a kite but no cat?")
+    assert (question.subject, question.asked, question.plan) == ("bus", None, None)
+    assert question.notes == ('"cat" was left out in reading the question.',)
+
+
+def test_there_is_no_verdict_on_all_images_from_a_plan_that_leaves_a_thing_out(planner, monkeypatch):
+    monkeypatch.setattr(decoding.Decoding, "plan", lambda *_: All(Shows("kite")))
+    question = planner.read("For all images with a bus, do all of them contain a kite?")
+    assert (question.needs_every_image, question.plan) == (True, None)
+    assert question.notes == ('"bus" was left out in reading the question.',)
 
 
 def test_a_plan_over_lists_needs_them_declared(planner):

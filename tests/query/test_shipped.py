@@ -4,7 +4,7 @@ import pytest
 
 import mmred_env
 from mirage.backbones import checkpoint
-from mirage.plans import Any, List, Shows
+from mirage.plans import All, Any, List, Shows
 from mirage.query.planner import Planner
 from mirage.query.query import Kind
 from mirage.training.planner.mmred_plans import VOCABULARY, gold_plan
@@ -136,26 +136,38 @@ def test_a_category_is_known_by_its_spelling_or_its_meaning(planner, category, m
     assert member in members
 
 
-def test_without_attaches_to_the_right_thing(planner):
-    assert planner.read("Show me buses with no people around").plan == List(Shows("buses") & ~Shows("people"))
-
-
-def test_every_thing_that_is_asked_about_counts(planner):
-    question = planner.read("In the photo with the truck, is there a dog but no cat?")
-    assert question.plan == Any(Shows("dog") & ~Shows("cat"), Shows("truck"))
+TRUCK, DOG, CAT, CATS = map(Shows, ("truck", "dog", "cat", "cats"))
 
 
 @pytest.mark.parametrize(
-    ("text", "thing"),
+    ("text", "scans", "plan"),
     [
-        ("Does any photo with a train have a person but no bench?", "bench"),
-        ("Does every photo with a dog and a sofa have a cat or a bird?", "sofa"),
-        ("What animals are in the photos without people?", "people"),
+        ("Show me buses with no people around", True, List(Shows("buses") & ~Shows("people"))),
+        ("Is there a cat or a dog?", True, Any(CAT | DOG)),
+        ("Are there no cats in my photos?", True, All(~CATS)),
+        ("Aren't there any cats?", False, Any(CATS)),
+        ("Does any photo with a truck have a dog but no cat?", True, Any(DOG & ~CAT, TRUCK)),
+        ("In the photo with the truck, is there a dog but no cat?", False, Any(DOG & ~CAT, TRUCK)),
+        ("In the photo with the truck, is the dog missing?", False, Any(~DOG, TRUCK)),
+        ("In the photo with a truck and no cat, is there a dog?", False, Any(DOG, TRUCK & ~CAT)),
     ],
 )
-def test_no_thing_is_left_out_in_silence(planner, text, thing):
+def test_and_or_and_not_attach_to_the_right_thing(planner, text, scans, plan):
     question = planner.read(text)
-    assert (question.plan, question.notes) == (None, (f'"{thing}" was left out in reading the question.',))
+    assert (question.needs_every_image, question.plan, question.notes) == (scans, plan, ())
+
+
+@pytest.mark.parametrize(
+    ("text", "subject", "without"),
+    [
+        ("What is the dog without a leash doing?", "dog", ("leash",)),
+        ("What animals are there apart from dogs and cats?", "animals", ("dogs", "cats")),
+        ("Why isn't the dog moving?", "dog", ()),
+    ],
+)
+def test_exceptions_are_kept_apart_from_the_subject(planner, text, subject, without):
+    question = planner.read(text)
+    assert (question.subject, question.without) == (subject, without)
 
 
 def test_what_is_taken_for_granted(planner):

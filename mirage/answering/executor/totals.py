@@ -6,7 +6,16 @@ import numpy as np
 
 from mirage.answering.executor import counting, logic
 from mirage.answering.executor.beliefs import RAREST, UNSEEN, Beliefs
-from mirage.answering.executor.finding import UNSURE_BELOW, WORTH_CITING, Finding, best_rows, spoken_list, yes_or_no
+from mirage.answering.executor.finding import (
+    NO,
+    UNSURE_BELOW,
+    WORTH_CITING,
+    YES,
+    Finding,
+    best_rows,
+    spoken_list,
+    yes_or_no,
+)
 from mirage.answering.executor.logits import SURE, logit, sigmoid, softmax
 from mirage.answering.executor.needles import Needles, witness_evidence
 from mirage.plans import language as lang
@@ -16,22 +25,26 @@ from mirage.runtime.console import plural
 
 def quantify(plan: lang.All | lang.Any, beliefs: Beliefs) -> Finding:
     """Both ask whether there is a witness: an example for Any, an exception for All."""
-    witness = plan.condition if isinstance(plan, lang.Any) else ~plan.condition
+    condition, asks_any = plan.condition, isinstance(plan, lang.Any)
+    # "Are there no cats?" is weighed as "Are there any cats?" is, so that the two agree.
+    seeks_a_thing = asks_any or isinstance(condition, lang.Not)
+    witness = condition if asks_any else condition.condition if isinstance(condition, lang.Not) else ~condition
     if plan.where is None:
         logits, needles = beliefs.logits_of(witness)[0], beliefs.presence(witness)
         exists, probs = float(sigmoid(needles.evidence + beliefs.prior(witness, beliefs.size))), needles.probs()
         doubt = exists * (1 - exists) * probs + exists * softmax(logits) * (1 - probs)  # whether, and which to cite
         rows = best_rows(probs, at_least=1)
-        if isinstance(plan, lang.Any) and exists > 0.5 and exists * needles.among(rows) <= 1 - exists:
+        if seeks_a_thing and exists > 0.5 and exists * needles.among(rows) <= 1 - exists:
             exists = 0.5  # faint matches may add up to a likely thing, but a Yes must show it
-        if exists <= 0.5 and isinstance(plan, lang.All):  # its Yes rests on every image
+        unsure = 1 - exists < UNSURE_BELOW
+        if exists <= 0.5 and (asks_any or (seeks_a_thing and unsure)):  # no image to show, except the best candidate
+            rows = rows[: int(unsure)]
+        elif exists <= 0.5:  # All's Yes rests on every image
             rows, logits = np.argsort(logits, kind="stable"), -logits
-        elif exists <= 0.5:  # a No rests on none, but an unsure one shows the best candidate
-            rows = rows[: int(1 - exists < UNSURE_BELOW)]
         finding = Finding(rows=rows, probs=sigmoid(logits), doubts=[(lang.phrases(witness), doubt)])
     else:
         exists, finding = _quantify_within(plan.where, witness, beliefs)
-    finding.replies = yes_or_no(exists if isinstance(plan, lang.Any) else 1 - exists)
+    finding.replies = yes_or_no(exists) if asks_any else {YES: 1 - exists, NO: exists}  # a tie shows no witness
     return finding
 
 

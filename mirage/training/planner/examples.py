@@ -29,7 +29,7 @@ KINDS = (NO_PLAN, UNPLANNED, *GRAMMAR.kinds)
 LISTS = tuple(variable.name for variable in VOCABULARY.variables)
 
 _SHARES = {"rules": 40, "written": 42, "people": 14, "captions": 4}
-_TAGS = dict.fromkeys("FGPQRS", Tag.FIND) | {"J": Tag.JOIN, "A": Tag.ASKED, "B": Tag.OTHER, "N": Tag.OTHER}
+_TAGS = dict.fromkeys("FGPQRS", Tag.FIND) | {"J": Tag.JOIN, "A": Tag.ASKED} | dict.fromkeys("BCN", Tag.OTHER)
 _LISTED = dict.fromkeys("PQ", PERSON.name) | dict.fromkeys("RS", ROOM.name)
 _FORMATS = {Kind.YES_NO: "yes_no", Kind.EXISTS: "yes_no", Kind.COUNT: "number", Kind.COUNT_IMAGES: "number"}
 _NAMES = "sandra mary john daniel michael anna tom priya wei omar lucy carlos grandma dad emma noah"

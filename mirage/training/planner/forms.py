@@ -8,13 +8,13 @@ from functools import partial
 
 from mirage.plans import All, Any, At, Count, Date, Distinct, First, HowMany, Last, List, Plan, Read, Shows, Which
 from mirage.plans.language import Condition
-from mirage.query.grammar import Token
+from mirage.query.grammar import THE, Token
 from mirage.query.query import Kind
 from mirage.training.planner import composed
 from mirage.training.planner.composed import Flags, K, P, Q, R, S, X, Y, inside
 from mirage.training.planner.mmred_plans import PERSON, gold_plan
 
-ROLES: dict[object, str] = {P: "P", Q: "Q", R: "R", S: "S", X: "X", Y: "Y", K: "K"} | {role: role for role in "FGNAB"}
+ROLES: dict[object, str] = {P: "P", Q: "Q", R: "R", S: "S", X: "X", Y: "Y", K: "K"} | {role: role for role in "FGNABC"}
 _THERE, _INSIDE = inside(P, R), inside(PERSON, R)
 
 
@@ -31,6 +31,7 @@ class Form:
 def _where(flags: Flags) -> Condition | None:
     first, second = Shows("F"), Shows("G")
     ways = {"everywhere": None, "and": first & second, "or": first | second, "but": first & ~Shows("N"), "not": ~first}
+    ways |= {"nor": ~(first | second)}
     return next((condition for flag, condition in ways.items() if flag in flags), first)
 
 
@@ -41,8 +42,18 @@ def _wanted(flags: Flags) -> Condition:
 
 
 def _target(flags: Flags) -> Condition:
-    first, second = Shows("A"), Shows("B")
-    return first & second if "both" in flags else first | second if "either" in flags else first
+    first, second, third = Shows("A"), Shows("B"), Shows("C")
+    ways = {
+        "both": first & second,
+        "either": first | second,
+        "only": first & ~second,
+        "absent": ~first,
+        "neither": ~(first | second),
+        "all_three": first & (second & third),
+        "one_of_three": first | (second | third),
+        "only_of_three": first & ~(second | third),
+    }
+    return next((condition for flag, condition in ways.items() if flag in flags), first)
 
 
 def _end(flags: Flags) -> type[First | Last]:
@@ -58,8 +69,9 @@ def _task(qtype: str, flags: Flags) -> Plan:
 
 
 def adjusted(token: Token, flags: Flags) -> Token:
-    """A crowd of "more than 2" differs from one of "2 or more" in a single token."""
-    return Token(">") if token.kind == ">=" and "over" in flags else token
+    """A crowd of "more than 2" differs from one of "2 or more" in a single token, as "the" photo does from "any"."""
+    changed = {(">=", "over"): ">", ("any", "the"): THE}
+    return next((Token(changed[token.kind, flag]) for flag in flags if (token.kind, flag) in changed), token)
 
 
 _NAMING_TASKS = """first_app final_app char_on_char_first_app char_on_char_final_app char_at_frame first_at_room
@@ -71,19 +83,22 @@ _house = partial(Form, in_house=True)
 
 FORMS = {
     "presence": Form(16, Kind.YES_NO),
+    "sighting": Form(6, Kind.YES_NO, lambda flags: Any(_target(flags), _where(flags))),
     "yes_no": Form(4, Kind.YES_NO),
     "open": Form(7, Kind.OPEN),
+    "open_without": Form(1, Kind.OPEN),
     "count": Form(1.5, Kind.COUNT, granted=False),
-    "count_in_scene": Form(1.5, Kind.COUNT),
+    "count_in_scene": Form(2.5, Kind.COUNT),
     "exists": Form(6, Kind.EXISTS, granted=False),
     "count_images": Form(3, Kind.COUNT_IMAGES, lambda flags: Count(_where(flags)), granted=False),
     "which_images": Form(2, Kind.WHICH_IMAGES, lambda flags: List(_wanted(flags))),
-    "all_of": Form(5, Kind.YES_NO, lambda flags: All(_target(flags), Shows("F"))),
-    "any_of": Form(5, Kind.YES_NO, lambda flags: Any(_target(flags), Shows("F"))),
-    "none_of": Form(0.4, Kind.YES_NO, lambda flags: All(~Shows("A"), Shows("F"))),
-    "one_lacks": Form(0.4, Kind.YES_NO, lambda flags: Any(~Shows("A"), Shows("F"))),
+    "all_of": Form(5, Kind.YES_NO, lambda flags: All(_target(flags), _where(flags))),
+    "any_of": Form(5, Kind.YES_NO, lambda flags: Any(_target(flags), _where(flags))),
+    "none_of": Form(0.7, Kind.YES_NO, lambda flags: All(~Shows("A"), _where(flags))),
+    "one_lacks": Form(0.7, Kind.YES_NO, lambda flags: Any(~Shows("A"), _where(flags))),
     "everywhere": Form(1.5, Kind.EXISTS, lambda flags: All(_wanted(flags)), granted=False),
-    "together": Form(1, Kind.EXISTS, lambda flags: Any(_wanted(flags)), granted=False),
+    "nowhere": Form(2, Kind.EXISTS, lambda flags: All(_wanted(flags)), granted=False),
+    "together": Form(2, Kind.EXISTS, lambda flags: Any(_wanted(flags)), granted=False),
     "dated": Form(1.5, Kind.OPEN, lambda flags: _end(flags)(_where(flags), Date())),
     "which_end": Form(0.8, Kind.OPEN, lambda flags: _end(flags)(_where(flags))),
     "read_at_end": Form(1, Kind.OPEN, lambda flags: _end(flags)(_where(flags), Read("?"))),

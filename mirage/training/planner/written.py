@@ -5,7 +5,7 @@
     == YES_NO
     any {dogs} in the [truck] one?            {words} are asked about
     == MORE
-    more <cats> or <dogs>?                    <words> are alternatives
+    more <cats> or <dogs>?                    <words> are alternatives, or else what must be absent
 
 Each _ of a plan takes the next phrase: those to be found, and then those asked about.
 """
@@ -58,18 +58,25 @@ class Written:
 
     def slots(self) -> list[int]:
         """The numbers of the spans that fill the plan, in its order."""
-        return [n for mark in (FOUND, ASKED) for n, span in enumerate(self.spans) if span.mark == mark]
+        return self._marked(FOUND) + self._marked(ASKED)
 
     def tags(self) -> list[Tag]:
-        """Of each span. What must be absent is no part of the subject, unless nothing else is looked for."""
+        """Of each span. What must be absent is no part of the subject, unless nothing else is looked for.
+
+        Of several things that a plan asks about, the first is the one that is asked.
+        """
         tags = [_TAGS[span.mark] for span in self.spans]
-        absent = [slot for slot, negated in zip(self.slots(), _negated(self.steps), strict=False) if negated]
-        for slot in absent if len(absent) < len(self.slots()) else ():
+        found, asked = self._marked(FOUND), self._marked(ASKED) if self.steps else []
+        absent = [slot for slot, negated in zip(found, _negated(self.steps), strict=False) if negated]
+        for slot in (absent if len(absent) < len(found) else []) + asked[1:]:
             tags[slot] = Tag.OTHER
         for n, span in enumerate(self.spans[1:-1], start=1):
             if self.steps and span.words in (("and",), ("or",)) and tags[n - 1] is tags[n + 1] is Tag.FIND:
                 tags[n] = Tag.JOIN
         return tags
+
+    def _marked(self, mark: str) -> list[int]:
+        return [n for n, span in enumerate(self.spans) if span.mark == mark]
 
 
 def sections(file: Path) -> Iterator[tuple[list[str], str]]:
@@ -83,7 +90,7 @@ def sections(file: Path) -> Iterator[tuple[list[str], str]]:
 
 
 def model_written() -> list[Written]:
-    lines = (entry for name in ("finding.txt", "asking.txt") for entry in sections(WRITTEN / name))
+    lines = (entry for name in ("finding.txt", "asking.txt", "logic.txt") for entry in sections(WRITTEN / name))
     return [Written.parse(line, Kind[kind], steps) for (kind, *steps), line in lines]
 
 

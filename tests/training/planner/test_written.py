@@ -10,7 +10,7 @@ from mirage.query.config import Tag
 from mirage.query.query import Kind
 from mirage.query.words import split
 from mirage.training.planner.varying import Variations
-from mirage.training.planner.written import Written, model_written, peoples_questions, text_hash
+from mirage.training.planner.written import Written, model_written, peoples_questions, sections, text_hash
 
 EVAL = Path(__file__).parents[3] / "eval"
 
@@ -22,6 +22,7 @@ EVAL = Path(__file__).parents[3] / "eval"
         ("no [people]", "list not _", [Tag.NONE, Tag.FIND]),
         ("[cats] or [dogs]", "list or _ _", [Tag.FIND, Tag.JOIN, Tag.FIND]),
         ("[beds] sans [cats] or [dogs]", "list and _ not or _ _", [Tag.FIND, *[Tag.NONE, Tag.OTHER] * 2]),
+        ("[bed] with no {cat} or {dog}", "the _ not or _ _", [Tag.FIND, Tag.NONE, Tag.ASKED, Tag.NONE, Tag.OTHER]),
     ],
 )
 def test_what_must_be_absent_is_not_the_subject(line, plan, tags):
@@ -39,7 +40,8 @@ def test_every_request_fills_its_plan_and_still_does_when_varied():
 def test_no_measured_request_is_trained_on():
     lines = [line for file in EVAL.glob("requests_*.txt") for line in file.read_text("utf-8").splitlines()[1:]]
     measured = {text_hash(line.split(" | ", 2)[2]) for line in lines}
-    assert len(measured) > 150
+    measured |= {text_hash(Written.parse(line, Kind.OPEN).text) for _, line in sections(EVAL / "logic_questions.txt")}
+    assert len(measured) > 400
     assert not measured & {text_hash(one.text) for one in model_written()}
 
 
