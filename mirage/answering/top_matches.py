@@ -100,20 +100,20 @@ class TopMatches:
         presence = visible.probability
         if granted:
             presence = float(sigmoid(logit(presence) + logit(self._config.scan.granted)))
-        revised = self._logits = self._fit(subject, where, visible.reranked)
+        revised = self._logits = self._fit(where, visible.reranked)
         index, wanted = collection.index, self._limit + _SPARE_MATCHES
         best, *rest = index.distinct(ranked(revised, wanted + index.repeats))[:wanted]
         floor = max(0.0, revised[best] - self._config.keep_margin)
         return presence, [best, *(row for row in rest if revised[row] >= floor)]
 
-    def _fit(self, subject: str, where: Condition, reranked: Mapping[tuple[int, str], float]) -> np.ndarray:
+    def _fit(self, where: Condition, reranked: Mapping[tuple[int, str], float]) -> np.ndarray:
         """[images]: the logit that each is the one that is meant."""
-        logits = {name: self._collection.logits([name])[:, 0] for name in phrases(where) if name != subject}
-        logits[subject] = self._logits.copy()
+        names = sorted(set(phrases(where)))  # as the executor has just scored them, so that there is no second pass
+        logits = dict(zip(names, self._collection.logits(names).T, strict=True))
         for (row, name), value in reranked.items():
             logits[name][row] = value
         if isinstance(where, Shows):
-            return logits[subject]
+            return logits[names[0]]
         return logit(holds(where, {name: sigmoid(each) for name, each in logits.items()}, {}))
 
     def _about(self, subject: str, kept: list[int], presence: float) -> Draft:
