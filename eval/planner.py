@@ -31,7 +31,10 @@ def labelled_questions() -> Iterator[tuple[str, str, dict[str, Any]]]:
     for (kind, *steps), line in sections(QUESTIONS):
         yield _in_house(line) if kind == "MMRED" else _of_photos(Written.parse(line, Kind[kind], steps))
     for (kind, *steps), line in sections(LOGIC):
-        yield "Not, or and except", *_of_photos(Written.parse(line, Kind[kind], steps))[1:]
+        _, text, fields = _of_photos(Written.parse(line, Kind[kind], steps))
+        if steps:  # of several joined things none is the subject, and the plan holds them all
+            del fields["subject"], fields["asked"]
+        yield "Not, or and except", text, fields
 
 
 def _in_house(line: str) -> tuple[str, str, dict[str, Any]]:
@@ -45,8 +48,8 @@ def _of_photos(request: Written) -> tuple[str, str, dict[str, Any]]:
     finds, asked, steps = request.phrases(FOUND), request.phrases(ASKED), request.steps
     scans = steps[:1] not in ((), (THE,)) or request.kind is Kind.SUMMARY
     fields: dict[str, Any] = {"kind": request.kind, "needs_every_image": scans}
+    fields |= {"subject": " ".join(finds) or None, "asked": " ".join(asked) or None}
     if not steps:
-        fields |= {"subject": " ".join(finds) or None, "asked": " ".join(asked) or None}
         fields["alternatives" if request.kind is Kind.CHOICE else "without"] = tuple(request.phrases(ALTERNATIVE))
     else:
         phrases = (phrase(list(map(Word, one.split()))) for one in (*finds, *asked))

@@ -147,6 +147,10 @@ TRUCK, DOG, CAT, CATS = map(Shows, ("truck", "dog", "cat", "cats"))
         ("Are there no cats in my photos?", True, All(~CATS)),
         ("Aren't there any cats?", False, Any(CATS)),
         ("Does any photo with a truck have a dog but no cat?", True, Any(DOG & ~CAT, TRUCK)),
+        (
+            "Does every photo with a dog and a sofa have a cat or a bird?",
+            *(True, All(CAT | Shows("bird"), DOG & Shows("sofa"))),
+        ),
         ("In the photo with the truck, is there a dog but no cat?", False, Any(DOG & ~CAT, TRUCK)),
         ("In the photo with the truck, is the dog missing?", False, Any(~DOG, TRUCK)),
         ("In the photo with a truck and no cat, is there a dog?", False, Any(DOG, TRUCK & ~CAT)),
@@ -162,6 +166,7 @@ def test_and_or_and_not_attach_to_the_right_thing(planner, text, scans, plan):
     [
         ("What is the dog without a leash doing?", "dog", ("leash",)),
         ("What animals are there apart from dogs and cats?", "animals", ("dogs", "cats")),
+        ("What animals are in the photos without people?", "animals", ("people",)),
         ("Why isn't the dog moving?", "dog", ()),
     ],
 )
