@@ -57,6 +57,17 @@ STOPPED = {
         max_steps=5,
     ),
 }
+STOPPED_IN_2 = {
+    "lexicon": cotraining("../2/checkpoint", "lora"),
+    "crops": recipe(
+        "reranking.CropScoring",
+        {"export": "export", "start": "2/checkpoint", "dtype": "float32", "learning_rate": 0.02},
+        "data.crops.CropData",
+        {"train": PHOTOS, "batch_size": 2},
+        max_steps=5,
+    ),
+    "planner": STOPPED["planner"],
+}
 # The planner's questions change with every new wording. With its gradients clipped to nothing, the steps that remain
 # follow from the stored moments and schedule alone.
 ON_RESUMING = {"planner": ["--trainer.gradient_clip_val=1e-20"]}

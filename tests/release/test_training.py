@@ -24,7 +24,7 @@ def weights(export, name):
     """A model is saved again first, so that both sides have today's names."""
     folder = Path(export)
     if name not in ("planner", "text"):
-        planner = {"planner": "checkpoints/small/planner"} if name.startswith("small") else {}
+        planner = {} if name.startswith("paper") else {"planner": "checkpoints/small/planner"}
         folder = Path(f"{export}-whole")
         MirageModel.from_pretrained(export, device="cpu", dtype="float32", **planner).save_pretrained(folder)
     files = sorted(folder.rglob("*.safetensors"))
