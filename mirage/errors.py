@@ -38,7 +38,8 @@ class MissingExtraError(MirageError, ImportError):
 
 
 def needs_extra(feature: str, extra: str) -> str:
-    return f"{feature} needs the {extra} extra: pip install 'mirage-rag[{extra}]'"
+    # By its folder, since its name on PyPI is not this project's.
+    return f'{feature} needs the {extra} extra: run `pip install ".[{extra}]"` in your clone of mirage-rag'
 
 
 def check_positive(name: str, value: int) -> None:

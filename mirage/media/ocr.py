@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from functools import cache
 from importlib.util import find_spec
 from typing import Any
@@ -48,6 +49,7 @@ def _lines(texts: tuple[str, ...], boxes: np.ndarray) -> list[str]:
 
 @cache
 def _engine(threads: int) -> Any:
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # ONNX Runtime reports to Microsoft, from its import on
     from rapidocr import RapidOCR
 
     return RapidOCR(params=_SETTINGS | {"EngineConfig.onnxruntime.intra_op_num_threads": threads})

@@ -1,9 +1,11 @@
 """Progress and notices, on stderr. ``MIRAGE_QUIET=1`` silences them."""
 
+import logging
 import os
 import re
 import sys
 from collections.abc import Callable
+from functools import cache
 
 from tqdm import tqdm
 
@@ -44,6 +46,12 @@ def one_line(text: object) -> str:
 def say(message: str) -> None:
     if not switched_on("MIRAGE_QUIET"):
         tqdm.write(printable(message), file=sys.stderr)
+
+
+@cache
+def warn_once(message: str) -> None:
+    """For a result that is not quite what was asked for. It is shown even where notices are off."""
+    logging.getLogger("mirage").warning(printable(message))
 
 
 def progress(label: str, total: int | None) -> tqdm:

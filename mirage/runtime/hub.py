@@ -4,7 +4,7 @@ import json
 import os
 import re
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -15,20 +15,23 @@ from huggingface_hub.errors import GatedRepoError, HfHubHTTPError
 from huggingface_hub.utils import disable_progress_bars, filter_repo_objects
 
 from mirage.errors import LoadError, MirageError
-from mirage.runtime.console import format_size, say, switched_on
+from mirage.runtime.console import format_size, say, switched_on, warn_once
+from mirage.runtime.remote_code import import_bitsandbytes, without_hub_kernels
 
 # Settings, tokenizers and safetensors. Never code, and never a pickle.
 _FILES = ["*.json", "*.safetensors", "*.model", "*.txt", "*.jinja"]
 _OTHER_RUNTIMES = ["onnx/*", "openvino/*", "coreml/*", "original/*"]
 # For repositories with no safetensors, such as OpenAI's CLIP. Read with torch's `weights_only` loader.
 _TORCH_WEIGHTS = "*pytorch_model*.bin"
-# The Hub does not always give sizes. These are the default model's.
 _PINNED = {  # the commits that the shipped weights were fitted to
     "google/siglip2-base-patch16-224": "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2",
     "HuggingFaceTB/SmolVLM-500M-Instruct": "753c1752602b5e739af7a7fa6947a635051897a3",
     "sentence-transformers/all-MiniLM-L6-v2": "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
 }
+# The Hub does not always give sizes. These are the default model's.
 _KNOWN_SIZES = {"google/siglip2-base-patch16-224": 1_539_000_000, "HuggingFaceTB/SmolVLM-500M-Instruct": 1_020_000_000}
+_VOCABULARIES = {"tokenizer.json", "tokenizer.model", "spiece.model", "vocab.json", "vocab.txt"}
+_IMAGE_SETTINGS = {"preprocessor_config.json", "processor_config.json"}
 _SHARD = re.compile(r"(.+)-\d+-of-(\d+)(\.\w+)")
 _HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 
@@ -42,12 +45,14 @@ def fetch(name: str, *, option: str, ignore: tuple[str, ...] = (), revision: str
     unwanted = [*_OTHER_RUNTIMES, *ignore]
     try:
         if revision is None and (pin := _PINNED.get(name)):
-            # Another commit that is here already may be the one that this user's indexes were made with.
-            if folder := _cached(name, option, unwanted, pin) or _cached(name, option, unwanted, None):
-                return folder
-            with suppress(HfHubHTTPError):  # a mirror may serve only the main branch
-                return _download(name, option, unwanted, pin)
-        return _cached(name, option, unwanted, revision) or _download(name, option, unwanted, revision)
+            folder = _pinned(name, option, unwanted, pin)
+            if folder.name != pin:
+                warn_once(
+                    f"Using {name} at commit {folder.name}, which is not the one that mirage-rag was fitted to, so "
+                    f"answers may differ. `hf download {name} --revision {pin}` fetches that, from a hub that has it."
+                )
+            return folder
+        return _cached(name, unwanted, revision) or _download(name, option, unwanted, revision)
     except GatedRepoError as error:
         raise LoadError(
             f"{name} is gated. Accept its terms at https://huggingface.co/{name}, then log in with `hf auth login` "
@@ -118,7 +123,11 @@ def naming(folder: Path | str) -> Iterator[None]:
 
 def load_weights(model_class: Any, folder: Path, **options: Any) -> Any:
     """``from_pretrained``, except that a missing tensor is an error instead of a random one."""
-    model, report = model_class.from_pretrained(folder, output_loading_info=True, weights_only=True, **options)
+    if "bitsandbytes" in str(read_json(folder / "config.json").get("quantization_config")):
+        import_bitsandbytes()
+    safe = {"weights_only": True, "use_kernels": False}
+    with without_hub_kernels():
+        model, report = model_class.from_pretrained(folder, output_loading_info=True, **safe, **options)
     check_complete(folder, report["missing_keys"])
     return model.eval().requires_grad_(False)
 
@@ -128,7 +137,20 @@ def check_complete(folder: Path, missing: Collection[str]) -> None:
         raise LoadError(f"The model in {folder} lacks {len(missing)} tensors, such as {min(missing)}. Copy it again.")
 
 
-def _cached(name: str, option: str, ignore: list[str], revision: str | None) -> Path | None:
+def _pinned(name: str, option: str, ignore: list[str], pin: str) -> Path:
+    """That commit's folder, unless another is here already, or the hub lacks it."""
+    # Another commit may be the one that this user's indexes were made with.
+    if folder := _cached(name, ignore, pin) or _cached(name, ignore, None):
+        return folder
+    try:
+        return _download(name, option, ignore, pin)
+    except HfHubHTTPError as error:
+        if error.response.status_code not in (403, 404):  # a mirror may serve only the main branch
+            raise
+    return _download(name, option, ignore, None)
+
+
+def _cached(name: str, ignore: list[str], revision: str | None) -> Path | None:
     """A finished download, found without the network."""
     try:
         found = huggingface_hub.snapshot_download(
@@ -136,12 +158,23 @@ def _cached(name: str, option: str, ignore: list[str], revision: str | None) -> 
         )
     except (OSError, ValueError):
         return None
-    folder = Path(found)
-    # Another program may have fetched only the files that it needed.
+    return Path(found) if _is_whole(Path(found)) else None
+
+
+def _is_whole(folder: Path) -> bool:
+    """Another program may have fetched only the files that it needed, and left no list of the others."""
     weights = [*folder.rglob("*.safetensors"), *folder.glob(_TORCH_WEIGHTS)]
-    has_weights = any(file.parent == folder for file in weights) and all(map(_has_every_shard, weights))
-    has_tokenizer = option == "model" or any(folder.glob("tokenizer*")) or any(folder.glob("open_clip*"))
-    return folder if has_weights and has_tokenizer else None
+    if not any(file.parent == folder for file in weights) or not all(map(_has_every_shard, weights)):
+        return False
+    names = {file.name for file in folder.iterdir() if file.exists()}
+    if any(name.startswith("open_clip") for name in names):
+        return "open_clip_config.json" in names
+    if "config.json" not in names:
+        return False
+    config = (folder / "config.json").read_bytes()
+    reads, sees = b'"vocab_size"' in config or b'"text_config"' in config, b'"vision_config"' in config
+    has_tokenizer = "tokenizer_config.json" in names and bool(names & _VOCABULARIES)
+    return (has_tokenizer or not reads) and (bool(names & _IMAGE_SETTINGS) or not sees)
 
 
 def _has_every_shard(file: Path) -> bool:

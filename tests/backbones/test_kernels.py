@@ -36,7 +36,7 @@ def test_flash_attention_is_used_only_where_it_runs(monkeypatch, caplog, device,
     assert (reason or "FlashAttention 2") in caplog.text
 
 
-@pytest.mark.parametrize(("quantize", "message"), [("3bit", "'4bit', '8bit'"), ("4bit", r"mirage-rag\[quantize\]")])
+@pytest.mark.parametrize(("quantize", "message"), [("3bit", "'4bit', '8bit'"), ("4bit", r"\.\[quantize\]")])
 def test_quantizing_is_refused_before_anything_loads(monkeypatch, quantize, message):
     monkeypatch.setitem(sys.modules, "bitsandbytes", None)
     with pytest.raises(MirageError, match=message):

@@ -118,7 +118,7 @@ def test_mistakes_are_refused_before_a_model_loads(run, photos, tmp_path, monkey
         "Cannot write a page": ["ask", photos, QUESTION, "--html", tmp_path / "nowhere" / "a.html"],
         "left alone": ["ask", photos, QUESTION, "--html", photos / "0.png"],
         "either words": ["search", photos],
-        "pip install 'mirage-rag[ray]'": ["index", photos, "--out", tmp_path / "index", "--ray"],
+        'pip install ".[ray]"': ["index", photos, "--out", tmp_path / "index", "--ray"],
     }
     for message, words in mistakes.items():
         assert message in run(*words, code=1)

@@ -132,7 +132,7 @@ def test_heic_without_its_extra_gives_the_install_line(tmp_path, monkeypatch):
     pillow_heif.from_pillow(picture(0)).save(tmp_path / "a.heic")
     decode._register_heic.cache_clear()
     monkeypatch.setitem(sys.modules, "pillow_heif", None)
-    with pytest.raises(UnreadableImage, match=r"pip install 'mirage-rag\[heic\]'"):
+    with pytest.raises(UnreadableImage, match=r'pip install ".\[heic\]"'):
         read(tmp_path / "a.heic")
 
 

@@ -123,7 +123,7 @@ def test_a_dng_is_developed(tmp_path):
 def test_without_its_extra_a_file_gets_the_install_line(tmp_path, monkeypatch, name, module):
     monkeypatch.setitem(sys.modules, module, None)
     (tmp_path / name).write_bytes(b"any")
-    with pytest.raises(UnreadableImage, match=rf"pip install 'mirage-rag\[{name.split('.')[1]}]'"):
+    with pytest.raises(UnreadableImage, match=rf"pip install .\.\[{name.split('.')[1]}]"):
         check_header(str(tmp_path / name))
 
 

@@ -10,6 +10,7 @@ from typing import Any
 import torch
 
 from mirage.errors import MissingExtraError, check_option, needs_extra
+from mirage.runtime.remote_code import import_bitsandbytes
 
 _log = logging.getLogger("mirage")
 # The output layer, and SmolVLM's vision side.
@@ -46,7 +47,7 @@ def check_quantize(quantize: str | None) -> None:
         return
     check_option("quantize", quantize, ("4bit", "8bit"))
     try:
-        import_module("bitsandbytes")
+        import_bitsandbytes()
     except Exception as error:
         raise MissingExtraError(f"{needs_extra(f'quantize={quantize!r}', 'quantize')} ({error})") from error
 

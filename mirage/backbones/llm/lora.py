@@ -9,15 +9,15 @@ from torch import nn
 
 from mirage.config import Lora
 from mirage.errors import InputError
+from mirage.runtime.remote_code import import_peft
 
 
 def attach(llama: nn.Module, settings: Lora) -> None:
     """In place, on a plain or a quantized Llama. The corrections start at zero, in float32, and are trainable."""
-    import peft
-
+    peft = import_peft()
     config = peft.LoraConfig(
         r=settings.rank,
-        lora_alpha=settings.alpha,  # type: ignore[arg-type]  # only ever divided by the rank
+        lora_alpha=settings.alpha,
         lora_dropout=settings.dropout,
         target_modules=list(settings.targets),
     )

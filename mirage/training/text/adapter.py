@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import peft
 import torch
 import transformers
 
 from mirage.errors import InputError
 from mirage.runtime import hub
+from mirage.runtime.remote_code import import_peft
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class AdapterSettings:
 
 def load_with_adapter(name: str, settings: AdapterSettings, dtype: torch.dtype) -> tuple[Any, Any]:
     """The model, of which only a new float32 adapter is trainable, and its tokenizer."""
-    folder = hub.fetch(name, option="model")
+    peft, folder = import_peft(), hub.fetch(name, option="model")
     with hub.loading(folder):
         tokenizer = transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
         model = hub.load_weights(transformers.AutoModelForCausalLM, folder, dtype=dtype, trust_remote_code=False)

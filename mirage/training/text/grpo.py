@@ -3,10 +3,12 @@
 from pathlib import Path
 from typing import Any
 
+import huggingface_hub
 import torch
 import transformers
 
 from mirage.errors import InputError, MissingExtraError, needs_extra
+from mirage.runtime.remote_code import import_peft
 from mirage.training.text.adapter import AdapterSettings, check_unused, load_with_adapter, save_adapter
 from mirage.training.text.data import Questions, messages
 from mmred_env.rewards import answer_reward, correctness_reward, format_reward
@@ -28,6 +30,8 @@ def train_grpo(
         trainer: fields of TRL's GRPOConfig.
         reasoning: whether to ask for it. A model that never hits on its layout earns nothing, and so learns nothing.
     """
+    import_peft()  # before TRL does
+    huggingface_hub.constants.HF_HUB_DISABLE_TELEMETRY = True  # TRL reports each run to the Hub
     try:
         import datasets
         import trl

@@ -94,7 +94,10 @@ def test_batches_have_one_length_and_validation_is_held_out():
 
 
 @pytest.mark.parametrize("reasoning", [True, False])
-def test_grpo_raises_the_reward(tmp_path, reasoning):
+def test_grpo_raises_the_reward_and_reports_to_no_one(tmp_path, monkeypatch, reasoning):
+    reports = []
+    monkeypatch.delenv("CI", raising=False)  # where TRL would send none
+    monkeypatch.setattr("huggingface_hub.utils._telemetry._start_telemetry_thread", lambda: reports.append(1))
     sample = mmred_env.published_test_set([1], ["rooms_visited"])[0]  # one step, so the answer is 1
     layout = "So.</think><answer>{}</answer>" if reasoning else "{}"
     replies = [layout.format(f'{{"answer":{number}}}') for number in (1, 2)]
@@ -116,6 +119,7 @@ def test_grpo_raises_the_reward(tmp_path, reasoning):
         curve = [entry[f"rewards/{reward}/mean"] for entry in log if "reward" in entry]
         assert curve[0] < 0.6 * best < 0.8 * best < fmean(curve[-3:])
     assert (tmp_path / "out" / "adapter_model.safetensors").exists()
+    assert not reports
 
 
 @pytest.mark.parametrize("recipe", sorted(RECIPES.glob("sft-*.yaml")), ids=lambda path: path.stem)
