@@ -4,30 +4,35 @@ from __future__ import annotations
 
 import base64
 import io
+import json
 import math
-import os
 import re
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
 from typing import Any
-from urllib.parse import urlsplit
 
 import openai
 from PIL import Image
 
-from mirage.errors import ContextOverflow, InputError, ReaderError
+from mirage.errors import ContextOverflow, ReaderError
 from mirage.readers.chat import Chat, ChatReader, Completion, open_picture
+from mirage.readers.connection import Connection
 
-# OpenAI has a code for this. vLLM, llama.cpp and Gemini say it only in words.
+# OpenAI has a code for this. vLLM, llama.cpp, Gemini, Anthropic and `transformers serve` say it only in words.
 _TOO_LONG = re.compile(
-    r"context[ _](length|size|window)|maximum model length|too many images|at most \d+ image|input token count", re.I
+    r"context[ _](length|size|window)|max(imum)?[ _-]model[ _-]len|too many images|at most \d+ image"
+    r"|input token count|prompt is too long|prompt has [\d,]+ tokens",
+    re.I,
 )
 # A 429 that no wait can mend: the one request is over the account's tokens a minute.
 _TOO_LARGE = re.compile(r"request (is )?too large", re.I)
 # Settings that some servers and models reject, each with the name to try next. None leaves it out.
 _OPTIONAL = {"max_tokens": "max_completion_tokens", "temperature": None, "seed": None}
-_UNSUPPORTED = re.compile(r"unsupported|not support|unknown|unrecognized|not (allowed|permitted)|extra_forbidden", re.I)
+_UNSUPPORTED = re.compile(
+    r"unsupported|not support|unknown|unrecognized|unexpected|not (allowed|permitted)|extra_forbidden", re.I
+)
+_MAX_QUOTED = 2000  # characters of a server's complaint, which may echo the whole request
 _MAX_PNG_PIXELS = 1024 * 1024  # a larger photo would take many megabytes
 
 
@@ -42,25 +47,14 @@ class EndpointReader(ChatReader):
         url: str,
         model: str,
         *,
-        key_variable: str = "OPENAI_API_KEY",
+        key_variable: str | None = None,
         timeout: float = 600,
         retries: int = 5,
         options: Mapping[str, Any] | None = None,
     ) -> None:
-        check_url(url, key_variable)
         self._url, self._model, self._options = url, model, dict(options or {})
-        self._key_variable = key_variable
-        self._key = os.environ.get(key_variable, "").strip()
-        if not self._key.isascii() or not self._key.isprintable():
-            raise InputError(f"The key in {key_variable} holds characters that no key has. Set it again.")
-        # The client insists on a key, which a local server ignores.
-        self._client = openai.OpenAI(
-            base_url=url,
-            api_key=self._key or "none",
-            timeout=timeout,
-            max_retries=retries,
-            http_client=openai.DefaultHttpxClient(event_hooks={"response": [_give_up_if_too_large]}),
-        )
+        self._connection = Connection(url, key_variable)
+        self._client = self._connection.client(timeout=timeout, retries=retries, on_response=_give_up_if_too_large)
         self._rejected: set[str] = set()
         self._image_tokens: dict[tuple[int, int], int] = {}
 
@@ -80,25 +74,27 @@ class EndpointReader(ChatReader):
                 return self.complete(chat)
             raise self._failure(error) from None
         if not getattr(response, "choices", None):
-            raise ReaderError(f"The reply from {self._url} is not a chat completion. The URL usually ends in /v1.")
+            raise self._not_a_completion(response)
         if getattr(response, "system_fingerprint", None) == "fp_ollama" and response.usage and len(chat.images) > 1:
             self._check_none_dropped(chat, response.usage.prompt_tokens)
         choice = response.choices[0]
         reasoning = getattr(choice.message, "reasoning_content", None) or getattr(choice.message, "reasoning", None)
         details = {
             "truncated": choice.finish_reason == "length",
-            "reasoning": reasoning and self._without_key(str(reasoning)),
+            "reasoning": reasoning and self._connection.without_key(str(reasoning)),
             "tokens": response.usage and response.usage.total_tokens,
         }
-        text = self._without_key(choice.message.content or choice.message.refusal or "")
+        text = self._connection.without_key(choice.message.content or choice.message.refusal or "")
         if details["truncated"] and not text.strip():
             raise ReaderError(
                 f"{self._model} spent all {chat.max_new_tokens:,} tokens before it replied, as a reasoning model can. "
                 "Raise --max-new-tokens (max_new_tokens), to several thousand."
             )
-        if self._rejected:
-            details["rejected_settings"] = sorted(self._rejected)
-        return Completion(text, details={name: value for name, value in details.items() if value})
+        details["rejected_settings"] = sorted(self._rejected)
+        details = {name: value for name, value in details.items() if value}
+        if chat.choices and chat.json_key and not (details.get("truncated") or _fits_schema(text, chat)):
+            details["constrained"] = False  # some servers take a schema, and then ignore it
+        return Completion(text, details)
 
     def _check_none_dropped(self, chat: Chat, counted: int) -> None:
         """Past its context, Ollama drops images and says nothing. Two short requests tell what one image costs."""
@@ -116,25 +112,40 @@ class EndpointReader(ChatReader):
 
     def _learn_from(self, error: openai.APIError, sent: Mapping[str, Any]) -> bool:
         """Whether it rejects a setting that we chose, and can do without. The caller's own options stand."""
-        if getattr(error, "status_code", None) not in (400, 422) or not _UNSUPPORTED.search(str(error)):
+        if not isinstance(error, openai.APIStatusError) or error.status_code not in (400, 422):
+            return False
+        if not _UNSUPPORTED.search(reason := error.response.text):
             return False
         ours = (_OPTIONAL.keys() & sent.keys()) - self._options.keys()
-        self._rejected = self._rejected | (named := {name for name in ours if re.search(rf"\b{name}\b", str(error))})
+        self._rejected = self._rejected | (named := {name for name in ours if re.search(rf"\b{name}\b", reason)})
         return bool(named)
 
     def _failure(self, error: openai.APIError) -> Exception:
-        cause, status = self._without_key(f"{type(error).__name__}: {error}"), getattr(error, "status_code", None)
-        if status == 413 or (status == 400 and _TOO_LONG.search(f"{error.code} {cause}")):
+        status, cause = getattr(error, "status_code", None), f"{type(error).__name__}: {error}"
+        if isinstance(error, openai.APIStatusError):  # whose own message may leave out the server's reason
+            cause = f"Status {status}: {error.response.text}"
+        cause = self._connection.without_key(cause)[:_MAX_QUOTED]
+        if status == 413 or (status in (400, 422, 500) and _TOO_LONG.search(cause)):
             return ContextOverflow(cause)
         if status == 429 and _TOO_LARGE.search(cause):
             return ContextOverflow(f"The request is over the account's limit, however long it waits. {cause}")
         if status is None:
             return ReaderError(f"Cannot reach {self._url}. {cause} Check the URL, and that the server is running.")
         if status in (401, 403):
-            return ReaderError(f"{self._url} refused the key. {cause}\nPut a valid one in {self._key_variable}.")
+            return ReaderError(f"{self._url} refused the request. {cause}\n{self._connection.advice_on_key}")
+        if isinstance(error, openai.APIStatusError) and (elsewhere := error.response.headers.get("location")):
+            elsewhere = self._connection.without_key(elsewhere)
+            return ReaderError(f"{self._url} redirects to {elsewhere}. If you trust that server, name it instead.")
         return ReaderError(
             f"{self._url} failed. {cause}\nCheck that it serves {self._model!r}, and that this takes images."
         )
+
+    def _not_a_completion(self, response: object) -> Exception:
+        """Some servers report a failure with the status of a success."""
+        body = self._connection.without_key(str(getattr(response, "model_extra", response)))[:_MAX_QUOTED]
+        if _TOO_LONG.search(body):
+            return ContextOverflow(body)
+        return ReaderError(f"The reply from {self._url} is not a chat completion: {body}\nThe URL usually ends in /v1.")
 
     def _settings(self, chat: Chat) -> dict[str, Any]:
         settings: dict[str, Any] = {
@@ -147,12 +158,10 @@ class EndpointReader(ChatReader):
             if other := _OPTIONAL[name]:
                 settings[other] = value
         if chat.choices and chat.json_key:
-            numbers = all(isinstance(choice, int) for choice in chat.choices)
+            value = {"type": "integer"} if _takes_numbers(chat) else {"type": "string", "enum": list(chat.choices)}
             schema = {
                 "type": "object",
-                "properties": {
-                    chat.json_key: {"type": "integer"} if numbers else {"type": "string", "enum": list(chat.choices)}
-                },
+                "properties": {chat.json_key: value},
                 "required": [chat.json_key],
                 "additionalProperties": False,
             }
@@ -162,28 +171,24 @@ class EndpointReader(ChatReader):
             }
         return {name: value for name, value in (settings | self._options).items() if value is not None}
 
-    def _without_key(self, text: str) -> str:
-        """Servers quote a key that they reject. A stand-in such as "x" is no secret, and would match ordinary words."""
-        return text.replace(self._key, "[key]") if len(self._key) >= 8 else text
-
 
 def _give_up_if_too_large(response: Any) -> None:
     if response.status_code == 429 and _TOO_LARGE.search(response.read().decode(errors="replace")):
         response.headers["x-should-retry"] = "false"  # which the client heeds
 
 
-def check_url(url: str, key_variable: str = "OPENAI_API_KEY") -> None:
+def _fits_schema(text: str, chat: Chat) -> bool:
     try:
-        parts = urlsplit(url)
-        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-    except ValueError:  # a port that is no number, or a stray bracket
-        usable = False
-    if not usable:
-        raise InputError("An endpoint needs a URL (--url or --vlm) such as http://localhost:8000/v1.")
-    if parts.username or parts.password or parts.query:
-        raise InputError(
-            f"A URL is shown and logged, so it may hold no password or query. Put a key in {key_variable}."
-        )
+        reply = json.loads(text)
+    except ValueError:
+        return False
+    if not isinstance(reply, dict) or list(reply) != [chat.json_key]:
+        return False
+    return type(reply[chat.json_key]) is int if _takes_numbers(chat) else reply[chat.json_key] in (chat.choices or ())
+
+
+def _takes_numbers(chat: Chat) -> bool:
+    return all(isinstance(choice, int) for choice in chat.choices or ())
 
 
 def _messages(chat: Chat) -> list[Any]:

@@ -26,6 +26,13 @@ _REMEMBERED_VIEWS = 16
 _Image = TypeVar("_Image")
 
 
+def no_reader(backbone: Backbone) -> InputError:
+    return InputError(
+        f"The language model {backbone.config.llm} cannot read images: it has no vision tower, and has not been "
+        "trained on their tokens. Give `llm` (--llm) a SmolVLM, pass a `vlm` (--vlm), or train it."
+    )
+
+
 class _LlamaReader(Reader[_Image]):
     def __init__(self, backbone: Backbone) -> None:
         self._backbone = backbone
@@ -95,6 +102,8 @@ class DetailReader(_LlamaReader[Image.Image]):
     @property
     def _tower(self) -> DetailTower:
         if (tower := self._backbone.load_llm().detail) is None:
+            if not self._backbone.llama_reads_tokens:
+                raise no_reader(self._backbone)
             raise InputError(
                 "This model has no detail reader, since its language model has no vision tower. "
                 "Pass a `vlm` (--vlm) to read the originals, or use reader='compressed'."

@@ -18,6 +18,7 @@ from mirage.errors import ContextOverflow, InputError
 from mirage.readers.chat import Chat, ChatReader, Completion, open_picture, spell
 from mirage.runtime import hub
 from mirage.runtime.devices import choose_device, choose_dtype
+from mirage.runtime.remote_code import import_peft
 
 _TRIAL_IMAGES = 8
 
@@ -60,10 +61,8 @@ class TransformersReader(ChatReader):
             model_class = transformers.AutoModelForImageTextToText if sees else transformers.AutoModelForCausalLM
             model = hub.load_weights(model_class, folder, dtype=choose_dtype(dtype, place), trust_remote_code=False)
         if adapter:
-            import peft
-
             with hub.loading(adapter):
-                tuned = peft.PeftModel.from_pretrained(model, os.path.expanduser(adapter), torch_device="cpu")
+                tuned = import_peft().PeftModel.from_pretrained(model, os.path.expanduser(adapter), torch_device="cpu")
             model = tuned.merge_and_unload()
         return cls(model.to(place).eval(), folder, options)
 
@@ -121,7 +120,7 @@ class TransformersReader(ChatReader):
 
     @torch.inference_mode()
     def _generate(self, chats: Sequence[Chat], **more: Any) -> tuple[list[list[int]], Any]:
-        """Each reply's ids and, if asked for, the logits of each step."""
+        """Each reply's ids and, if asked for, the logits on the CPU, [steps, replies, vocabulary]."""
         first = chats[0]
         self._refuse_the_hopeless(first)
         inputs = self._encode(chats)
@@ -145,7 +144,7 @@ class TransformersReader(ChatReader):
             eos_token_id=self._stops,
             pad_token_id=self._tokenizer.pad_token_id,
         )
-        return output.sequences[:, length:].tolist(), output.logits
+        return output.sequences[:, length:].tolist(), output.logits and torch.stack(output.logits).cpu()
 
     def _placed(self, value: Any) -> Any:
         if not isinstance(value, torch.Tensor):

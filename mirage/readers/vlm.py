@@ -11,7 +11,9 @@ from mirage.errors import InputError
 from mirage.readers.reader import Reader
 
 
-def load_vlm(vlm: Any, *, device: Any = None, dtype: Any = None) -> Reader[Image.Image]:
+def load_vlm(
+    vlm: Any, *, device: Any = None, dtype: Any = None, key_variable: str | None = None
+) -> Reader[Image.Image]:
     """``vlm`` is a ``Reader``, ``"URL#MODEL"``, or a transformers model, loaded or by its folder or Hub id."""
     if isinstance(vlm, Reader) and not isinstance(vlm, type):
         return vlm
@@ -21,7 +23,7 @@ def load_vlm(vlm: Any, *, device: Any = None, dtype: Any = None) -> Reader[Image
         url, _, model = vlm.partition("#")
         if not model:
             raise InputError("An endpoint needs its model's name after a #, as in http://localhost:8000/v1#NAME.")
-        return EndpointReader(url, model, retries=2)
+        return EndpointReader(url, model, key_variable=key_variable, retries=2)
     if isinstance(vlm, str | os.PathLike) or hasattr(vlm, "name_or_path"):
         from mirage.readers.transformers_vlm import TransformersReader
 

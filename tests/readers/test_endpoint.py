@@ -1,8 +1,6 @@
 import base64
 import io
 import json
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from PIL import Image
@@ -10,43 +8,14 @@ from PIL import Image
 from mirage import MirageError, MirageModel
 from mirage.cli import main
 from mirage.evaluation import ContextOverflow, Query
-from mirage.evaluation.solvers.chat_model import ChatSolver
-from mirage.readers.endpoint import EndpointReader
 from tests import tiny
-
-KEY = "sk-made-up-for-this-test"
-YES = (200, {"choices": [{"message": {"content": "Yes", "reasoning_content": "hm"}, "finish_reason": "length"}]})
+from tests.readers.endpoints import KEY, YES, says
 
 
-class Handler(BaseHTTPRequestHandler):
-    def do_POST(self):
-        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        self.server.requests.append((self.path, self.headers["Authorization"], body))
-        status, reply = self.server.script.pop(0) if self.server.script else YES
-        if status is None:  # hangs until the client gives up
-            self.rfile.read()
-            return
-        self.send_response(status)
-        self.send_header("Content-Type", "application/json")
-        self.send_header("Retry-After-Ms", "1")
-        self.end_headers()
-        self.wfile.write(json.dumps(reply).encode())
-
-    def log_message(self, *_):
-        pass
-
-
-@pytest.fixture
-def server(monkeypatch):
+@pytest.fixture(autouse=True)
+def paired_key(server, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.script, server.requests = [], []
-        server.url = f"http://127.0.0.1:{server.server_port}/v1"
-        server.solver = lambda **options: ChatSolver(EndpointReader(server.url, "m", **options))
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
-        yield server
-        server.shutdown()
+    monkeypatch.setenv("OPENAI_BASE_URL", server.url)
 
 
 def test_a_request_holds_the_images_the_prompts_and_the_schema(server, photos):
@@ -78,6 +47,9 @@ def test_rate_limits_and_server_errors_are_retried_up_to_a_limit(server):
         ((401, {"error": {"message": f"Incorrect key: {KEY}"}}), MirageError, r"Incorrect key: \[key\]"),
         ((400, {"error": {"code": "context_length_exceeded"}}), ContextOverflow, "400"),
         ((413, {}), ContextOverflow, "413"),
+        ((400, {"detail": "The prompt has 9001 tokens, but the model takes at most 8192"}), ContextOverflow, "9001"),
+        ((400, {"detail": "No such adapter"}), MirageError, "No such adapter"),
+        ((200, {"error": {"message": "The context length is 8192"}}), ContextOverflow, "8192"),
         ((200, {"hello": 1}), MirageError, "not a chat completion"),
         ((None, None), MirageError, "Timeout"),
     ],
@@ -130,10 +102,6 @@ def test_one_failure_spares_the_rest_of_a_batch(server):
     assert (sum(isinstance(result, Exception) for result in results), len(server.requests)) == (1, 3)
 
 
-def says(text):
-    return 200, {"choices": [{"message": {"content": text}, "finish_reason": "stop"}]}
-
-
 @pytest.fixture
 def served(server, tiny_folder):
     return MirageModel.from_pretrained(tiny_folder, device="cpu", vlm=f"{server.url}#big/model:7b")
@@ -165,7 +133,7 @@ def test_an_endpoint_that_takes_fewer_images_is_given_the_best(server, served, p
     ("reply", "message"),
     [
         ((400, {"error": {"message": "image input is not supported"}}), r"(?s)not supported.*takes images"),
-        ((401, {"error": {"message": f"bad key {KEY}"}}), r"(?s)refused the key.*\[key\].*OPENAI_API_KEY"),
+        ((401, {"error": {"message": f"bad key {KEY}"}}), r"(?s)refused the request.*\[key\].*OPENAI_API_KEY"),
         ((200, {"hello": 1}), "not a chat completion"),
     ],
 )
@@ -200,3 +168,14 @@ def test_images_that_ollama_drops_in_silence_are_an_overflow(server):
     assert solver.solve(query).text == "Yes"
     with pytest.raises(ContextOverflow, match="num_ctx"):
         solver.solve(query)
+
+
+@pytest.mark.parametrize(("reply", "held"), [('{"answer": "Kitchen"}', True), ("The kitchen.", False)])
+def test_a_run_records_whether_the_server_kept_to_the_schema(server, tmp_path, capsys, reply, held):
+    line = f"eval mmred --lengths 1 --tasks first_app --solver endpoint --url {server.url} --model m --out {tmp_path}/r"
+    for count in (2, 3):  # the second goes on with the first
+        server.script = [says(reply)] * 2
+        assert main([*line.split(), "--per-task", str(count)]) == 0
+        assert json.loads((tmp_path / "r/run.json").read_text())["settings"]["constrained"] is held
+        assert ("schema ignored" not in capsys.readouterr().out) is held
+    assert len(server.requests) == 3

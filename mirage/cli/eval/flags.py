@@ -50,7 +50,9 @@ def add_run(parser: argparse.ArgumentParser) -> None:
     endpoint = parser.add_argument_group("endpoint")
     endpoint.add_argument("--url", help="an OpenAI-compatible server, such as http://localhost:8000/v1")
     endpoint.add_argument(
-        "--key-variable", default="OPENAI_API_KEY", metavar="NAME", help="holds its key (default: %(default)s)"
+        "--key-variable",
+        metavar="NAME",
+        help="holds its key (default: none, but OPENAI_API_KEY for OpenAI, or for the server in OPENAI_BASE_URL)",
     )
     endpoint.add_argument("--timeout", type=positive, default=600, metavar="SECONDS", help="per request (default: 600)")
     endpoint.add_argument("--retries", type=whole, default=5, metavar="N", help="per request (default: 5)")

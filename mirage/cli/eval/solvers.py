@@ -17,7 +17,7 @@ from mirage.evaluation.log import CACHE
 from mirage.evaluation.solver import Solver
 from mirage.evaluation.solvers.chat_model import ChatSolver
 from mirage.index.files import identify
-from mirage.readers.vlm import is_endpoint
+from mirage.readers.vlm import is_endpoint, load_vlm
 
 _DEFAULT_MODEL = "mirage-small"
 _DEFAULT_DETECTOR = "google/owlv2-base-patch16-ensemble"
@@ -59,9 +59,11 @@ def check(args: Namespace) -> None:
     if args.solver in ("transformers", "endpoint") and args.model == _DEFAULT_MODEL:
         raise InputError(f"--solver {args.solver} needs --model, to say which model answers.")
     if args.solver == "endpoint" or is_endpoint(args.vlm or ""):
-        from mirage.readers.endpoint import check_url
+        from mirage.readers.connection import Connection
 
-        check_url(args.url or args.vlm or "", args.key_variable)
+        Connection(args.url or args.vlm or "", args.key_variable)
+    elif args.key_variable:
+        raise InputError("--key-variable is only for an endpoint. Leave it out.")
     if secrets := [key for key, _ in args.option if _SECRET.search(key)]:
         raise InputError(f"Options are logged and reported, so give {secrets[0]} in an environment variable instead.")
     if args.captions and args.captioner:
@@ -177,6 +179,8 @@ def _load_answerer(args: Namespace, cache: Path, options: dict[str, Any]) -> Sol
             options = {"strategy": "all", **options}
         elif args.k:
             options = {"k": args.k, **options}
+        if args.key_variable:
+            args = Namespace(**vars(args) | {"vlm": load_vlm(args.vlm, key_variable=args.key_variable)})
         return MirageSolver(load_model(args), Path(args.index or cache / "index").expanduser().absolute(), options)
     if args.solver == "transformers":
         return _transformers(args, args.model, adapter=args.adapter, options=options)
