@@ -19,7 +19,6 @@ from sklearn.metrics import average_precision_score
 from eval.coco import Photos, add_arguments, load_photos
 from mirage import MirageModel
 from mirage.backbones import checkpoint, packing
-from mirage.retrieval.scoring import score_all
 
 HELD_OUT = Path(__file__).parents[1] / "train" / "small" / "held-out.yaml"
 
@@ -37,7 +36,7 @@ def measure(model: MirageModel, photos: Photos, count: int) -> str:
         rows, texts = zip(*captions[start : start + 512], strict=True)
         ours += list(photos.logits(model, texts).argmax(axis=0) == rows)
         text = torch.stack(list(model.backbone.embed(texts)))
-        whole = score_all(photos.index, partial(single_vector, text), text.device)
+        whole = photos.index.map(partial(single_vector, text), text.device)
         plain += list(whole.numpy().argmax(axis=0) == rows)
     everything, kept_out = (100 * precision[there & some].mean() for some in (there, held_out))
     return (

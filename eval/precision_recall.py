@@ -17,7 +17,6 @@ from sklearn.metrics import average_precision_score, precision_recall_curve
 from eval.coco import load_photos, measuring, with_article
 from eval.open_vocabulary import single_vector
 from mirage import MirageModel
-from mirage.retrieval.scoring import score_all
 
 RECALLS, SIZES = (0.5, 0.75, 0.9), (100, 1000)
 
@@ -42,7 +41,7 @@ def main() -> None:
     prompted = [f"a photo of {with_article(name)}" for name in photos.classes]
     for name, phrases in (("one vector", photos.classes), ('one vector, "a photo of"', prompted)):
         text = torch.stack(list(model.backbone.embed(phrases)))
-        searches[name] = score_all(photos.index, partial(single_vector, text), text.device).numpy()
+        searches[name] = photos.index.map(partial(single_vector, text), text.device).numpy()
     for name, scores in searches.items():
         rows = [measure(holds, column) for holds, column in zip(photos.area.T > 0, scores.T, strict=True) if any(holds)]
         print(f"{name}:", "; ".join(f"{key} {np.mean([row[key] for row in rows]):.1%}" for key in rows[0]))

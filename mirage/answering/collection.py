@@ -12,7 +12,7 @@ import numpy as np
 from PIL import Image
 
 from mirage.answering.executor.execute import Reranking
-from mirage.answering.reading import Originals, Readers, respond
+from mirage.answering.reading import MAX_GUESSED_COUNT, Guessed, Originals, Readers, respond
 from mirage.answering.request import Request
 from mirage.answering.reranking import ReaderReranker
 from mirage.errors import ContextOverflow, InputError
@@ -60,7 +60,7 @@ class IndexCollection:
         return len(self.index)
 
     def narrowed(self, rows: np.ndarray) -> IndexCollection:
-        view = Index(self.index.store, self.index.entries[rows], self.index.skipped, self.index.notes)
+        view = self.index.narrowed(rows)
         scores = Scores(self.readers.backbone, view)
         return IndexCollection(view, scores, Originals(view), self.readers, self.request, self.positions[rows])
 
@@ -78,8 +78,9 @@ class IndexCollection:
     def _survey(self, phrases: Sequence[str]) -> np.ndarray:
         thorough = self.request.scan_plan is not None or self.request.is_overview
         logits, scored = self.scores.survey(phrases, thorough=thorough)
-        if scored is not None and thorough:
-            self.scored = scored if self.scored is None else self.scored | scored
+        if scored is not None:
+            if thorough:
+                self.scored = scored if self.scored is None else self.scored | scored
             self.notes.append(
                 f"Of {len(self):,} images, the likeliest and a sample were scored in full, and only those are cited. "
                 "The rest were estimated from their sketches."
@@ -136,6 +137,8 @@ class IndexCollection:
             )
         if isinstance(text, Truncated):
             self.notes.append(f"The reply was cut at max_new_tokens={request.max_new_tokens}.")
+        if isinstance(text, Guessed):
+            self.notes.append(f"The reader gave no number. This is its likeliest from 0 to {MAX_GUESSED_COUNT}.")
         return Reply(str(text), probability, list(images))
 
     def by_zoom(self, share: float = 1.0) -> list[Reranking]:

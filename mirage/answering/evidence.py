@@ -9,6 +9,7 @@ from itertools import compress
 from mirage.answering.collection import IndexCollection
 from mirage.answering.hedges import hedged
 from mirage.index.originals import lost_originals
+from mirage.index.view import MAX_COPIES
 from mirage.results import Answer
 from mirage.results.page import MAX_THUMBNAILS, thumbnail
 
@@ -64,6 +65,8 @@ def finish(draft: Draft, question: str, collection: IndexCollection) -> Answer:
         for row, match in zip(draft.rows[:MAX_THUMBNAILS], evidence, strict=False)
         if match.path is None
     }
+    if any(len(match.copies) == MAX_COPIES for match in evidence):
+        draft.notes.append(f"Of a match's copies, only the first {MAX_COPIES} are listed.")
     return Answer(
         question=question,
         text=draft.text,

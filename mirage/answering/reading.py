@@ -17,13 +17,17 @@ from mirage.index.view import Index
 from mirage.media.decode import read_image
 from mirage.query.numbers import first_number
 from mirage.query.query import Kind
-from mirage.readers.llama import CompressedReader, DetailReader
+from mirage.readers.llama import CompressedReader, DetailReader, no_reader
 from mirage.readers.reader import Reader, Truncated
 
 YES_NO = ("yes", "no")
-_MAX_GUESSED_COUNT = 20
+MAX_GUESSED_COUNT = 20
 _READ_SIDE = 1024  # a photo is shrunk by a whole factor, as far as keeps its short side this long
 _KEPT_OPEN = 16
+
+
+class Guessed(str):
+    """A count that was chosen for a reader whose own words held none."""
 
 
 class Readers:
@@ -40,6 +44,8 @@ class Readers:
     def reads_tokens(self, request: Request) -> bool:
         backbone = self.backbone
         if request.reader == "compressed" and not backbone.llama_reads_tokens:
+            if self._vlm is None and backbone.load_llm().detail is None:
+                raise no_reader(backbone)
             raise InputError("The compressed reader of this model is untrained. Use reader='detail' or 'auto'.")
         if request.reader != "auto" or self._vlm is not None or not backbone.llama_reads_tokens:
             return request.reader == "compressed"
@@ -91,9 +97,9 @@ def respond(
     if kind is Kind.COUNT:
         if (number := first_number(words)) is not None:
             return str(number), None
-        guesses = [str(guess) for guess in range(_MAX_GUESSED_COUNT + 1)]
+        guesses = [str(guess) for guess in range(MAX_GUESSED_COUNT + 1)]
         if (probs := weigh(reader, images, prompt, guesses)) is not None:
-            return guesses[int(probs.argmax())], None
+            return Guessed(guesses[int(probs.argmax())]), None
     return words, None
 
 

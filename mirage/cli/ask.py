@@ -9,6 +9,7 @@ from mirage.cli.flags import add_collection, add_model, add_output, positive
 from mirage.errors import InputError
 from mirage.media.inputs import absolute
 from mirage.query.query import unparsed
+from mirage.runtime import private
 from mirage.runtime.console import say
 
 
@@ -50,7 +51,7 @@ def run(args: Namespace) -> None:
     else:
         common.print_answer(answer, args.k)
     if page:
-        page.write_text(answer.to_html(), encoding="utf-8")
+        private.touch(page).write_text(answer.to_html(), encoding="utf-8")
         say(f"Wrote {page}")
 
 

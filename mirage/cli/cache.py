@@ -3,6 +3,7 @@
 import os
 from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
+from pathlib import Path
 
 from mirage.cli import common
 from mirage.cli.flags import add_optional, add_output
@@ -14,17 +15,21 @@ from mirage.runtime.console import format_size, one_line, plural
 def add_flags(parser: ArgumentParser) -> None:
     add_output(parser)
     add_optional(parser, "action", "list|clear", choices=["list", "clear"], default="list")
-    add_optional(parser, "photos", "PHOTOS", help="only this folder's index (default: all)")
+    add_optional(parser, "photos", "PHOTOS", help="only this folder and those in it (default: all)")
 
 
 def run(args: Namespace) -> None:
-    indexes = cached_indexes()
-    if args.photos is not None:
-        wanted = os.path.realpath(absolute(args.photos))
-        indexes = [index for index in indexes if index.photos and os.path.realpath(index.photos) == wanted]
-    if args.action == "clear":
+    indexes, dropped = cached_indexes(), 0
+    if args.action == "clear" and args.photos is not None:
+        from mirage.index.forgetting import forget_folder  # imports torch
+
+        indexes, dropped = forget_folder(absolute(args.photos))
+    elif args.action == "clear":
         for index in indexes:
             remove_index(index.path)
+    elif args.photos is not None:
+        wanted = os.path.realpath(absolute(args.photos))
+        indexes = [index for index in indexes if index.photos and Path(index.photos).resolve().is_relative_to(wanted)]
     if args.json:
         common.print_json([asdict(index) | {"path": str(index.path)} for index in indexes])
         return
@@ -32,4 +37,5 @@ def run(args: Namespace) -> None:
         photos = one_line(index.photos or "(cannot be read)")
         print(f"{index.path.name}  {plural(index.images, 'image'):>15}  {format_size(index.size):>9}  {photos}")
     total = f"{len(indexes)} {'index' if len(indexes) == 1 else 'indexes'}, {format_size(sum(i.size for i in indexes))}"
-    print(f"Removed {total}." if args.action == "clear" else f"{total}, in {one_line(cache_folder())}")
+    others = f", and {plural(dropped, 'file')} from other indexes" if dropped else ""
+    print(f"Removed {total}{others}." if args.action == "clear" else f"{total}, in {one_line(cache_folder())}")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable
-from contextlib import closing
+from contextlib import closing, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,11 +16,13 @@ from mirage.index.cache import cache_path, is_orphaned, remove_index
 from mirage.index.catalogue import Catalogue, explained, is_index
 from mirage.index.edit import add_files, remove_files
 from mirage.index.embedding import Encoding
+from mirage.index.forgetting import forget_contents
 from mirage.index.memory import index_in_memory
-from mirage.index.transcription import Ocr
+from mirage.index.transcription import Ocr, Turn
 from mirage.index.update import Changes, update_index
 from mirage.index.view import Index, other_weights
 from mirage.media.inputs import Images, Inputs, absolute, gather
+from mirage.runtime import private
 from mirage.runtime.console import Progress, say, switched_on
 
 
@@ -75,6 +77,7 @@ def index_to_ask(
     for_reading: bool = True,
     ocr: Ocr = "auto",
     progress: Progress | None = None,
+    turn: Turn = nullcontext,
 ) -> Index:
     """``ocr`` is for images that are indexed for this one call."""
     if isinstance(given, Index):
@@ -84,7 +87,8 @@ def index_to_ask(
             raise InputError("This index holds no images. Index some photos, or widen the filter or subset.")
         return given
     if given.folder is None or not cache or switched_on("MIRAGE_NO_CACHE"):
-        return index_in_memory(given, Encoding.by(backbone, ocr=ocr), for_reading=for_reading, on_progress=progress)
+        encoding = Encoding.by(backbone, ocr=ocr, turn=turn)
+        return index_in_memory(given, encoding, for_reading=for_reading, on_progress=progress)
     given.check_readable()
     folder = cache_path(given.folder, backbone.name)
     if not is_index(folder):
@@ -92,8 +96,12 @@ def index_to_ask(
     try:
         if is_orphaned(folder):
             remove_index(folder)
-        encoding, borrow = Encoding.by(backbone, ocr="auto"), Neighbours(folder, backbone.fingerprint)
-        return update_index(folder, given, encoding, prune=prune, automatic=True, borrow=borrow, progress=progress)[0]
+        with explained(folder):
+            private.make_folder(folder.parent)
+            private.restrict(folder.parent)  # and with it every index that an earlier release left there
+        encoding = Encoding.by(backbone, ocr="auto", turn=turn)
+        shared: dict[str, Any] = {"borrow": Neighbours(folder, encoding), "forget": forget_contents}
+        return update_index(folder, given, encoding, prune=prune, automatic=True, progress=progress, **shared)[0]
     except StorageError as error:
         raise StorageError(
             f"{error}\nThis is the automatic cache: MIRAGE_CACHE_DIR moves it, and --no-cache (cache=False) avoids it."

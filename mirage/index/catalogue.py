@@ -10,53 +10,17 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mirage.errors import MirageError, NotFoundError, StorageError
+from mirage.index import checksum
 from mirage.index.files import FileRecord
+from mirage.index.schema import APPLICATION_ID, EXPECTED, FORMAT_VERSION, MIGRATIONS, SCHEMA, TRANSCRIBED
 from mirage.media.folders import CATALOGUE_NAME
+from mirage.runtime import private
 
-FORMAT_VERSION = 2
 SHARDS_FOLDER = "shards"
 SET_ASIDE = -1  # the position of a file that is out of reach: left out of answers, but its tokens are kept
-EXPECTED = "expected_files"  # a setting that stands only until an update has finished
-MANIFEST = "manifest"  # the setting that then takes its place: the manifest's checksum
-TRANSCRIBED = "transcribed"  # a setting that says which pictures OCR has been through. New content removes it
-_APPLICATION_ID = 0x4D495247  # "MIRG"
 _BUSY_SECONDS = 60
 _PROBED_FILES = 20
 _DAMAGE = (sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)  # the first, as for an altered schema
-
-# A photo is part 0 of its file. Of pages and frames, part 0 is stored last, and so shows that none is missing.
-_CONTENTS = """CREATE TABLE contents (
-    sha256 BLOB NOT NULL, shard INTEGER NOT NULL, row INTEGER NOT NULL, taken TEXT,
-    part INTEGER NOT NULL DEFAULT 0, page INTEGER, time REAL, text TEXT, PRIMARY KEY (sha256, part)
-) WITHOUT ROWID"""
-_BY_SHARD = "CREATE INDEX contents_by_shard ON contents (shard)"
-_FROM_FORMAT_1 = (
-    "ALTER TABLE shards ADD COLUMN basis INTEGER NOT NULL DEFAULT 0",
-    "ALTER TABLE contents RENAME TO earlier",
-    _CONTENTS,
-    "INSERT INTO contents (sha256, shard, row, taken) SELECT * FROM earlier",
-    "DROP TABLE earlier",
-    _BY_SHARD,
-    "PRAGMA user_version = 2",
-)
-# A rollback journal, not WAL, which cannot be read from a read-only drive or shared over a network.
-# Paths are bytes relative to the root, with "/" between parts, since file names need not be UTF-8.
-_SCHEMA = f"""
-PRAGMA auto_vacuum = FULL;
-PRAGMA application_id = {_APPLICATION_ID};
-PRAGMA user_version = {FORMAT_VERSION};
-CREATE TABLE settings (name TEXT PRIMARY KEY, value BLOB NOT NULL) WITHOUT ROWID;
-CREATE TABLE shards (
-    id INTEGER PRIMARY KEY, rows INTEGER NOT NULL, size INTEGER NOT NULL, digest TEXT NOT NULL, basis INTEGER NOT NULL
-);
-{_CONTENTS};
-{_BY_SHARD};
-CREATE TABLE files (
-    path BLOB PRIMARY KEY, position INTEGER NOT NULL, sha256 BLOB NOT NULL,
-    size INTEGER NOT NULL, modified_ns INTEGER NOT NULL, changed_ns INTEGER NOT NULL
-) WITHOUT ROWID;
-CREATE TABLE skipped (position INTEGER PRIMARY KEY, path BLOB NOT NULL, reason TEXT NOT NULL);
-"""
 
 
 class UnusableCatalogue(StorageError):
@@ -138,11 +102,13 @@ class Catalogue:
         if not os.path.isfile(folder / name):
             raise NotFoundError(f"There is no index at {folder}. Make one with `mirage index PHOTOS --out {folder}`.")
         self.folder = folder
+        self._tracker: checksum.Tracker | None = None
         self.db = sqlite3.connect(folder / name, timeout=_BUSY_SECONDS, isolation_level=None)
         try:
             self._check_format()
             self.db.execute("PRAGMA synchronous = EXTRA")  # the journal's removal is the commit, so sync that too
             self.db.execute("PRAGMA fullfsync = ON")
+            self.db.execute("PRAGMA secure_delete = ON")
             self.db.execute("PRAGMA cache_size = -10000")  # in kB: holds the contents of 100,000 files, read at random
         except BaseException:
             self.close()
@@ -151,23 +117,31 @@ class Catalogue:
     @staticmethod
     def create(file: Path, fingerprint: str) -> None:
         file.unlink(missing_ok=True)
+        file.touch(private.file_mode(file.parent))
         with closing(sqlite3.connect(file)) as db:
-            db.executescript("PRAGMA journal_mode = MEMORY;" + _SCHEMA)
+            db.executescript("PRAGMA journal_mode = MEMORY;" + SCHEMA)
             with db:
                 db.executemany(
                     "INSERT INTO settings VALUES (?, ?)", [("fingerprint", fingerprint.encode()), (EXPECTED, b"0")]
                 )
+                checksum.store(db, checksum.compute(db))
 
     def close(self) -> None:
         self.db.close()
 
     @contextmanager
     def transaction(self, *, write: bool = True) -> Iterator[sqlite3.Connection]:
+        if write and self._tracker is None and self.version == FORMAT_VERSION:
+            self._tracker = checksum.Tracker(self.db)
         self.db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
         try:
             yield self.db
+            if self._tracker and self._tracker.change:
+                checksum.store(self.db, (checksum.stored(self.db) or 0) + self._tracker.change)
             self.db.execute("COMMIT")
         finally:
+            if self._tracker:
+                self._tracker.change = 0
             if self.db.in_transaction:
                 self.db.execute("ROLLBACK")
 
@@ -182,7 +156,7 @@ class Catalogue:
     def put_contents(self, rows: Iterable[tuple]) -> None:
         """Each is a hash, a shard, a row, and then the fields of ``About``."""
         self.db.executemany("INSERT OR IGNORE INTO contents VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)
-        self.db.execute("DELETE FROM settings WHERE name = ?", [TRANSCRIBED])
+        self.unset(TRANSCRIBED)
 
     def shards(self) -> list[Shard]:
         return [Shard(*row) for row in self.db.execute("SELECT * FROM shards ORDER BY id")]
@@ -204,6 +178,9 @@ class Catalogue:
     def set(self, name: str, value: str) -> None:
         self.db.execute("INSERT OR REPLACE INTO settings VALUES (?, ?)", [name, os.fsencode(value)])
 
+    def unset(self, name: str) -> None:
+        self.db.execute("DELETE FROM settings WHERE name = ?", [name])
+
     def set_root(self, root: str) -> None:
         self.set("root", root)
         self.set("root_from_index", os.fsdecode(to_stored(os.path.realpath(root), os.path.realpath(self.folder))))
@@ -221,8 +198,28 @@ class Catalogue:
         return self.db.execute("PRAGMA user_version").fetchone()[0]
 
     def upgrade(self) -> None:
-        for statement in _FROM_FORMAT_1 if self.version == 1 else ():
-            self.db.execute(statement)
+        """To today's format, in one transaction."""
+        self.scrub()
+        with self.transaction() as db:
+            for version in range(self.version, FORMAT_VERSION):
+                for statement in MIGRATIONS[version]:
+                    db.execute(statement)
+            db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+            checksum.store(db, checksum.compute(db))
+
+    def scrub(self) -> None:
+        """Write the file afresh. Even with ``secure_delete``, SQLite leaves copies of rows that it has moved."""
+        self.db.execute("VACUUM")
+
+    def verify(self) -> bool:
+        """Raise if it is damaged. Returns whether a checksum showed that it is not; formats before 3 have none."""
+        if self.db.execute("PRAGMA integrity_check(1)").fetchone() != ("ok",):
+            raise damaged(self.folder, "it fails SQLite's own check")
+        if (stored := checksum.stored(self.db)) is None and self.version < 3:
+            return False
+        if stored != checksum.compute(self.db):
+            raise damaged(self.folder, "it no longer matches its checksum")
+        return True
 
     def check_writable(self) -> None:
         """An altered header can make SQLite refuse to write a file that the system would let it."""
@@ -235,7 +232,7 @@ class Catalogue:
             raise
 
     def _check_format(self) -> None:
-        if self.db.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID or self.version < 1:
+        if self.db.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID or self.version < 1:
             raise damaged(self.folder, "it is not a mirage catalogue")
         if self.version > FORMAT_VERSION:
             raise NewerCatalogue(

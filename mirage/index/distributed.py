@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import json
 import logging
+import sys
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from datetime import datetime
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -59,21 +62,16 @@ class RayEmbedder:
         rows = [{"position": position, "picture": _named(picture)} for position, picture in jobs]
         if not rows:
             return
-        ours = not ray.is_initialized()
         try:
-            if ours:
-                ray.init(self._address or "local", include_dashboard=False, logging_level="ERROR", log_to_driver=False)
-            for batch in self._dataset(rows).iter_batches(batch_size=None, prefetch_batches=0):
-                yield from map(_result, batch["position"], batch["tokens"], batch["taken"], batch["reason"])
+            with nullcontext() if ray.is_initialized() else _session(self._address):
+                for batch in self._dataset(rows).iter_batches(batch_size=None, prefetch_batches=0):
+                    yield from map(_result, batch["position"], batch["tokens"], batch["taken"], batch["reason"])
         except (ConnectionError, ray.exceptions.RayError) as error:
             cause = str(error).strip().splitlines()[-1]
             raise MirageError(
                 f"Ray failed: {cause}\nCheck the address, and that every worker has mirage-rag and the photos. "
                 "What was encoded is stored; run again to go on."
             ) from error
-        finally:
-            if ours:
-                ray.shutdown()
 
     def _dataset(self, rows: list[dict[str, Any]]) -> Any:
         context = ray.data.DataContext.get_current()
@@ -105,6 +103,19 @@ class RayEmbedder:
             num_cpus=1,
             num_gpus=1 / -(-workers // gpus) if gpus else 0,
         )
+
+
+@contextmanager
+def _session(address: str | None) -> Iterator[None]:
+    """On this machine, Ray's logs and the tokens that it spills go to a private folder, and go with it."""
+    short = "/tmp" if sys.platform == "darwin" else None  # whose own is too long for the paths of Ray's sockets
+    with TemporaryDirectory(prefix="ray", dir=short, ignore_cleanup_errors=True) as scratch:
+        place = {"address": address} if address else {"address": "local", "_temp_dir": scratch}
+        try:
+            ray.init(**place, include_dashboard=False, logging_level="ERROR", log_to_driver=False)
+            yield
+        finally:
+            ray.shutdown()
 
 
 class _Worker:

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
 
 from mirage.errors import InputError, StorageError
-from mirage.index.catalogue import SET_ASIDE, Catalogue, from_stored, to_stored
+from mirage.index.catalogue import SET_ASIDE, Catalogue, explained, from_stored, to_stored
 from mirage.index.embedding import Encoding
 from mirage.index.files import stamp_of
 from mirage.index.intake import Intake
@@ -23,7 +24,7 @@ _LAST_POSITION = "SELECT max(position) FROM (SELECT position FROM files UNION AL
 def add_files(folder: Path, inputs: Inputs, encoding: Encoding, progress: Progress | None) -> tuple[Index, Changes]:
     """New files go at the end. One that is there already keeps its place, and is encoded again if it has changed."""
     paths = paths_of(inputs)
-    with open_writer(folder, encoding.fingerprint, pack=encoding.pack) as writer:
+    with open_writer(folder, encoding.fingerprint, pack=encoding.pack, mend=False) as writer:
         catalogue = writer.catalogue
         if catalogue.get("fingerprint") != encoding.fingerprint:
             raise other_weights(folder)
@@ -36,7 +37,7 @@ def add_files(folder: Path, inputs: Inputs, encoding: Encoding, progress: Progre
                 placed[end + new], new = path, new + 1
             elif known.stamp != stamp_of(path):
                 placed[known.position] = path
-        with writer.beginning(0):
+        with writer.beginning(0, ocr=encoding.transcriber is not None):
             catalogue.set_root(root)
             catalogue.db.executemany("DELETE FROM skipped WHERE path = ?", [[to_stored(path, root)] for path in paths])
             catalogue.expect(_held(catalogue) + new + lacking)
@@ -44,30 +45,37 @@ def add_files(folder: Path, inputs: Inputs, encoding: Encoding, progress: Progre
         intake.run(list(placed), encoding.embed)
         with catalogue.transaction():
             removed = intake.record_skipped()
-        writer.transcribe(encoding.transcriber)
-        index = _finish(writer, lacking, inputs.notes)
+        if encoding.transcriber:
+            writer.transcribe(encoding.transcriber)
+        index = writer.finish(whole=not lacking, notes=inputs.notes)
     return index, Changes(intake.encoded, index.files - intake.encoded, removed)
 
 
 def remove_files(folder: Path, items: Sequence[str | os.PathLike[str]]) -> tuple[Index, Changes]:
     """Each is a file or a folder, which need no longer exist. The photos themselves are not touched."""
-    blocks = Index.open(folder).store.blocks  # which also keeps a slip of the hand from making a new index
-    with open_writer(folder, "", pack=any(block.is_packed for block in blocks)) as writer:
-        catalogue, lacking = writer.catalogue, _lacking(writer)
+    with explained(folder), closing(Catalogue(folder)) as catalogue:
         root, listed = catalogue.root() or "", "SELECT path FROM files UNION SELECT path FROM skipped"
         stored = [(composed(from_stored(name, root)) + os.sep, name) for (name,) in catalogue.db.execute(listed)]
-        doomed = []
-        for item in items:
-            prefixes = (composed(os.path.join(place, "")) for place in places(item, root) if os.fspath(item))
-            under = ([[name] for path, name in stored if path.startswith(prefix)] for prefix in prefixes)
-            if not (found := next(filter(None, under), None)):
-                raise InputError(f"{item} is not in the index at {folder}, so nothing was removed.")
-            doomed += found
+    names = []
+    for item in items:
+        prefixes = (composed(os.path.join(place, "")) for place in places(item, root) if os.fspath(item))
+        under = ([name for path, name in stored if path.startswith(prefix)] for prefix in prefixes)
+        if not (found := next(filter(None, under), None)):
+            raise InputError(f"{item} is not in the index at {folder}, so nothing was removed.")
+        names += found
+    return remove_stored(folder, names)
+
+
+def remove_stored(folder: Path, names: Sequence[bytes]) -> tuple[Index, Changes]:
+    """``names`` are paths as the catalogue stores them."""
+    pack, rows = any(block.is_packed for block in Index.open(folder).store.blocks), [[name] for name in names]
+    with open_writer(folder, "", pack=pack, mend=False) as writer:
+        catalogue, lacking = writer.catalogue, _lacking(writer)
         with writer.beginning(0):
-            removed = catalogue.db.executemany("DELETE FROM files WHERE path = ?", doomed).rowcount
-            catalogue.db.executemany("DELETE FROM skipped WHERE path = ?", doomed)
+            removed = catalogue.db.executemany("DELETE FROM files WHERE path = ?", rows).rowcount
+            catalogue.db.executemany("DELETE FROM skipped WHERE path = ?", rows)
             catalogue.expect(_held(catalogue) + lacking)
-        index = _finish(writer, lacking)
+        index = writer.finish(whole=not lacking)
     return index, Changes(0, index.files, removed)
 
 
@@ -82,8 +90,3 @@ def _lacking(writer: Writer) -> int:
         file, folder = damaged[0].file(writer.catalogue.folder), writer.catalogue.folder
         raise StorageError(f"The index shard {file} is damaged. Mend it first: `mirage index PHOTOS --out {folder}`.")
     return max(0, (writer.catalogue.expected() or 0) - _held(writer.catalogue))
-
-
-def _finish(writer: Writer, lacking: int, notes: Sequence[str] = ()) -> Index:
-    manifest, catalogue = writer.finish(whole=not lacking), writer.catalogue
-    return Index.from_manifest(manifest, catalogue.folder, expected=catalogue.expected(), verified=True, notes=notes)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import closing
+from contextlib import closing, nullcontext
 from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import islice
@@ -13,7 +13,7 @@ import torch
 
 from mirage.backbones.backbone import Backbone
 from mirage.errors import InputError
-from mirage.index.transcription import Ocr, Transcriber
+from mirage.index.transcription import Ocr, Transcriber, Turn
 from mirage.media.inputs import Input
 from mirage.media.unreadable import UnreadableImage
 from mirage.media.workers import Workers
@@ -47,18 +47,28 @@ class Encoding:
     fingerprint: str
     pack: bool = False
     transcriber: Transcriber | None = None
+    pads: bool = False
+    """Whether pictures are prepared as the paper's are."""
 
     @classmethod
-    def by(cls, backbone: Backbone, embed: Embed | None = None, *, ocr: Ocr = False) -> Encoding:
-        transcriber = Transcriber.of(backbone, ocr)
-        return cls(embed or Embedder(backbone), backbone.fingerprint, backbone.packs_tokens, transcriber)
+    def by(
+        cls, backbone: Backbone, embed: Embed | None = None, *, ocr: Ocr = False, turn: Turn = nullcontext
+    ) -> Encoding:
+        transcriber, pads = (
+            Transcriber.of(backbone, ocr, turn),
+            backbone.encoder.preprocessing.square.padding is not None,
+        )
+        with turn():
+            return cls(
+                embed or Embedder(backbone, turn), backbone.fingerprint, backbone.packs_tokens, transcriber, pads
+            )
 
 
 class Embedder:
     """The encoder and Q-Former behind a pool of decoding threads."""
 
-    def __init__(self, backbone: Backbone) -> None:
-        self._backbone, self.encoder = backbone, backbone.encoder
+    def __init__(self, backbone: Backbone, turn: Turn = nullcontext) -> None:
+        self._backbone, self.encoder, self._turn = backbone, backbone.encoder, turn
         self.batcher = Batcher.for_images(backbone.device)
 
     def __call__(self, jobs: Iterable[Job]) -> Iterator[Embedded]:
@@ -85,7 +95,8 @@ class Embedder:
             return batch
         pinned = self.encoder.device.type == "cuda"
         stacked = torch.empty(len(pixels), *pixels[0].shape, dtype=torch.uint8, pin_memory=pinned)
-        tokens = iter(self.batcher.run(self.tokens, torch.stack(pixels, out=stacked)))
+        with self._turn():
+            tokens = iter(self.batcher.run(self.tokens, torch.stack(pixels, out=stacked)))
         return [image if image.values is None else replace(image, values=next(tokens)) for image in batch]
 
     @torch.no_grad()

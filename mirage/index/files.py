@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import ctypes
 import hashlib
-from functools import lru_cache
-from typing import NamedTuple
+import sys
+from functools import cache, lru_cache
+from typing import Any, NamedTuple
 
 from mirage.media.unreadable import UnreadableImage, reason_for, regular_file
 
 _LARGE = 2**24
+_READ_ATTRIBUTES, _SHARE_ALL, _OPEN_EXISTING, _FILE_BASIC_INFO = 0x80, 7, 3, 0  # Windows' constants
 
 
 class Stamp(NamedTuple):
@@ -64,5 +67,23 @@ def _remembered_hash(path: str, stamp: Stamp) -> bytes:
 
 def _stamp(path: str) -> Stamp:
     status = regular_file(path)
+    changed = _changed_on_windows(path) if sys.platform == "win32" else status.st_ctime_ns
     # A broken clock can give times past SQLite's 64 bits.
-    return Stamp(status.st_size, status.st_mtime_ns % 2**63, status.st_ctime_ns % 2**63)
+    return Stamp(status.st_size, status.st_mtime_ns % 2**63, changed % 2**63)
+
+
+def _changed_on_windows(path: str) -> int:
+    """There ``st_ctime`` is when the file was made. 0 if its file system does not say when it changed."""
+    kernel = _kernel32()
+    info = (ctypes.c_int64 * 5)()  # FILE_BASIC_INFO: made, read, written and changed, in 100 ns; and attributes
+    handle = ctypes.c_void_p(kernel.CreateFileW(path, _READ_ATTRIBUTES, _SHARE_ALL, None, _OPEN_EXISTING, 0, None))
+    kernel.GetFileInformationByHandleEx(handle, _FILE_BASIC_INFO, info, ctypes.sizeof(info))
+    kernel.CloseHandle(handle)
+    return info[3] * 100
+
+
+@cache
+def _kernel32() -> Any:
+    kernel = vars(ctypes)["WinDLL"]("kernel32")
+    kernel.CreateFileW.restype = ctypes.c_void_p
+    return kernel

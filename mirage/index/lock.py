@@ -7,6 +7,7 @@ from pathlib import Path
 import filelock
 
 from mirage.errors import StorageError
+from mirage.runtime import private
 from mirage.runtime.console import say
 
 LOCK_NAME = "writer.lock"
@@ -15,7 +16,7 @@ LOCK_NAME = "writer.lock"
 @contextmanager
 def locked(folder: Path, *, wait: bool) -> Iterator[None]:
     """The system releases this lock when its holder dies, so a kill never leaves one behind."""
-    lock = filelock.FileLock(folder / LOCK_NAME)
+    lock = filelock.FileLock(folder / LOCK_NAME, mode=private.file_mode(folder))
     try:
         lock.acquire(timeout=0)
     except filelock.Timeout:

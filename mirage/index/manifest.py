@@ -1,6 +1,6 @@
-"""All that a reader needs of the catalogue, in one checksummed file, which a finished update leaves behind.
+"""All that a reader needs of the catalogue, in one checksummed file, which an update leaves behind at its end.
 
-It opens without a query for each image, it shows whether the catalogue is damaged, and it can restore it.
+It opens without a query for each image, and it can restore a damaged catalogue.
 """
 
 from __future__ import annotations
@@ -17,8 +17,9 @@ import numpy as np
 import safetensors.numpy
 import xxhash
 
-from mirage.index.catalogue import MANIFEST, Catalogue, Place, Shard, damaged
+from mirage.index.catalogue import Catalogue, Place, Shard, damaged
 from mirage.index.listing import Listing
+from mirage.index.schema import MANIFEST
 from mirage.index.shards import write_synced
 
 _PREFIX = "manifest-"
@@ -62,10 +63,9 @@ class Manifest:
     @classmethod
     def checked(cls, catalogue: Catalogue) -> Manifest:
         """From the tables, once they have passed every check that there is."""
-        if catalogue.db.execute("PRAGMA integrity_check(1)").fetchone() != ("ok",):
-            raise damaged(catalogue.folder, "it fails SQLite's own check")
-        manifest = cls.of(catalogue)
-        if catalogue.version > 1 and catalogue.expected() is None and catalogue.get(MANIFEST) != manifest.digest:
+        verified, manifest = catalogue.verify(), cls.of(catalogue)
+        finished_in_format_2 = not verified and catalogue.version == 2 and catalogue.expected() is None
+        if finished_in_format_2 and catalogue.get(MANIFEST) != manifest.digest:
             raise damaged(catalogue.folder, "it no longer matches its checksum")
         return manifest
 
@@ -83,10 +83,12 @@ class Manifest:
     def digest(self) -> str:
         return _digest(self._arrays())
 
+    def file(self, folder: Path) -> Path:
+        return folder / f"{_PREFIX}{self.digest}"
+
     def write(self, folder: Path) -> None:
-        if self.read(file := folder / f"{_PREFIX}{self.digest}") is None:
-            file.unlink(missing_ok=True)
-            write_synced(file, safetensors.numpy.save(self._arrays()))
+        self.file(folder).unlink(missing_ok=True)
+        write_synced(self.file(folder), safetensors.numpy.save(self._arrays()))
 
     def restore(self, file: Path) -> None:
         """Fill a new catalogue. It lacks the files' stamps, so the next update hashes them again."""

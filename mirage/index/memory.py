@@ -118,7 +118,7 @@ def index_in_memory(
 
 def _transcribed(store: Store, transcriber: Transcriber) -> Store:
     index = Index(store)
-    if not (texts := {index.slots[row]: text for row, text in transcriber(index)}):
+    if not (texts := {index.slots[row]: text for row, text in transcriber.read(index, transcriber.choose(index))}):
         return store
     entries = (
         entry._replace(about=About(*entry.about)._replace(text=texts[slot])) if slot in texts else entry

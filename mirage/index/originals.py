@@ -24,5 +24,6 @@ def lost_originals(index: Index, cited: Sequence[int], known: Mapping[int, str] 
     named = list(lost.items())[:_MAX_NAMED_ORIGINALS]
     notes = [f"The original of a match cannot be opened: {index.path(row)}: {reason}." for row, reason in named]
     if len(lost) > len(named):
-        notes.append(f"Nor can {len(lost) - len(named):,} more. Is their drive connected?")
+        at_least = "at least " * (len(cited) > _MAX_LOOKED_FOR)
+        notes.append(f"Nor can {at_least}{len(lost) - len(named):,} more. Is their drive connected?")
     return notes

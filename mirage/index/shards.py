@@ -7,6 +7,7 @@ import os
 import secrets
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,6 +21,7 @@ from mirage.backbones.weights import tensor_bytes
 from mirage.errors import StorageError
 from mirage.index import sketch
 from mirage.index.catalogue import Shard
+from mirage.runtime import private
 from mirage.runtime.hub import map_tensors
 
 MAX_ROWS = 2048  # 29 MB with the default model: cheap to rewrite, and a million images need only 500 files
@@ -145,7 +147,7 @@ def write_shard(index: Path, tokens: torch.Tensor, basis: Basis | None = None) -
 
 
 def write_synced(path: Path, content: bytes) -> None:
-    with open(path, "xb") as file:
+    with open(path, "xb", opener=partial(os.open, mode=private.file_mode(path.parent))) as file:
         file.write(content)
         file.flush()
         os.fsync(file.fileno())

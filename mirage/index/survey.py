@@ -26,6 +26,8 @@ class Survey:
     gone: list[bytes] = field(default_factory=list)
     out_of_reach: list[bytes] = field(default_factory=list)
     """Behind a dangling link or a closed folder, so perhaps not gone at all."""
+    still_missing: list[bytes] = field(default_factory=list)
+    """Set aside by an earlier update, and behind no such obstacle."""
     left_behind: bool = False
     """Whether the index is being pointed at another folder, while files that it would lose are still in the old one."""
 
@@ -54,8 +56,10 @@ def survey(catalogue: Catalogue, paths: Sequence[str], root: str) -> Survey:
         missing = [FileRecord(*row) for row in db.execute("SELECT * FROM files WHERE path NOT IN present")]
     db.execute("DROP TABLE present")
     for record in _without_renamed(result, missing, paths, root):
-        if record.position != SET_ASIDE:
-            (result.out_of_reach if _is_behind(record.path, obstacles) else result.gone).append(record.path)
+        if not _is_behind(record.path, obstacles):
+            (result.still_missing if record.position == SET_ASIDE else result.gone).append(record.path)
+        elif record.position != SET_ASIDE:
+            result.out_of_reach.append(record.path)
     result.left_behind = root != old_root and any(os.path.exists(from_stored(path, old_root)) for path in result.gone)
     return result
 

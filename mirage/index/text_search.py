@@ -7,12 +7,12 @@ import sqlite3
 import threading
 import unicodedata
 from collections.abc import Mapping, Sequence
+from functools import reduce
 
 import numpy as np
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
-_MAX_VARIANTS = 8
 _SLIP = 0.7  # what a word that is only nearly there counts for
 
 
@@ -61,9 +61,9 @@ class TextSearch:
         if exact.any() and not always:
             return exact
         most = slips_allowed(word)
-        near = process.extract(word, self._known, scorer=OSA.distance, score_cutoff=most, limit=_MAX_VARIANTS)
+        near = process.extract(word, self._known, scorer=OSA.distance, score_cutoff=most, limit=None)
         glued = [other for other in self._known if word in other] if may_be_glued(word) else []
-        variants = [*(other for other, *_ in near), *glued[:_MAX_VARIANTS], *re.findall(r"\d{2,}", word)]
-        loose = np.max([exact, *(self.scores([other]) for other in variants)], axis=0)
+        variants = [*(other for other, *_ in near), *glued, *re.findall(r"\d{2,}", word)]
+        loose: np.ndarray = reduce(np.maximum, (self.scores([other]) for other in variants), exact)
         # A slip is rarer than the word, which must not make it count for more.
-        return np.where(exact > 0, exact, _SLIP * loose.clip(max=exact.max() or None))
+        return np.where(exact > 0, exact, _SLIP * loose.clip(max=exact.max() or np.inf))

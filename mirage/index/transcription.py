@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -18,8 +20,9 @@ from mirage.media.unreadable import UnreadableImage
 from mirage.runtime.console import progress
 
 Ocr = bool | Literal["auto"]
+Turn = Callable[[], AbstractContextManager[object]]
+"""Is held around each use of the model, for a caller who shares that with another thread."""
 _TEXT_LIKE = {"a screenshot of text": -3.0, "document": -1.0}  # and the logit from which a picture is read
-_CHUNK = 256
 
 
 def check_ocr(option: object) -> None:
@@ -33,19 +36,25 @@ def check_ocr(option: object) -> None:
 class Transcriber:
     backbone: Backbone
     everything: bool
+    turn: Turn = nullcontext
 
     @classmethod
-    def of(cls, backbone: Backbone, option: Ocr) -> Transcriber | None:
+    def of(cls, backbone: Backbone, option: Ocr, turn: Turn = nullcontext) -> Transcriber | None:
         check_ocr(option)
-        return cls(backbone, option is True) if option and ocr.installed() else None
+        return cls(backbone, option is True, turn) if option and ocr.installed() else None
 
-    def __call__(self, index: Index) -> Iterator[tuple[int, str]]:
-        """Rows with their text. A picture whose original is out of reach is left for another time."""
+    def choose(self, index: Index) -> np.ndarray:
+        """The rows that are still to be read."""
         listing = index.store.listing
         rows = np.sort(np.unique(index.slots, return_index=True)[1])  # a file's copies share its text
         rows = rows[~listing.is_read[index.entries[rows]]]
         if len(rows) and not self.everything:
-            rows = rows[(listing.page[index.entries[rows]] > 0) | self._look_like_text(index.rows(rows))]
+            with self.turn():
+                rows = rows[(listing.page[index.entries[rows]] > 0) | self._look_like_text(index.rows(rows))]
+        return rows
+
+    def read(self, index: Index, rows: np.ndarray) -> Iterator[tuple[int, str]]:
+        """Rows with their text. A picture whose original is out of reach is left for another time."""
         with progress("Reading text", len(rows)) as bar:
             for row in rows.tolist():
                 try:
@@ -62,6 +71,5 @@ class Transcriber:
             return likely
         embedded, least = backbone.embed(list(_TEXT_LIKE)), torch.tensor(list(_TEXT_LIKE.values()))
         if backbone.base_logits(embedded) is not None:  # it scores phrases
-            for rows, tokens in index.chunks(_CHUNK):
-                likely[rows] = (backbone.score(tokens.to(backbone.device), embedded).cpu() > least).any(dim=1).numpy()
+            likely = (index.map(partial(backbone.score, embedded=embedded), backbone.device) > least).any(dim=1).numpy()
         return likely

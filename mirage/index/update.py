@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from mirage.errors import InputError, StorageError
-from mirage.index.catalogue import SET_ASIDE
+from mirage.index.catalogue import SET_ASIDE, Catalogue, from_stored
 from mirage.index.embedding import Encoding
 from mirage.index.intake import Borrow, Intake
+from mirage.index.schema import MAYBE_SIDEWAYS, UNREAD
 from mirage.index.survey import Survey, survey
 from mirage.index.view import Index, other_weights
-from mirage.index.writer import Writer, open_writer
+from mirage.index.writer import open_writer
+from mirage.media.decode import is_stored_upright
 from mirage.media.inputs import Inputs
 from mirage.runtime.console import Progress, plural, say
 
@@ -37,9 +41,13 @@ def update_index(
     rebuild: bool = False,
     automatic: bool = False,
     borrow: Borrow | None = None,
+    forget: Callable[[set[bytes]], None] | None = None,
     progress: Progress | None = None,
 ) -> tuple[Index, Changes]:
-    """Where an index of the user's own refuses, an ``automatic`` one waits, rebuilds or sets files aside."""
+    """Where an index of the user's own refuses, an ``automatic`` one waits, rebuilds or sets files aside.
+
+    ``forget`` is given the hashes of the contents that have left.
+    """
     paths, fingerprint = paths_of(inputs), encoding.fingerprint
     with open_writer(folder, fingerprint, pack=encoding.pack, wait=automatic, rebuild=rebuild or automatic) as writer:
         catalogue = writer.catalogue
@@ -59,21 +67,30 @@ def update_index(
                     "and that its drive is connected. To remove them for good, pass --prune (prune=True). "
                     "To add these files and keep the rest, pass --add (add=True)."
                 )
-            found.out_of_reach, found.gone = found.out_of_reach + found.gone, []
-        removed = _record_moves(writer, found, root, len(paths), prune=prune)
+            waiting = _worth_waiting_for(catalogue, found.gone, root)
+            found.out_of_reach, found.gone = [*found.out_of_reach, *waiting], list(set(found.gone) - waiting)
+        found.gone += set(found.still_missing) - _worth_waiting_for(catalogue, found.still_missing, root)
+        with writer.beginning(len(paths), ocr=encoding.transcriber is not None):
+            removed = _record_moves(catalogue, found, root, prune=prune)
+            sideways = _drop_sideways(catalogue, root, encoding)
         if rebuild:
             writer.clear(fingerprint)
         if damaged := writer.damaged_shards():
             say(f"Found {plural(len(damaged), 'damaged shard')}. Their images are encoded again.")
             writer.drop(damaged)
+        dropped = rebuild or damaged or sideways
         intake = Intake(writer, dict(enumerate(paths)), root, borrow, progress)
-        intake.run(survey(catalogue, paths, root).unsettled if rebuild or damaged else found.unsettled, encoding.embed)
+        intake.run(survey(catalogue, paths, root).unsettled if dropped else found.unsettled, encoding.embed)
         with catalogue.transaction() as db:
             db.execute("DELETE FROM skipped")
             removed += intake.record_skipped()
-        writer.transcribe(encoding.transcriber)
-        # Mapped while the lock is held, so that the view is of this run.
-        index = Index.from_manifest(writer.finish(), folder, expected=None, verified=True, notes=inputs.notes)
+            if encoding.transcriber is None:  # whatever an earlier run meant to read
+                catalogue.unset(UNREAD)
+        if encoding.transcriber:
+            writer.transcribe(encoding.transcriber)
+        index = writer.finish(notes=inputs.notes)
+    if forget:
+        forget(writer.dropped)
     return index, Changes(intake.encoded, index.files - intake.encoded, removed)
 
 
@@ -96,13 +113,44 @@ def common_folder(paths: list[str]) -> str:
         return os.getcwd()
 
 
-def _record_moves(writer: Writer, found: Survey, root: str, expected: int, *, prune: bool) -> int:
+def _worth_waiting_for(catalogue: Catalogue, missing: Sequence[bytes], root: str) -> set[bytes]:
+    """The missing files that an unplugged drive would explain, since their own folders are gone or empty.
+
+    Any may have been deleted all the same, so none waits that has text.
+    """
+
+    @cache
+    def has_files(folder: str) -> bool:
+        try:
+            return any(name[0] != "." for name in os.listdir(folder))
+        except OSError:
+            return False
+
+    with_text = "SELECT path FROM files JOIN contents USING (sha256) WHERE text != ''"
+    written = {path for (path,) in catalogue.db.execute(with_text)} if missing and catalogue.version > 1 else set()
+    return {path for path in missing if not has_files(os.path.dirname(from_stored(path, root)))} - written
+
+
+def _record_moves(catalogue: Catalogue, found: Survey, root: str, *, prune: bool) -> int:
     """Returns how many files left. Their tokens stay until the run ends, in case a file not yet read has them."""
-    db = writer.catalogue.db
-    with writer.beginning(expected):
-        writer.catalogue.set_root(root)
-        db.executemany(_DELETE_FILE, [[path] for path in (*found.gone, *(old for old, _ in found.renamed))])
-        db.executemany(_PLACE_FILE, [*found.reordered, *((SET_ASIDE, path) for path in found.out_of_reach)])
-        writer.catalogue.put_files([new for _, new in found.renamed])
-        pruned = db.execute("DELETE FROM files WHERE position = ?", [SET_ASIDE]).rowcount if prune else 0
+    db = catalogue.db
+    catalogue.set_root(root)
+    db.executemany(_DELETE_FILE, [[path] for path in (*found.gone, *(old for old, _ in found.renamed))])
+    db.executemany(_PLACE_FILE, [*found.reordered, *((SET_ASIDE, path) for path in found.out_of_reach)])
+    catalogue.put_files([new for _, new in found.renamed])
+    pruned = db.execute("DELETE FROM files WHERE position = ?", [SET_ASIDE]).rowcount if prune else 0
     return len(found.gone) + pruned
+
+
+def _drop_sideways(catalogue: Catalogue, root: str, encoding: Encoding) -> bool:
+    """The last step of the migration to format 3. Returns whether any photos are to be encoded again."""
+    if catalogue.get(MAYBE_SIDEWAYS) is None:
+        return False
+    catalogue.unset(MAYBE_SIDEWAYS)
+    query = "SELECT path, sha256 FROM files JOIN contents USING (sha256) WHERE page IS NULL AND time IS NULL"
+    photos = catalogue.db.execute(query).fetchall() if encoding.pads else []
+    sideways = [[sha256] for path, sha256 in photos if not is_stored_upright(from_stored(path, root))]
+    catalogue.db.executemany("DELETE FROM contents WHERE sha256 = ?", sideways)
+    if sideways:
+        catalogue.db.execute("DELETE FROM files WHERE sha256 NOT IN (SELECT sha256 FROM contents)")
+    return bool(sideways)

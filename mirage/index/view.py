@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 import os
 import unicodedata
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -23,6 +23,7 @@ from mirage.index.dates import When, period
 from mirage.index.files import content_hash
 from mirage.index.listing import NO_HASH, Listing
 from mirage.index.manifest import Manifest
+from mirage.index.schema import UNREAD
 from mirage.index.shards import Block, MappedShard
 from mirage.index.text_search import TextSearch
 from mirage.media.inputs import Input, absolute
@@ -31,8 +32,9 @@ from mirage.media.skipped import Skipped
 from mirage.media.unreadable import UnreadableImage
 from mirage.results import Match
 from mirage.runtime.console import plural
+from mirage.runtime.devices import Batcher
 
-_MAX_COPIES = 100  # listed with one match
+MAX_COPIES = 100  # listed with one match, or many copies that are all cited would take their number squared
 _FEW_ROWS = 4
 
 
@@ -47,6 +49,8 @@ class Store:
     root: str | None = None
     in_memory: Mapping[int, Input] = field(default_factory=dict)
     """The images that are not files, by position."""
+    unfinished: str | None = None
+    """What the index lacks, in words, if its last update did not finish."""
 
     def path(self, entry: int) -> str | None:
         name = self.listing.name(entry)
@@ -99,7 +103,7 @@ class Index:
         self.entries = np.arange(len(store.listing)) if entries is None else entries
         """For each row of this view, its number in the listing."""
         self._skipped = list(skipped)
-        self.notes = list(notes)
+        self._notes = list(notes)
 
     @classmethod
     def open(cls, path: str | os.PathLike[str]) -> Index:
@@ -107,7 +111,7 @@ class Index:
         folder = Path(absolute(path))
         # No writer can commit during this transaction, so none can delete a shard before we have mapped it.
         with explained(folder), closing(Catalogue(folder)) as catalogue, catalogue.transaction(write=False):
-            return cls.from_manifest(Manifest.current(catalogue), folder, expected=catalogue.expected())
+            return cls.from_manifest(Manifest.current(catalogue), catalogue)
 
     def __len__(self) -> int:
         return len(self.entries)
@@ -126,11 +130,17 @@ class Index:
         """The files that could not be read when the index was last brought up to date."""
         return list(self._skipped)
 
+    @property
+    def notes(self) -> list[str]:
+        """What every result from this view must say."""
+        return [*filter(None, [self.store.unfinished]), *self._notes]
+
     def subset(self, paths_or_positions: Iterable[str | os.PathLike[str] | int]) -> Index:
         """A view of these entries, in the order given. A relative path may start at the indexed folder."""
         if isinstance(paths_or_positions, str | os.PathLike | int):
             paths_or_positions = [paths_or_positions]
-        return self.rows([row for item in paths_or_positions for row in self._rows_of(item)])
+        rows = np.array([row for item in paths_or_positions for row in self._rows_of(item)], np.int64)
+        return Index(self.store, self.entries[rows], notes=self._notes)
 
     def filter(
         self, *, folder: str | os.PathLike[str] | None = None, since: When | None = None, until: When | None = None
@@ -139,7 +149,7 @@ class Index:
 
         A date may be a year, a month or a day, as in ``"2024-06"``. Photos with no EXIF date pass no date filter.
         """
-        entries, skipped, notes = self.entries, self._skipped, list(self.notes)
+        entries, skipped, notes = self.entries, self._skipped, list(self._notes)
         if folder is not None:
             prefixes = tuple(composed(os.path.join(place, "")) for place in places(folder, self.store.root))
             paths, listed = self.store.composed_paths, entries.tolist()
@@ -155,14 +165,9 @@ class Index:
 
     @classmethod
     def from_manifest(
-        cls,
-        manifest: Manifest,
-        folder: Path,
-        *,
-        expected: int | None,
-        verified: bool = False,
-        notes: Sequence[str] = (),
+        cls, manifest: Manifest, catalogue: Catalogue, *, verified: bool = False, notes: Sequence[str] = ()
     ) -> Index:
+        folder = catalogue.folder
         root, entries = manifest.place.locate(folder), np.flatnonzero(manifest.listing.position != SET_ASIDE)
         is_first = manifest.listing.part == 0
         files = int(is_first[entries].sum())
@@ -170,14 +175,17 @@ class Index:
             kept = "Their tokens are kept in case a drive is unplugged; --prune removes them."
             notes = [*notes, f"Left out {plural(aside, 'indexed image')} now missing or out of reach. {kept}"]
         skipped = [Skipped(Path(from_stored(os.fsencode(path), root or "")), why) for _, path, why in manifest.skipped]
-        if (waiting := (expected or 0) - files - len(skipped)) > 0:
-            again = "Unless it is still running, index the photos again to finish."
-            notes = [f"The index is unfinished: it lacks {plural(waiting, 'file')}. {again}", *notes]
+        unfinished = _unfinished(catalogue, files + len(skipped))
         blocks = [MappedShard(folder, shard, verified=verified) for shard in manifest.shards]
-        return cls(Store(manifest.fingerprint, manifest.listing, blocks, folder, root), entries, skipped, notes)
+        store = Store(manifest.fingerprint, manifest.listing, blocks, folder, root, unfinished=unfinished)
+        return cls(store, entries, skipped, notes)
 
     def rows(self, rows: Sequence[int] | np.ndarray) -> Index:
         return Index(self.store, self.entries[np.asarray(rows, np.int64)])
+
+    def narrowed(self, rows: np.ndarray) -> Index:
+        """As ``rows``, with all that this view says of what was left out."""
+        return Index(self.store, self.entries[rows], self._skipped, self._notes)
 
     def matches(
         self, rows: Sequence[int], scores: Sequence[float], positions: Sequence[int] | None = None
@@ -283,6 +291,13 @@ class Index:
         if pieces:
             yield order[done:], _joined(pieces)
 
+    def map(self, score: Callable[[torch.Tensor], torch.Tensor], device: torch.device) -> torch.Tensor:
+        """Apply ``score``, from tokens as they are stored to [images, ...], a chunk at a time. Ends on the CPU."""
+        batcher = Batcher.for_tokens(device)
+        rows, values = zip(*((rows, batcher.run(score, some)) for rows, some in self.chunks(batcher.size)), strict=True)
+        scored = torch.cat(values).cpu()  # once, so that a GPU need not wait after each chunk
+        return torch.empty_like(scored).index_copy_(0, torch.from_numpy(np.concatenate(rows)), scored)
+
     def original(self, row: int) -> Input:
         """The image that an entry was made from. Raises ``UnreadableImage`` if its file has gone or changed."""
         listing, entry = self.store.listing, self.entries[row]
@@ -314,8 +329,8 @@ class Index:
         return {row: rows for rows in several for row in rows}
 
     def _other_copies(self, row: int) -> tuple[Path, ...]:
-        others = map(self.path, self._copies.get(row, [])[: _MAX_COPIES + 1])
-        return tuple(path for path in others if path and path != self.path(row))[:_MAX_COPIES]
+        others = map(self.path, self._copies.get(row, [])[: MAX_COPIES + 1])
+        return tuple(path for path in others if path and path != self.path(row))[:MAX_COPIES]
 
     @cached_property
     def _rows_by_path(self) -> dict[str | None, int]:
@@ -331,6 +346,19 @@ class Index:
         if isinstance(item, bool) or not hasattr(item, "__index__") or not -len(self) <= item < len(self):
             raise InputError(f"{item!r} is neither a path nor a position among this index's {len(self):,} entries.")
         return [operator.index(item)]
+
+
+def _unfinished(catalogue: Catalogue, files: int) -> str | None:
+    """``files`` is how many it holds or has skipped."""
+    if (expected := catalogue.expected()) is None:
+        return None
+    # Format 2 did not record how far OCR had come, which was the last step.
+    unread = "" if catalogue.version < 3 and files >= expected else catalogue.get(UNREAD)
+    lacks = [plural(expected - files, "file")] if expected > files else []
+    if unread not in (None, "0"):
+        lacks.append(f"the text of {plural(int(unread), 'picture')}" if unread else "any text that OCR has yet to read")
+    again = "Unless it is still running, index the photos again to finish."
+    return f"The index is unfinished: it lacks {', and '.join(lacks)}. {again}" if lacks else None
 
 
 def _joined(pieces: list[torch.Tensor]) -> torch.Tensor:

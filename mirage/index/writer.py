@@ -5,7 +5,7 @@ from __future__ import annotations
 import errno
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
@@ -16,10 +16,7 @@ from mirage.backbones import packing
 from mirage.errors import InputError
 from mirage.index import shards
 from mirage.index.catalogue import (
-    EXPECTED,
-    MANIFEST,
     SHARDS_FOLDER,
-    TRANSCRIBED,
     Catalogue,
     NewerCatalogue,
     Shard,
@@ -32,10 +29,12 @@ from mirage.index.files import FileRecord
 from mirage.index.listing import About
 from mirage.index.lock import LOCK_NAME, locked
 from mirage.index.manifest import Manifest, manifest_files
+from mirage.index.schema import EXPECTED, FORMAT_VERSION, MANIFEST, TRANSCRIBED, UNREAD
 from mirage.index.shards import Basis, DamagedShard, MappedShard
 from mirage.index.transcription import Transcriber
 from mirage.index.view import Index
 from mirage.media.folders import CATALOGUE_NAME
+from mirage.runtime import private
 from mirage.runtime.console import say
 
 COMMIT_SECONDS = 5.0  # a kill loses this much work, and the batch in hand
@@ -45,16 +44,21 @@ _COMMITS_PER_MERGE = 32
 
 @contextmanager
 def open_writer(
-    folder: Path, fingerprint: str, *, pack: bool = False, wait: bool = False, rebuild: bool = False
+    folder: Path, fingerprint: str, *, pack: bool = False, wait: bool = False, mend: bool = True, rebuild: bool = False
 ) -> Iterator[Writer]:
-    """Lock the index at ``folder``, creating it with ``fingerprint`` if there is none, and mending its catalogue."""
+    """Lock the index at ``folder``, creating it with ``fingerprint`` if there is none.
+
+    ``mend`` starts a damaged catalogue again from the last manifest, which only a whole update makes good.
+    """
     with explained(folder):
         _check_ours(folder)
-        folder.mkdir(parents=True, exist_ok=True)
+        private.make_folder(folder)
+        if not is_index(folder):
+            private.restrict(folder)
         with locked(folder, wait=wait):
-            if not is_index(folder) or _is_damaged(folder, rebuild=rebuild):
+            if not is_index(folder) or _is_damaged(folder, mend=mend, rebuild=rebuild):
                 _start_catalogue(folder, fingerprint)
-            (folder / SHARDS_FOLDER).mkdir(exist_ok=True)
+            (folder / SHARDS_FOLDER).mkdir(folder.stat().st_mode, exist_ok=True)
             shards.sync_folder(folder)
             with closing(Catalogue(folder)) as catalogue:
                 writer = Writer(catalogue, pack)
@@ -69,13 +73,16 @@ def _check_ours(folder: Path) -> None:
         raise InputError(f"{folder} already holds something that is not an index. Give a new or empty folder.")
 
 
-def _is_damaged(folder: Path, *, rebuild: bool) -> bool:
+def _is_damaged(folder: Path, *, mend: bool, rebuild: bool) -> bool:
     try:
         with explained(folder), closing(Catalogue(folder)) as catalogue:
-            Manifest.checked(catalogue)
+            if catalogue.version < FORMAT_VERSION:
+                Manifest.checked(catalogue)
+            else:
+                catalogue.verify()
             catalogue.check_writable()
     except UnusableCatalogue as error:
-        if isinstance(error, NewerCatalogue) and not rebuild:
+        if not mend or (isinstance(error, NewerCatalogue) and not rebuild):
             raise
         say(f"The catalogue of the index at {folder} cannot be used, so it is made again.")
         return True
@@ -99,29 +106,44 @@ class Writer:
         self._room = shards.MAX_ROWS
         self._committed_at = time.monotonic()
         self._commits = 0
+        self._resumed = catalogue.expected() is not None
+        self.dropped: set[bytes] = set()
+        """The hashes of the contents that have left the index."""
 
     @contextmanager
-    def beginning(self, expected: int) -> Iterator[None]:
-        """An update's first transaction. Until ``finish``, readers are told if there are fewer files than this."""
-        with self.catalogue.transaction() as db:
+    def beginning(self, expected: int, *, ocr: bool = False) -> Iterator[None]:
+        """An update's first transaction. Until ``finish``, readers are told of the files and the text that it lacks."""
+        if self.catalogue.version < FORMAT_VERSION:
+            for path in (self._folder, *self._folder.rglob("*")):  # earlier releases left them readable by all
+                if not path.is_symlink():
+                    private.restrict(path)
             self.catalogue.upgrade()
-            db.execute("DELETE FROM settings WHERE name = ?", [MANIFEST])
+        with self.catalogue.transaction():
+            self.catalogue.unset(MANIFEST)
             self.catalogue.expect(expected)
+            if ocr:
+                self.catalogue.set(UNREAD, "")
             yield
 
-    def finish(self, *, whole: bool = True) -> Manifest:
-        """Reclaim space, and bring every shard to today's format. Unless ``whole``, the index stays unfinished."""
-        with self.catalogue.transaction() as db:
-            db.execute("DELETE FROM contents WHERE sha256 NOT IN (SELECT sha256 FROM files)")
+    def finish(self, *, whole: bool = True, notes: Sequence[str] = ()) -> Index:
+        """Erase what has left, and bring every shard to today's format. Unless ``whole``, it stays unfinished."""
+        catalogue, unused = self.catalogue, "FROM contents WHERE sha256 NOT IN (SELECT sha256 FROM files)"
+        with catalogue.transaction() as db:
+            self.dropped |= {sha256 for (sha256,) in db.execute(f"SELECT sha256 {unused}")}
+            db.execute(f"DELETE {unused}")
         self._compact(refit=True)
-        with self.catalogue.transaction() as db:
-            manifest = Manifest.of(self.catalogue)
-            if whole:
-                manifest.write(self._folder)
-                db.execute("DELETE FROM settings WHERE name = ?", [EXPECTED])
-                self.catalogue.set(MANIFEST, manifest.digest)
-        self.sweep()
-        return manifest
+        with catalogue.transaction(write=False):
+            manifest = Manifest.of(catalogue)
+        if self._resumed or Manifest.read(manifest.file(self._folder)) is None:  # something has changed
+            catalogue.scrub()
+            manifest.write(self._folder)
+        if whole and catalogue.get(UNREAD) is None:
+            with catalogue.transaction():
+                catalogue.unset(EXPECTED)
+                catalogue.set(MANIFEST, manifest.digest)
+        self.sweep(manifest.digest)
+        # Mapped while the lock is held, so that the view is of this run.
+        return Index.from_manifest(manifest, catalogue, verified=True, notes=notes)
 
     def stored_parts(self, sha256: bytes) -> set[int]:
         """A file is whole once it has part 0."""
@@ -138,23 +160,29 @@ class Writer:
         self._files.append(record)
         self._commit_if_due()
 
-    def transcribe(self, transcriber: Transcriber | None) -> None:
+    def transcribe(self, transcriber: Transcriber) -> None:
         """Store the text of the pictures that it reads, each as soon as it is read."""
-        if transcriber is None:
-            return
         catalogue, scope = self.catalogue, "all" if transcriber.everything else "auto"
-        if catalogue.get(TRANSCRIBED) in (scope, "all"):
-            return
+        through = catalogue.get(TRANSCRIBED) not in (scope, "all") and self._read_text(transcriber)
+        with catalogue.transaction():
+            catalogue.unset(UNREAD)
+            if through:
+                catalogue.set(TRANSCRIBED, scope)
+
+    def _read_text(self, transcriber: Transcriber) -> bool:
+        """Returns False if some pictures were set aside or out of reach, and are to be read when they are back."""
+        catalogue = self.catalogue
         with catalogue.transaction(write=False):
-            index = Index.from_manifest(Manifest.of(catalogue), self._folder, expected=None, verified=True)
-        listing = index.store.listing
-        for row, text in transcriber(index):
+            index = Index.from_manifest(Manifest.of(catalogue), catalogue, verified=True)
+        listing, rows = index.store.listing, transcriber.choose(index)
+        with catalogue.transaction():
+            catalogue.set(UNREAD, str(unread := len(rows)))
+        for row, text in transcriber.read(index, rows):
             key = listing.sha256[index.entries[row]].tobytes(), int(listing.part[index.entries[row]])
             with catalogue.transaction() as db:
                 db.execute("UPDATE contents SET text = ? WHERE sha256 = ? AND part = ?", [text, *key])
-        if len(index) == len(listing):  # else some are set aside, and are to be read when they are back
-            with catalogue.transaction():
-                catalogue.set(TRANSCRIBED, scope)
+                catalogue.set(UNREAD, str(unread := unread - 1))
+        return not unread and len(index) == len(listing)
 
     def _commit_if_due(self) -> None:
         if len(self._contents) >= self._room or time.monotonic() - self._committed_at >= COMMIT_SECONDS:
@@ -201,11 +229,11 @@ class Writer:
             db.executemany("DELETE FROM contents WHERE shard = ?", ids)
             db.executemany("DELETE FROM shards WHERE id = ?", ids)
 
-    def sweep(self) -> None:
-        """Delete the shards that the catalogue does not name, and manifests that have been replaced."""
+    def sweep(self, manifest: str | None = None) -> None:
+        """Delete the shards that the catalogue does not name, and the manifests before ``manifest`` or its own."""
         named = {shard.file(self._folder) for shard in self.catalogue.shards()}
         unnamed = set((self._folder / SHARDS_FOLDER).glob("*.safetensors")) - named
-        if digest := self.catalogue.get(MANIFEST):
+        if digest := manifest or self.catalogue.get(MANIFEST):
             unnamed |= {file for file in manifest_files(self._folder) if not file.name.endswith(digest)}
         for file in unnamed:
             with suppress(PermissionError):  # Windows refuses while a reader has it mapped; a later run will do it

@@ -7,7 +7,7 @@ import os
 import threading
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache
@@ -28,7 +28,7 @@ _Image = str | Image.Image | np.ndarray
 # Part of every index's fingerprint: raise it when the same file would decode to other pixels.
 DECODER_VERSION = 1
 MAX_PIXELS = 256_000_000
-_RENDERED_SIDE = 1024  # of a page that is read "as stored"
+_RENDERED_SIDE = 1024  # of a page that is read plainly
 # Listed, because Pillow would otherwise hand a PostScript file named .jpg to Ghostscript.
 _FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "BMP", "TIFF", "GIF", "PPM", "JPEG2000")
 _HEIC_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1")
@@ -52,24 +52,34 @@ def read_image(source: ImageInput, *, min_side: int) -> Picture:
     def decode(image: Image.Image) -> Picture:
         image.draft(None, (min_side, min_side))  # a JPEG decodes straight to 1/2, 1/4 or 1/8 size
         image.load()
-        # Read after loading: the TIFF and HEIC readers turn the picture themselves and drop the tag.
-        turn, taken = exif.read(image)
-        pixels = shrink_to_srgb(image, factor=max(1, min(image.size) // min_side))
-        return Picture(pixels if turn is None else pixels.transpose(turn), taken)
+        return _upright(image, shrink_to_srgb(image, factor=max(1, min(image.size) // min_side)))
 
     return _decoded(_rendered(source, min_side), decode)
 
 
-def read_as_stored(source: ImageInput, *, max_side: int) -> Picture:
-    """Pillow's plain conversion to RGB, which ignores transparency, colour profiles and EXIF rotation."""
+def read_plainly(source: ImageInput, *, max_side: int) -> Picture:
+    """Upright, by Pillow's plain conversion to RGB, which ignores transparency and colour profiles."""
 
     def decode(image: Image.Image) -> Picture:
         image.load()
         factor = -(-max(image.size) // max_side)
         plain = factor == 1 and image.mode not in DEEP_MODES  # which that conversion would turn white
-        return Picture(image.convert("RGB") if plain else shrink_to_srgb(image, factor), exif.read(image)[1])
+        return _upright(image, image.convert("RGB") if plain else shrink_to_srgb(image, factor))
 
     return _decoded(_rendered(source, _RENDERED_SIDE), decode)
+
+
+def is_stored_upright(path: str) -> bool:
+    """False too if it cannot be told."""
+    with suppress(UnreadableImage), _opened(_rendered(path, _RENDERED_SIDE)) as image:
+        return exif.read(image)[0] is None
+    return False
+
+
+def _upright(loaded: Image.Image, pixels: Image.Image) -> Picture:
+    """The tag is read after loading, since the TIFF and HEIC readers turn the picture themselves and drop it."""
+    turn, taken = exif.read(loaded)
+    return Picture(pixels if turn is None else pixels.transpose(turn), taken)
 
 
 def _rendered(source: ImageInput, min_side: int) -> _Image:

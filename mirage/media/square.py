@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from mirage.media.decode import ImageInput, Picture, read_as_stored, read_image
+from mirage.media.decode import ImageInput, Picture, read_image, read_plainly
 
 # Longer pictures are shrunk before they are padded, or a thin panorama's square would take gigabytes.
 _MAX_PADDED_SIDE = 8192
@@ -17,11 +17,11 @@ class Square(NamedTuple):
     side: int
     resample: int
     padding: list[int] | None = None
-    """With a colour, the paper's steps: the pixels as stored, padded. Without, the upright picture, stretched."""
+    """With a colour, the paper's steps: plain RGB, padded. Without, the picture as a viewer shows it, stretched."""
 
     def read(self, source: ImageInput) -> Picture:
         if self.padding is not None:
-            return read_as_stored(source, max_side=_MAX_PADDED_SIDE)
+            return read_plainly(source, max_side=_MAX_PADDED_SIDE)
         return read_image(source, min_side=2 * self.side)  # which leaves the resampling filter enough to work with
 
     def resize(self, image: Image.Image) -> np.ndarray:

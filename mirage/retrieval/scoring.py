@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import torch
@@ -12,11 +12,7 @@ from mirage.errors import InputError
 from mirage.index.view import Index
 from mirage.retrieval import shortlist
 from mirage.retrieval.ranking import top
-from mirage.runtime.devices import Batcher
 
-# Enough to hide the cost of a call, and few enough for a CPU's cache. A GPU holds no more than this at a time.
-_CHUNK_IMAGES = {"cpu": 256}
-_GPU_CHUNK_IMAGES = 512
 MAX_IN_FULL = 65_536  # a second's work. Of more images, most are estimated from their sketches
 
 
@@ -82,8 +78,8 @@ class Scores:
     def _compute(self, index: Index, groups: Sequence[Sequence[str]]) -> torch.Tensor:
         backbone = self._backbone
         embedded = [backbone.embed(group) for group in groups]
-        return score_all(
-            index, lambda tokens: torch.cat([backbone.score(tokens, one) for one in embedded], dim=1), backbone.device
+        return index.map(
+            lambda tokens: torch.cat([backbone.score(tokens, one) for one in embedded], dim=1), backbone.device
         )
 
 
@@ -94,19 +90,6 @@ def score_tokens(backbone: Backbone, tokens: torch.Tensor, phrases: Sequence[str
         found = list(tokens.shape) if hasattr(tokens, "shape") else f"a {type(tokens).__name__}"
         raise InputError(f"tokens must be [images, {shape[0]}, {shape[1]}], as `encode` returns them, not {found}.")
     return backbone.score(torch.as_tensor(tokens).to(backbone.device, torch.float32), backbone.embed(phrases))
-
-
-def score_all(index: Index, score: Callable[[torch.Tensor], torch.Tensor], device: torch.device) -> torch.Tensor:
-    """Apply ``score``, from tokens as they are stored to [images, ...], to a whole index, a chunk at a time."""
-    batcher = Batcher(_CHUNK_IMAGES.get(device.type, _GPU_CHUNK_IMAGES))
-    results = None
-    for rows, tokens in index.chunks(batcher.size):
-        values = batcher.run(score, tokens).cpu()
-        if results is None:
-            results = values.new_empty(len(index), *values.shape[1:])
-        results[rows] = values
-    assert results is not None, "an empty index is refused before it is scored"
-    return results
 
 
 def ranked(logits: np.ndarray, count: int | None = None) -> list[int]:

@@ -20,7 +20,7 @@ from mirage.media.inputs import Images, Inputs, absolute, gather
 from mirage.media.skipped import say_left_out
 from mirage.results import Match
 from mirage.retrieval import shortlist
-from mirage.retrieval.scoring import probabilities, ranked, score_all
+from mirage.retrieval.scoring import probabilities, ranked
 from mirage.retrieval.text_ranking import fused
 
 _LIKENESS = 0.8  # an example is a whole image, so its closest token is nearly always the first
@@ -41,7 +41,7 @@ def search(backbone: Backbone, given: Inputs | Index, query: Images, k: int, *, 
     scores = dict(zip(chosen[best].tolist(), probabilities(logits, best), strict=True))
     rows = index.distinct(scores)[:k]
     if index is given:
-        say_left_out([], lost_originals(index, rows))
+        say_left_out([], [*filter(None, [index.store.unfinished]), *lost_originals(index, rows)])
     positions = None if index is given else index.store.listing.position[index.entries[rows]].tolist()
     return index.matches(rows, [scores[row] for row in rows], positions)
 
@@ -50,10 +50,10 @@ def _scored(index: Index, query: _Query, wanted: int, device: torch.device) -> t
     """The rows that may hold the best ``wanted``, and their logits."""
     score, probes = query
     if len(index) < 8 * wanted or (rough := shortlist.rough_scores(index, probes)) is None:
-        return np.arange(len(index)), score_all(index, score, device).numpy()
+        return np.arange(len(index)), index.map(score, device).numpy()
     if index.has_text:  # which may match, whatever the picture
         rough[0, index.text_sizes > 0] = np.inf
-    return shortlist.widening(rough[0], lambda rows: score_all(index.rows(rows), score, device).numpy(), wanted)
+    return shortlist.widening(rough[0], lambda rows: index.rows(rows).map(score, device).numpy(), wanted)
 
 
 def _by_words(backbone: Backbone, words: str, has_text: bool) -> _Query:

@@ -8,13 +8,13 @@ from itertools import pairwise
 import numpy as np
 from rapidfuzz.distance import OSA
 
-from mirage.index.text_search import may_be_glued, slips_allowed, words
+from mirage.index.text_search import TextSearch, may_be_glued, slips_allowed, words
 from mirage.index.view import Index
 from mirage.retrieval.ranking import top
 from mirage.retrieval.writing import Writing, telling
 
 NAMED = 0.75  # the share of a name that has to be there
-_CANDIDATES = 500  # whose lines are searched for a name
+_ONE_SLIP = 0.5  # what a short word counts for with a letter wrong: too little for a name of one word
 _HEADING_LINES = 6  # a name counts half this far down, since whoever issues a document heads it
 _DOCUMENT_BYTES = 60
 # Against BM25, whose best is taken as 1:
@@ -77,7 +77,10 @@ def rank(index: Index, writing: Writing, visual: np.ndarray | None = None) -> Te
     kept = scores > 0
     if name:
         weights, shares = rarity[[terms.index(word) for word in name]], np.zeros(len(rows))
-        candidates = top(scores, min(_CANDIDATES, int(kept.sum()))).tolist()
+        # Lines are slow to search, so a text is passed over if its words fall short wherever they stand.
+        at_most = weights @ np.where(in_view([_anywhere(search, word) for word in name]), 1, _ONE_SLIP) / weights.sum()
+        glued = in_view([search.loosely("".join(name), always=True)])[0] > 0
+        candidates = np.flatnonzero((at_most >= NAMED) | glued).tolist()
         scores = each[[term not in name for term in terms]].sum(axis=0)  # the other words choose among a shop's own
         scores *= _OTHER_WORDS / max(scores.max(), 1)
         for place in candidates:
@@ -95,6 +98,12 @@ def rank(index: Index, writing: Writing, visual: np.ndarray | None = None) -> Te
     coverage = float(shares[order].max(initial=0))
     logits = _LOGITS_PER_UNIT * (2 * coverage - 1 + scores[order] - scores[order[:1]].sum())
     return TextRanking(rows[order], logits, coverage, bool(pairs[:, order[:1]].any()))
+
+
+def _anywhere(search: TextSearch, word: str) -> np.ndarray:
+    """[texts]: whether each has the word in some form, if only split in two."""
+    halves = (search.scores([word[:at], word[at:]]) for at in range(1, len(word)))
+    return sum(halves, search.loosely(word, always=True)) > 0
 
 
 def _name_in(text: str, name: list[str], weights: np.ndarray) -> tuple[float, int]:
@@ -118,7 +127,7 @@ def _likeness(word: str, near: list[str]) -> float:
     slips = min((OSA.distance(word, other) for other in near), default=len(word))
     if slips <= slips_allowed(word):
         return 0.85
-    return 0.5 * (slips == 1 and len(word) > 2 and not word.isdecimal())  # too little for a name of one word
+    return _ONE_SLIP * (slips == 1 and len(word) > 2 and not word.isdecimal())
 
 
 def _file_shares(index: Index, rows: np.ndarray, terms: list[str], has: np.ndarray) -> np.ndarray:

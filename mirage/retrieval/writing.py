@@ -83,4 +83,4 @@ class Writing:
 
 def telling(name: str) -> list[str]:
     """The words by which a name is known."""
-    return [word for word in words(name) if word not in _NO_NAMES][:_MAX_TERMS]
+    return [word for word in words(name) if word not in _NO_NAMES]

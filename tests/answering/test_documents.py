@@ -93,7 +93,7 @@ def test_the_reader_gets_one_page_with_its_text_and_must_keep_to_it(model, paper
 
 def test_without_text_no_receipt_is_made_up(model, photos):
     answer = model.answer(photos, "Do I have a receipt from Tesco?")
-    assert (answer.found, answer.evidence, "mirage-rag[ocr]" in answer.notes[0]) == (False, [], True)
+    assert (answer.found, answer.evidence, ".[ocr]" in answer.notes[0]) == (False, [], True)
 
 
 def test_a_search_puts_the_words_first(model, papers):
@@ -234,3 +234,23 @@ def test_a_photo_of_the_thing_goes_before_a_page_with_a_stray_word(ask, model, t
         ("What is the dog eating?", 5, 0),
     ]:
         assert cited(ask([photo, -9, -9], question, index, abstain=False))[0] == position
+
+
+def test_sums_and_counts_are_of_every_document_however_many(model, tmp_path):
+    shops = [
+        "Harbour Bakery",
+        "HARBOURBAKERY",
+        "Har bour Bakery",
+        *(f"Harbour Baker{letter}" for letter in "abcdefghijkl"),
+    ]
+    for number in range(620):
+        write_pdf(tmp_path / f"{number}.pdf", [f"{shops[number % 15]}\nReceipt {number}\nTotal 10.00\n{FILLER}"])
+    write_pdf(tmp_path / "report.pdf", [f"Walruses, part {number}\n{FILLER}" for number in range(520)])
+    index = model.index(tmp_path)
+    assert model.answer(index, "How much did I spend at Harbour Bakery?").text == "6200.00, on 620 receipts."
+    assert model.answer(index, "How many pages mention walruses?").text == "520"
+
+
+def test_the_end_of_a_very_long_page_is_searched(model, tmp_path):
+    write_pdf(tmp_path / "poster.pdf", [f"{FILLER}\n" * 800 + "Walruses", FILLER], size=(300, 10_000))
+    assert model.answer(tmp_path, "How many pages mention walruses?").text == "1"

@@ -45,11 +45,15 @@ def test_it_mends_itself(model, photos):
         assert model.search(photos, "cat") == expected
 
 
-def test_when_most_photos_have_gone_they_are_not_cited_but_their_tokens_wait(model, photos, tmp_path, encoded):
+@pytest.mark.parametrize("mount_point", [False, True], ids=["gone", "empty"])
+def test_an_unplugged_drives_photos_are_not_cited_but_their_tokens_wait(model, photos, tmp_path, encoded, mount_point):
+    (photos / "drive").mkdir()
+    for file in sorted(photos.glob("*.png"))[1:]:
+        file.rename(photos / "drive" / file.name)
     model.search(photos, "cat")
-    drive = shutil.copytree(photos, tmp_path / "drive")
-    for file in sorted(photos.iterdir())[1:]:
-        file.unlink()
+    drive = (photos / "drive").rename(tmp_path / "drive")
+    if mount_point:
+        (photos / "drive").mkdir()
     for _ in range(2):
         answer = model.answer(photos, "Is there a cat?")
         assert ([match.path.name for match in answer.evidence], answer.considered) == (["0.png"], 1)
@@ -57,7 +61,7 @@ def test_when_most_photos_have_gone_they_are_not_cited_but_their_tokens_wait(mod
     for number in range(10, 16):  # now the missing are a minority, and must still be kept
         picture(number).save(photos / f"{number}.png")
         model.search(photos, "cat")
-    shutil.copytree(drive, photos, dirs_exist_ok=True)
+    shutil.copytree(drive, photos / "drive", dirs_exist_ok=True)
     assert len(model.search(photos, "cat", k=20)) == len(encoded) == 12
 
 

@@ -122,7 +122,7 @@ def test_every_part_of_a_shard_is_checked(index, tmp_path, name):
 
 def test_a_migration_that_fails_or_is_killed_at_any_write_loses_nothing(tmp_path, monkeypatch):
     monkeypatch.setattr(packing, "_GROUP", 32)  # the stored index's width
-    monkeypatch.setattr(packing, "_rotation", lambda: torch.eye(32))
+    monkeypatch.setattr(packing, "_rotation", lambda _: torch.eye(32))
     stored = Path(__file__).parent / "formats" / "v1"
     before = [Index.open(stored / "index").tokens(row).float() for row in range(3)]
 

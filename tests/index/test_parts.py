@@ -121,7 +121,7 @@ def test_the_cache_lends_pages_and_text(model, mixed, encoded):
 
 
 def test_ocr_that_cannot_be_done_is_refused(model, mixed):
-    with pytest.raises(MirageError, match=r"mirage-rag\[ocr]"):
+    with pytest.raises(MirageError, match=r"\.\[ocr]"):
         model.index(mixed, ocr=True)
     with pytest.raises(MirageError, match="True, False or 'auto'"):
         model.index(mixed, ocr="yes")

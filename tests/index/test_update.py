@@ -4,13 +4,14 @@ import random
 import shutil
 from dataclasses import astuple
 from pathlib import Path
+from types import SimpleNamespace
 from unittest.mock import Mock
 
 import pytest
 
 from mirage import Index, MirageError, MirageModel
 from mirage.index import files, shards, writer
-from mirage.index.catalogue import FORMAT_VERSION
+from mirage.index.schema import FORMAT_VERSION
 from mirage.media import decode
 from tests import tiny
 from tests.index.helpers import checked_paths, embed, stored_rows, update
@@ -238,3 +239,14 @@ def test_every_format_version_opens_whole(tmp_path, version):
     assert [file.path.name for file in index.skipped] == ["broken.jpg"]
     assert [index.text(row)[:8] for row in range(3, len(index))] == ["Page one", "Page two"] * (version > 1)
     assert astuple(update(home / "photos", home / "index")) == (0, len(set(names)), 0)
+
+
+def test_on_windows_a_stamp_holds_when_the_file_changed_and_not_when_it_was_made(photos, monkeypatch):
+    def describe(_handle, _kind, info, _size):
+        info[:4] = [1, 2, 3, 4]  # made, read, written, changed
+
+    kernel = Mock(CreateFileW=lambda *_: 7, GetFileInformationByHandleEx=describe)
+    monkeypatch.setattr(files, "_kernel32", lambda: kernel)
+    monkeypatch.setattr(files, "sys", SimpleNamespace(platform="win32"))
+    assert files.stamp_of(str(photos / "0.png")).changed_ns == 400
+    assert kernel.CloseHandle.call_args.args[0].value == 7

@@ -18,7 +18,7 @@ from mirage.runtime import hub
 
 @dataclass(frozen=True)
 class PaddedPreprocessing(Preprocessing):
-    """The authors' steps exactly, since their weights were trained on the result."""
+    """The authors' steps, since their weights were trained on the result. But a photo is first turned upright."""
 
     @property
     def square(self) -> Square:

@@ -18,7 +18,6 @@ from mirage.media.unreadable import UnreadableImage, check_not_empty, codec, rea
 SUFFIXES = frozenset({"pdf"})
 MAX_PAGES = 20_000
 MAX_SIDE = 4096  # pixels. A page of any size is drawn within this
-_MAX_CHARACTERS = 50_000  # kept of one page
 _LEAST_WORDS = 10  # fewer are a stamp or a page number, on a scan that OCR has to read
 _PAGES_PER_OPENING = 32  # PDFium keeps what it has parsed until the file is closed
 _TAIL = 2**16  # bytes, within which a whole file has its end marker
@@ -52,7 +51,7 @@ def render(part: Part, min_side: int) -> Image.Image:
 
 def _text(document: Any, number: int) -> str | None:
     with closing(document[number]) as page, closing(page.get_textpage()) as layer:
-        text = layer.get_text_bounded()[:_MAX_CHARACTERS]
+        text = layer.get_text_bounded()
     # Ligatures become letters, and PDFium's mark for a hyphen at the end of a line goes.
     text = "\n".join(unicodedata.normalize("NFKC", re.sub("[\x02\ufffe]", "", text)).splitlines())
     return text if len(re.findall(r"[^\W\d_]{2,8}", text)) >= _LEAST_WORDS else None
