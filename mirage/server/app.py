@@ -1,5 +1,6 @@
 """The routes."""
 
+import mimetypes
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -22,10 +23,12 @@ _MAX_UPLOADS = 4  # each is held in memory
 _DECODERS, _MAX_PICTURES = 4, 256
 _SIDES = {"small": THUMBNAIL_SIDE, "large": 2048}
 _STATUSES = {NotReady: 503, NotFoundError: 404, InputError: 400, MirageError: 500}
+# Windows takes these from its registry, where an editor may have made .js plain text, which a browser will not run.
+_PAGE_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
 _BINARY = {"schema": {"type": "string", "format": "binary"}}
 
 
-def create_app(library: Library, *, host: str = "localhost", token: str | None = None) -> FastAPI:
+def create_app(library: Library, *, token: str, host: str | None = "localhost") -> FastAPI:
     failures: dict[int | str, Any] = {status: {"model": schemas.Failure} for status in ("4XX", "5XX")}
     # FastAPI's own pages of documentation load their scripts from the network.
     app = FastAPI(title="mirage", version=__version__, docs_url=None, redoc_url=None, responses=failures)
@@ -77,6 +80,8 @@ def create_app(library: Library, *, host: str = "localhost", token: str | None =
 
     for kind in (MirageError, HTTPException, RequestValidationError):
         app.add_exception_handler(kind, _explain)
+    for suffix, kind_of_file in _PAGE_TYPES.items():
+        mimetypes.add_type(kind_of_file, suffix)
     app.mount("/", StaticFiles(directory=Path(__file__).with_name("page"), html=True))
     app.add_middleware(Guard, host=host, token=token)
     return app

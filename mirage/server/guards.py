@@ -12,7 +12,7 @@ from typing import TypeVar
 from starlette.datastructures import MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import JSONResponse, RedirectResponse, Response
+from starlette.responses import JSONResponse, PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 MAX_JSON_BYTES, MAX_IMAGE_BYTES = 256 * 2**10, 32 * 2**20
@@ -34,10 +34,10 @@ def failure(status: int, message: str) -> Response:
 
 
 class Guard:
-    """Without a ``token``, it answers only to this machine's own names, and to ``host``."""
+    """Every request needs ``token``. With a ``host``, it must also name that, or one of this machine's own names."""
 
-    def __init__(self, app: ASGIApp, host: str, token: str | None) -> None:
-        self._app, self._names, self._token = app, (*_LOCAL_NAMES, host), token
+    def __init__(self, app: ASGIApp, token: str, host: str | None) -> None:
+        self._app, self._token, self._host = app, token, host
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -67,27 +67,30 @@ class Guard:
         headers = request.headers
         host, origin = headers.get("host", "").lower(), headers.get("origin")
         name, _, port = host.rpartition(":")
-        if self._token is None and (name if port.isdecimal() else host) not in self._names:
-            return failure(403, "This server answers only as localhost. To use another name, start it with a token.")
+        if self._host and (name if port.isdecimal() else host) not in (*_LOCAL_NAMES, self._host):
+            return failure(403, "This server answers only as localhost. To use another name, set MIRAGE_TOKEN.")
         elsewhere = origin is not None and origin.lower() not in (f"http://{host}", f"https://{host}")
         if elsewhere or (headers.get("sec-fetch-site") in ("cross-site", "same-site") and request.scope["path"] != "/"):
             return failure(403, "Requests from other sites are refused. Use this server's own page.")
-        return (
-            None if self._token is None else self._without_token(request, f"mirage-{port if port.isdecimal() else 80}")
-        )
+        return self._without_token(request, f"mirage-{port if port.isdecimal() else 80}")
 
     def _without_token(self, request: Request, cookie: str) -> Response | None:
         def is_right(given: str | None) -> bool:
-            return secrets.compare_digest((given or "").encode(errors="replace"), (self._token or "").encode())
+            return secrets.compare_digest((given or "").encode(errors="replace"), self._token.encode())
 
-        if request.scope["path"] == "/" and is_right(given := request.query_params.get("token")):
-            reply = RedirectResponse("/", 303)  # which takes the token out of the address bar
-            reply.set_cookie(cookie, given or "", httponly=True, samesite="lax")
+        is_page = request.scope["path"] == "/"
+        if is_page and is_right(request.query_params.get("token")):
+            rest = request.url.remove_query_params("token").query  # which takes the token out of the address bar
+            reply = RedirectResponse(f"/?{rest}" if rest else "/", 303)
+            reply.set_cookie(cookie, self._token, httponly=True, samesite="lax")
             return reply
-        bearer = request.headers.get("authorization", "").removeprefix("Bearer ")
-        if is_right(request.cookies.get(cookie)) or is_right(bearer):
+        scheme, _, given = request.headers.get("authorization", "").partition(" ")
+        if is_right(request.cookies.get(cookie)) or (scheme.lower() == "bearer" and is_right(given)):
             return None
-        return failure(401, "Open the address that `mirage serve` printed, or send `Authorization: Bearer TOKEN`.")
+        advice = "Open the address that `mirage serve` printed, with its token"
+        if is_page:
+            return PlainTextResponse(f"These photos are private. {advice}.", 401, {"WWW-Authenticate": "Bearer"})
+        return failure(401, f"{advice}, or send `Authorization: Bearer TOKEN`.")
 
 
 class Queue:

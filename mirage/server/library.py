@@ -12,13 +12,13 @@ from typing import TYPE_CHECKING, Literal
 
 from mirage.errors import MirageError
 from mirage.runtime.console import plural, say
+from mirage.server.turns import Turns
 
 if TYPE_CHECKING:
     from mirage.index.view import Index
     from mirage.model import MirageModel
 
 _REOPEN_SECONDS = 3.0
-_GIVING_WAY_SECONDS = 0.05
 
 
 class NotReady(MirageError):
@@ -39,7 +39,8 @@ class Library:
         self._index: Index | None = None
         self._growing: Path | None = None  # the automatic index, while it is being written
         self._opened_at, self._opening = 0.0, threading.Lock()
-        self._asked, self._stopping = threading.Event(), threading.Event()
+        self._turns, self._stopping = Turns(), threading.Event()
+        self._fingerprint: str | None = None
         self._thread = threading.Thread(target=self._prepare, daemon=True)
 
     def start(self) -> None:
@@ -59,7 +60,7 @@ class Library:
 
                 with suppress(MirageError):  # not there yet, or about to be mended
                     opened = Index.open(self._growing)
-                    if self._model and opened.store.fingerprint == self._model.backbone.fingerprint:
+                    if opened.store.fingerprint == self._fingerprint:
                         self._index = opened
                 self._opened_at = time.monotonic()
             return self._index
@@ -81,11 +82,8 @@ class Library:
         """Indexing gives way meanwhile. For one thread at a time."""
         if self._model is None:
             raise NotReady(self.error or "The model is still loading. Try again in a few seconds.")
-        self._asked.set()
-        try:
+        with self._turns.asking():
             yield self._model
-        finally:
-            self._asked.clear()
 
     def _prepare(self) -> None:
         try:
@@ -103,17 +101,17 @@ class Library:
 
         given, model = build.as_given(self.source), self._load_model()
         model.pipeline.parse("Is it warm?")  # loads the planner
-        self._model = model
+        self._fingerprint, self._model = model.backbone.fingerprint, model
         if not isinstance(given, Index):
             self.state = "indexing"
             self._growing = cache_path(given.folder, model.backbone.name) if given.folder and self._cache else None
-        index = build.index_to_ask(given, model.backbone, cache=self._cache, progress=self._advance)
+        index = build.index_to_ask(
+            given, model.backbone, cache=self._cache, progress=self._advance, turn=self._turns.indexing
+        )
         with self._opening:
             self._index, self._growing, self.state = index, None, "ready"
 
     def _advance(self, done: int, total: int | None) -> None:
         self.done, self.total = done, total or done
-        while self._asked.is_set() and not self._stopping.wait(_GIVING_WAY_SECONDS):
-            pass
         if self._stopping.is_set():
             raise _Stopped

@@ -24,7 +24,6 @@ if TYPE_CHECKING:
     from mirage.index.view import Index
     from mirage.media.inputs import Images, Input
 
-_MAX_FOLDERS = 500
 _EXAMPLE_SIDE = 512
 
 
@@ -39,6 +38,8 @@ def ask(library: Library, asked: schemas.Question) -> schemas.Answer:
     view, notes = _view(library, asked)
     with library.asking() as model:
         answer, subject = model.answer(view, asked.question), model.pipeline.parse(asked.question).subject
+    if len(answer.evidence) > schemas.MAX_RESULTS:
+        notes.append(f"Of the {len(answer.evidence):,} that are cited, the best {schemas.MAX_RESULTS:,} are listed.")
     shared = {name: getattr(answer, name) for name in schemas.Answer.model_fields if hasattr(answer, name)}
     own = {"evidence": _photos(view, answer.evidence[: schemas.MAX_RESULTS]), "notes": [*notes, *answer.notes]}
     return schemas.Answer.model_validate(shared | own | {"subject": subject, "cited": len(answer.evidence)})
@@ -79,7 +80,7 @@ def folders(library: Library) -> list[str]:
     for folder in {os.path.dirname(index.store.composed_paths[entry]) for entry in index.entries.tolist()}:
         inner = Path(folder.removeprefix(root)) if folder.startswith(root) else Path()
         found |= {one.as_posix() for one in (inner, *inner.parents) if one.name}
-    return sorted(found, key=lambda name: (name.count("/"), name))[:_MAX_FOLDERS]
+    return sorted(found, key=lambda name: (name.count("/"), name))
 
 
 def _view(library: Library, filters: schemas.Filters) -> tuple[Index, list[str]]:
@@ -100,6 +101,8 @@ def _page(library: Library, page: schemas.Page, query: Images | None) -> schemas
     else:
         with library.asking() as model:
             matches = model.search(view, query, rows.stop)[rows.start :]
+    if len(view) > size <= page.offset + page.limit:
+        notes.append(f"The list ends at the best {size:,} of {len(view):,}. Filters narrow it.")
     photos = _photos(view, matches[: page.limit], scored=query is not None)
     return schemas.Photos(photos=photos, more=len(matches) > page.limit, notes=[*notes, *view.notes])
 

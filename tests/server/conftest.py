@@ -10,6 +10,8 @@ import uvicorn
 from mirage.server.app import create_app
 from mirage.server.library import Library
 
+TOKEN = "right-token"
+
 
 def wait_for(condition):
     for _ in range(3000):
@@ -24,15 +26,17 @@ def serve(model):
     """Starts a real server on a free port of this machine, and returns a client of it."""
     with ExitStack() as stack:
 
-        def serve(source, *, until="ready", token=None, load=lambda: model, cache=True):
+        def serve(source, *, until="ready", host="localhost", load=lambda: model, cache=True):
             library, listener = Library(str(source), load, cache=cache), socket.create_server(("127.0.0.1", 0))
-            config = uvicorn.Config(create_app(library, token=token), log_level="error", ws="none")
+            config = uvicorn.Config(create_app(library, token=TOKEN, host=host), log_level="error", ws="none")
             server = uvicorn.Server(config)
             (thread := threading.Thread(target=server.run, args=[[listener]])).start()
             stack.callback(lambda: (setattr(server, "should_exit", True), library.stop(), thread.join()))
             library.start()
             wait_for(lambda: server.started and library.state == until)
             url = f"http://127.0.0.1:{listener.getsockname()[1]}"
-            return stack.enter_context(httpx.Client(base_url=url, timeout=120, trust_env=False))
+            return stack.enter_context(
+                httpx.Client(base_url=url, timeout=120, trust_env=False, headers={"Authorization": f"Bearer {TOKEN}"})
+            )
 
         yield serve

@@ -1,10 +1,12 @@
 import io
+import mimetypes
 import os
 import re
 import socket
 import subprocess
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor, as_completed
 
 import httpx
@@ -15,7 +17,7 @@ from mirage.cli import main
 from mirage.index import writer
 from mirage.index.embedding import Embedder
 from mirage.server import app, guards, library, service
-from tests.server.conftest import wait_for
+from tests.server.conftest import TOKEN, wait_for
 from tests.tiny import picture
 
 
@@ -101,13 +103,42 @@ def test_other_hosts_and_sites_are_refused(serve, photos):
     assert "/api/ask" in client.get("/openapi.json").json()["paths"]
 
 
-def test_a_token_is_needed_once_there_is_one(serve, photos):
-    client = serve(photos, token="right-token")
-    for path in ("/", "/openapi.json", "/api/status", "/?token=wrong", "/?token=é", "/api/status?token=right-token"):
+def test_every_request_needs_the_token(serve, photos):
+    client = serve(photos, host=None)
+    del client.headers["Authorization"]
+    for path in ("/", "/openapi.json", "/api/status", "/?token=wrong", "/?token=é", f"/api/status?token={TOKEN}"):
         assert client.get(path).status_code == 401
-    assert client.get("/api/status", headers={"Authorization": "Bearer right-token", "Host": "nas"}).status_code == 200
-    assert client.get("/?token=right-token", follow_redirects=True).url.query == b""
+    assert client.get("/").text.startswith("These photos are private")
+    assert client.get("/api/status", headers={"Authorization": f"bearer {TOKEN}", "Host": "nas"}).status_code == 200
+    assert client.get(f"/?q=dog&token={TOKEN}", follow_redirects=True).url.query == b"q=dog"
     assert client.get("/api/status").status_code == 200
+
+
+def test_the_page_runs_whatever_the_system_takes_javascript_for(serve, photos):
+    mimetypes.add_type("text/plain", ".js")
+    assert serve(photos).get("/app.js").headers["content-type"].startswith("text/javascript")
+
+
+def test_a_question_never_uses_the_model_while_indexing_does(serve, model, photos, monkeypatch):
+    monkeypatch.setattr(writer, "COMMIT_SECONDS", 0)
+    monkeypatch.setattr(library, "_REOPEN_SECONDS", 0)
+    for number in range(100, 140):
+        picture(number).save(photos / f"{number}.png")
+    encoding, overlaps, tokens, search = [], [], Embedder.tokens, model.search
+
+    def slowly(self, pixels):
+        encoding.append(1)
+        time.sleep(0.05)
+        try:
+            return tokens(self, pixels)
+        finally:
+            encoding.pop()
+
+    monkeypatch.setattr(Embedder, "tokens", slowly)
+    monkeypatch.setattr(model, "search", lambda *args: overlaps.append(len(encoding)) or search(*args))
+    client = serve(photos, until="indexing")
+    wait_for(lambda: client.get("/api/search", params={"q": "cat"}).json().get("notes") == [])
+    assert set(overlaps) == {0}
 
 
 def test_twenty_clients_get_their_own_answers(serve, model, photos):
@@ -169,16 +200,11 @@ def test_the_command(tiny_folder, photos, capsys):
     command = [sys.executable, "-m", "mirage", "serve", photos, "--port", "0", "--model", tiny_folder]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
-            url = re.search(r"http://127\.0\.0\.1:\d+/ ", server.stdout.readline())[0].strip()
+            url, query = re.search(r"(http://127\.0\.0\.1:\d+/)(\S*)", server.stdout.readline()).groups()
             with httpx.Client(base_url=url, timeout=60, trust_env=False) as client:
-                assert "Ask about your photos" in client.get("/").text
+                assert client.get("/api/search").status_code == 401
+                assert "Ask about your photos" in client.get(f"/{query}", follow_redirects=True).text
+                assert client.get("/api/status", headers={"Host": "example.test"}).status_code == 403
                 wait_for(lambda: client.get("/api/status").json()["images"] == 6)
         finally:
             server.terminate()
-
-
-def test_any_address_but_loopback_gets_a_token(monkeypatch):
-    from mirage.cli.serve import _token
-
-    monkeypatch.delenv("MIRAGE_TOKEN", raising=False)
-    assert [_token(address) is None for address in ("127.0.0.1", "::1", "0.0.0.0", "::")] == [True, True, False, False]

@@ -7,7 +7,9 @@ import threading
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from mirage.cli.serve import _open_browser
 from mirage.server import service
+from tests.server.conftest import TOKEN
 from tests.tiny import picture
 
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -33,6 +35,7 @@ def visit(browser):
         page.on("pageerror", lambda error: problems.append(error))
         page.on("dialog", lambda dialog: problems.append(dialog))
         page.on("request", lambda request: home in request.url or problems.append(request.url))
+        context.request.get(f"{home}/?token={TOKEN}")
         page.goto(f"{home}/{path}")
         return page
 
@@ -120,3 +123,14 @@ def test_a_question_waits_for_the_model_and_failures_say_what_to_do(serve, visit
     expect(page.locator("#answer")).to_contain_text("The server failed")
     (tmp_path / "empty").mkdir()
     expect(visit(serve(tmp_path / "empty", until="failed")).locator("#answer")).to_contain_text("No readable image")
+
+
+def test_the_browser_is_let_in_by_a_file_and_not_by_its_command_line(serve, browser, photos, tmp_path, monkeypatch):
+    opened, home = [], serve(photos).base_url
+    monkeypatch.setattr("webbrowser.open", opened.append)
+    _open_browser(f"{home}/?token={TOKEN}", tmp_path)
+    assert TOKEN not in opened[0]
+    with browser.new_context() as context:
+        (page := context.new_page()).goto(opened[0])
+        expect(page.locator("img")).to_have_count(6)
+        assert page.url == f"{home}/"
