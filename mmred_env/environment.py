@@ -1,6 +1,5 @@
 """MMReD as a Gymnasium environment."""
 
-import string
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -14,6 +13,7 @@ from mmred_env.pictures import SIZE, render
 from mmred_env.questions import select_tasks
 from mmred_env.sample import Sample
 from mmred_env.tasks import Answer
+from mmred_env.text_space import TextSpace
 from mmred_env.world import NOBODY, PEOPLE, ROOMS, step_record
 
 Observation = dict[str, Any]
@@ -63,8 +63,8 @@ class MMReDEnv(gymnasium.Env[Observation, Any]):
         self.render_mode = render_mode
         self.answers: tuple[Answer, ...] = (*ROOMS, *PEOPLE, NOBODY, *range(max(self._length, len(ROOMS)) + 1))
         self.action_space = spaces.Discrete(len(self.answers))
-        frame = _text_space() if self._as_text else spaces.Box(0, 255, (SIZE, SIZE, 3), np.uint8)
-        self.observation_space = spaces.Dict({"frame": frame, "question": _text_space()})
+        frame = TextSpace() if self._as_text else spaces.Box(0, 255, (SIZE, SIZE, 3), np.uint8)
+        self.observation_space = spaces.Dict({"frame": frame, "question": TextSpace()})
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -105,7 +105,3 @@ class MMReDEnv(gymnasium.Env[Observation, Any]):
         state = sample.states[self._step - 1]
         frame = str(step_record(state, self._step)) if self._as_text else np.array(render(state, self._step))
         return {"frame": frame, "question": sample.question if self._step == sample.seq_len else ""}
-
-
-def _text_space() -> spaces.Text:
-    return spaces.Text(256, min_length=0, charset=string.ascii_letters + string.digits + string.punctuation + " ")

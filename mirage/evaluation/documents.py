@@ -11,6 +11,7 @@ from pathlib import Path
 from mirage.answering.documents import UNREAD
 from mirage.backbones.backbone import searchable
 from mirage.errors import NotFoundError
+from mirage.evaluation.sampling import stratified
 from mirage.formats.files import as_text, located, read_records
 from mirage.index.view import Index
 from mirage.model import MirageModel
@@ -87,7 +88,7 @@ def finding(model: MirageModel, index: Index, documents: DocumentSet) -> Iterato
 def reading(model: MirageModel, index: Index, shops: list[Case], limit: int | None) -> Iterator[Marks]:
     """Totals are asked of the shops that have one receipt. Then each shop is asked about with its receipts left out."""
     marks, places = defaultdict(list), _places(index, list(range(len(index))))
-    single = [case for case in shops if len(case.totals) == 1][:limit]
+    single = stratified([case for case in shops if len(case.totals) == 1], lambda _: None, shuffle=True)[:limit]
     with progress("Reading", len(single)) as bar:
         for case in single:
             reply = model.answer(index, f"What was the total on the {case.question}?", max_new_tokens=16).text

@@ -13,6 +13,7 @@ from typing import Any, Literal
 import filelock
 
 from mirage.errors import InputError, NotFoundError, StorageError
+from mirage.runtime import private
 
 FORMAT_VERSION = 1
 CACHE = "cache"  # where solvers keep their work by default
@@ -63,6 +64,11 @@ class Run(Header):
     records: list[Record]
     """One per question, by size and then id."""
 
+    @property
+    def ignored_schema(self) -> bool:
+        """Whether a server's replies showed that it did not hold them to the choices, as it was asked to."""
+        return any(record.details.get("constrained") is False for record in self.records)
+
 
 def read_run(folder: str | os.PathLike[str]) -> Run:
     folder = Path(folder).expanduser()
@@ -77,7 +83,7 @@ def read_run(folder: str | os.PathLike[str]) -> Run:
 
 def begin_run(folder: Path, header: Header) -> Run:
     """Start a run in ``folder``, or pick up the same one."""
-    folder.mkdir(parents=True, exist_ok=True)
+    private.make_folder(folder)
     with filelock.FileLock(folder / _HEADER_LOCK):
         if (folder / _HEADER).exists():
             try:
@@ -87,10 +93,21 @@ def begin_run(folder: Path, header: Header) -> Run:
                     raise
         elif any(path.name not in (_HEADER_LOCK, CACHE) and not path.name.startswith(".") for path in folder.iterdir()):
             raise InputError(f"{folder} holds other files. Give --out a new or empty folder.")
-        draft = folder / f".{_HEADER}"
-        draft.write_text(json.dumps({"format_version": FORMAT_VERSION, **vars(header)}, indent=2) + "\n")
-        draft.replace(folder / _HEADER)
+        else:
+            private.restrict(folder)
+        write_header(folder, header)
     return read_run(folder)
+
+
+def write_header(folder: Path, header: Header) -> None:
+    content = {"format_version": FORMAT_VERSION} | {entry.name: getattr(header, entry.name) for entry in fields(Header)}
+    draft = folder / f".{_HEADER}.{os.getpid()}"
+    draft.write_text(json.dumps(content, indent=2) + "\n")
+    draft.replace(folder / _HEADER)
+
+
+def is_run(folder: Path) -> bool:
+    return (folder / _HEADER).is_file()
 
 
 @contextmanager
@@ -188,3 +205,7 @@ def check_same(folder: Path, header: Header) -> None:
                 f"{folder} holds another run: its {key} is {before.get(key)!r}, not {now.get(key)!r}. "
                 "Use the same settings to go on with it, or give --out a new folder."
             )
+    then, hashes = (one.environment.get("sha256", {}) for one in (_read_header(folder), header))
+    # A solver's own code may be mended between tries.
+    if changed := [name for name in hashes if then.get(name, hashes[name]) != hashes[name] and name[-3:] != ".py"]:
+        raise InputError(f"{folder} holds the replies of other weights: {changed[0]} has changed. Give a new --out.")

@@ -18,6 +18,7 @@ from mirage.errors import InputError
 from mirage.evaluation.log import Run
 from mirage.evaluation.sections import Cell, Plot, Section, Table
 from mirage.evaluation.statistics import grouped
+from mirage.runtime import private
 from mirage.runtime.console import one_line, printable
 
 PAGE = "report.html"
@@ -57,7 +58,7 @@ def as_json(sections: Sequence[Section]) -> dict[str, list[dict[str, Cell]]]:
 
 
 def write_report(sections: Sequence[Section], folder: Path) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
+    private.make_folder(folder)
     for section in sections:
         for table in section.tables:
             _write_csv(table, folder / f"{table.name}.csv")
@@ -65,13 +66,14 @@ def write_report(sections: Sequence[Section], folder: Path) -> None:
     environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
     environment.filters |= {"cell": _shown, "thumbnail": _thumbnail}
     template = environment.from_string(Path(__file__).with_name(PAGE).read_text(encoding="utf-8"))
-    (folder / PAGE).write_text(printable(template.render(sections=sections, plots=plots)), encoding="utf-8")
+    page = printable(template.render(sections=sections, plots=plots))  # with thumbnails, and replies
+    private.touch(folder / PAGE).write_text(page, encoding="utf-8")
 
 
 def _labelled(run: Run) -> Run:
     """An oracle is called one, whatever its run was named. A plot's files cannot hold a control code."""
     unmarked = "oracle" not in run.name.lower() and any(record.details.get("oracle") for record in run.records)
-    return replace(run, name=one_line(run.name) + " (oracle)" * unmarked)
+    return replace(run, name=one_line(run.name) + " (oracle)" * unmarked + " (schema ignored)" * run.ignored_schema)
 
 
 def _told_apart(runs: Sequence[Run]) -> list[Run]:

@@ -13,6 +13,7 @@ from PIL import Image, UnidentifiedImageError
 from mirage.errors import InputError
 from mirage.formats.examples import Example
 from mirage.formats.files import as_text, check_folder, located, read_records, replacing
+from mirage.runtime import private
 
 _MARKER = "<image>"
 _SPEAKERS = ("human", "gpt")
@@ -108,5 +109,5 @@ def _extract(image: bytes, folder: Path) -> Path:
     file = folder / f"{hashlib.sha256(image).hexdigest()[:32]}.{suffix}"
     if not file.exists():
         with replacing(file) as partial:
-            partial.write_bytes(image)
+            private.touch(partial).write_bytes(image)
     return file

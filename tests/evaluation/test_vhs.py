@@ -284,3 +284,12 @@ def test_the_interval_agrees_with_scipys_bootstrap():
     scores = np.random.default_rng(0).choice([0, 0.3, 1], 400)
     expected = stats.bootstrap([scores], np.mean, method="percentile", random_state=0).confidence_interval
     assert bootstrap(scores) == pytest.approx([100 * scores.mean(), 100 * expected.low, 100 * expected.high], abs=0.4)
+
+
+def test_a_run_does_not_go_on_with_other_weights(toy, model, tmp_path, capsys):
+    line = f"eval vhs {toy / 'single'} --coco {toy} --sizes 4 --out {tmp_path / 'run'} --model {tmp_path / 'model'}"
+    for limit, status in ((2, 0), (4, 1)):
+        model.backbone.retriever.bias.data += 1
+        model.save_pretrained(tmp_path / "model")
+        assert main([*line.split(), "--limit", str(limit)]) == status
+    assert "model.safetensors has changed" in capsys.readouterr().err

@@ -112,12 +112,12 @@ def test_vqav2_lists_the_questions_that_were_not_asked(run, tmp_path):
 @pytest.mark.parametrize(
     ("dataset", "submission"),
     [
-        ("vizwiz", [{"image": "0.png", "answer": "cup"}, {"image": "1.png", "answer": ""}]),
-        ("mm-vet", {"v1_0": "A cup.", "v1_1": ""}),
+        ("vizwiz", [{"image": "0.png", "answer": ""}, {"image": "1.png", "answer": "cup"}]),
+        ("mm-vet", {"v1_0": "", "v1_1": "A cup."}),
     ],
 )
 def test_a_submission_waits_for_every_question(run, tmp_path, dataset, submission):
-    questions = llava(tmp_path, "<A cup.>", "fails")
+    questions = llava(tmp_path, "fails", "<A cup.>")  # the sample of one is the second
     assert run(dataset, questions, "--limit", 1) == {"questions": 1, "failed": 0}
     assert not (tmp_path / "run/submission.json").exists()
     assert run(dataset, questions) == {"questions": 2, "failed": 1}

@@ -2,7 +2,7 @@ import ast
 
 import gymnasium
 import pytest
-from gymnasium.utils.env_checker import check_env
+from gymnasium.utils.env_checker import check_env, data_equivalence
 
 import mmred_env
 from mmred_env.environment import MMReDEnv
@@ -38,3 +38,14 @@ def test_settings_that_would_be_ignored_are_refused():
     for given, index in [(samples, 2), (samples, -1), (None, 0)]:
         with pytest.raises(mmred_env.MMReDError, match="index picks"):
             MMReDEnv(2, None if given else ["first_app"], samples=given).reset(options={"index": index})
+
+
+@pytest.mark.parametrize("observation", ["text", "image"])
+def test_processes_see_what_one_process_does(observation):
+    seen = []
+    for mode in ("sync", "async"):
+        envs = gymnasium.make_vec("MMReD-v0", 2, mode, length=2, tasks=["first_app"], observation=observation)
+        seen.append([envs.reset(seed=0)[0], envs.step([0, 0])[0]])
+        envs.close()
+    assert data_equivalence(*seen)
+    assert all(seen[1][1]["question"])

@@ -47,7 +47,8 @@ def evaluate(
     about = {"solver": solvers.identity(args), "environment": solvers.environment(args)}
     header = Header(benchmark=args.benchmark, name=name, settings=settings, **about)
     written = last_written(folder)
-    if written and (newer := [path for path in solvers.local_files(args) if path.stat().st_mtime > written]):
+    code = [path for path in solvers.local_files(args) if path.suffix == ".py"]
+    if written and (newer := [path for path in code if path.stat().st_mtime > written]):
         say(
             f"{newer[0]} is newer than the replies in {folder}, which are kept. If it changed, give --out a new folder."
         )

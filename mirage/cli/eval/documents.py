@@ -15,7 +15,7 @@ def add_flags(parser: ArgumentParser) -> None:
     add_output(parser)
     parser.add_argument("folder", metavar="FOLDER", help="holds any of receipts.jsonl, charts.jsonl and pdf.jsonl")
     parser.add_argument("--work", metavar="FOLDER", help="keep the indexes here, for the next run")
-    parser.add_argument("--limit", type=whole, metavar="N", help="read the totals of only the first N receipts")
+    parser.add_argument("--limit", type=whole, metavar="N", help="read the totals of only a sample of N receipts")
     add_model(parser, reads=True)
 
 

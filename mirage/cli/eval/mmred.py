@@ -1,7 +1,7 @@
 """``mirage eval mmred``"""
 
 from argparse import ArgumentParser, Namespace
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from mirage.cli.eval import solvers
@@ -10,6 +10,7 @@ from mirage.cli.eval.flags import add_run
 from mirage.cli.flags import add_output, positive
 from mirage.cli.mmred import add_data, add_selection
 from mirage.errors import InputError
+from mirage.evaluation.log import is_run, read_run, write_header
 from mirage.evaluation.mmred.questions import Asking, questions
 from mirage.runtime.console import say
 from mmred_env import MMReDError
@@ -20,7 +21,7 @@ def add_flags(parser: ArgumentParser) -> None:
     add_output(parser)
     add_data(parser, "--data")
     add_selection(parser)
-    parser.add_argument("--per-task", type=positive, metavar="COUNT", help="only the first of each task and length")
+    parser.add_argument("--per-task", type=positive, metavar="COUNT", help="only so many of each task and length")
     asking = parser.add_argument_group("how questions are put")
     asking.add_argument("--input", choices=["text", "pictures"], help="(default: pictures for MIRAGE, else text)")
     asking.add_argument("--prompt", choices=["plain", "reasoning"], default="plain", help="(default: plain)")
@@ -43,13 +44,21 @@ def add_flags(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     asking = _asking(args)
     try:
-        samples = questions(select(args.data, args.lengths, args.tasks), asking, args.per_task)
+        samples = questions(
+            select(args.data, args.lengths, args.tasks), asking, args.per_task, in_random_order=not args.data
+        )
     except MMReDError as error:
         raise InputError(str(error)) from error
     if args.solver == "mirage" and args.model == "mirage-small":
         say("mirage-small knows photos, and can only guess at MMReD's frames. Try --model mirage-small-mmred.")
     args.name = args.name or _default_name(args, asking)
-    evaluate(args, samples, {"set": Path(args.data).absolute().name if args.data else "published", **asdict(asking)})
+    settings = {"set": Path(args.data).absolute().name if args.data else "published", **asdict(asking)}
+    folder = Path(args.out).expanduser()
+    if is_run(folder) and (earlier := read_run(folder)).ignored_schema:
+        settings["constrained"] = earlier.settings["constrained"]
+    if (finished := evaluate(args, samples, settings)) and finished.ignored_schema:
+        write_header(folder, replace(finished, settings=settings | {"constrained": False}))
+        say("The server ignored the schema of the replies, so the run is recorded as unconstrained.")
 
 
 def _asking(args: Namespace) -> Asking:

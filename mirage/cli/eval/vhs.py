@@ -25,7 +25,9 @@ def add_flags(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--coco", required=True, metavar="DIR", help="the folder that the questions' paths start from")
     parser.add_argument("--sizes", nargs="+", type=positive, metavar="N", help="only the files of these sizes")
-    parser.add_argument("--limit", type=positive, metavar="COUNT", help="only the first questions of each file")
+    parser.add_argument(
+        "--limit", type=positive, metavar="COUNT", help="only so many of each file, with its share of yeses"
+    )
     parser.add_argument("--seed", type=whole, default=0, help="for the order of the images (default: 0)")
     parser.add_argument(
         "--max-new-tokens", type=positive, default=256, metavar="N", help="longest reply (default: 256)"
@@ -49,9 +51,9 @@ def run(args: Namespace) -> None:
     solvers.check(args)
     root = Path(os.path.abspath(os.path.expanduser(args.coco)))
     with explained():
-        sets = _question_sets(args)
-        vhs.check_images(sets, root)
-        trials = _trials(args, experiment, sets, root)
+        trials = list(vhs.shuffled(_question_sets(args), args.seed, args.limit))
+        vhs.check_images(trials, root)
+        trials = _varied(args, experiment, trials, root)
         paths = vhs.named_paths([trial.question for trial in trials])
         files = {path: os.path.normpath(os.path.join(root, path)) for path in paths}
         samples = [vhs.as_sample(trial, experiment, files, args.max_new_tokens) for trial in trials]
@@ -68,8 +70,7 @@ def run(args: Namespace) -> None:
             say(f"Wrote the authors' result files to {args.export}.")
 
 
-def _trials(args: Namespace, experiment: str, sets: list[tuple[str, list[Question]]], root: Path) -> list[vhs.Trial]:
-    trials = list(vhs.shuffled(sets, args.seed))
+def _varied(args: Namespace, experiment: str, trials: list[vhs.Trial], root: Path) -> list[vhs.Trial]:
     match experiment:
         case "needles-only":
             return list(vhs.needles_only(trials))
@@ -92,7 +93,7 @@ def _question_sets(args: Namespace) -> list[tuple[str, list[Question]]]:
             raise InputError(f"No question file is named for N = {absent[0]}. There are: {', '.join(labels)}.")
         wanted = {label for size in args.sizes for label in (str(size), size_label(size))}
         labelled = [(label, path) for label, path in labelled if label in wanted]
-    sets = [(label, read_questions(path)[: args.limit]) for label, path in labelled]
+    sets = [(label, read_questions(path)) for label, path in labelled]
     return sorted(sets, key=lambda one: one[1][0].size)
 
 

@@ -15,7 +15,7 @@ from mirage.evaluation.runner import Sample
 from mirage.evaluation.solver import Query
 from mirage.evaluation.vqa import submissions
 from mirage.evaluation.vqa.benchmarks import BENCHMARKS, Benchmark
-from mirage.evaluation.vqa.questions import Question, read_llava
+from mirage.evaluation.vqa.questions import Question, read_llava, sample_of
 from mirage.runtime.console import plural, say
 
 DATASETS = ("retvqa", "pope", "vqav2", "gqa", "textvqa", "vizwiz", "mmbench", "mmbench-cn", "mm-vet")
@@ -32,7 +32,7 @@ def add_flags(parser: ArgumentParser) -> None:
         metavar="PATH",
         help="its answers (retvqa, gqa, textvqa), its folder of labels (pope), or the full test questions (vqav2)",
     )
-    parser.add_argument("--limit", type=positive, metavar="N", help="ask only the first N questions")
+    parser.add_argument("--limit", type=positive, metavar="N", help="ask only a fair sample of N questions")
     parser.add_argument(
         "--max-new-tokens", type=positive, metavar="N", help="per reply (default: 128; 1024 for mmbench and mm-vet)"
     )
@@ -53,12 +53,12 @@ def run(args: Namespace) -> None:
     elif args.annotations:
         extras["unasked"] = [question.question_id for question in read_llava(args.annotations, Path())]
 
-    asked = questions[: args.limit]
-    files = {image for question in asked for image in question.images if isinstance(image, str)}
+    asked = sample_of(questions, args.limit)
+    files = {image for question in asked.values() for image in question.images if isinstance(image, str)}
     if missing := sorted(file for file in files if not os.path.isfile(file)):
         raise NotFoundError(f"Cannot find {plural(len(missing), 'image')}, such as {missing[0]}. Check --images.")
     tokens = args.max_new_tokens or benchmark.max_new_tokens
-    samples = [_sample(position, question, tokens) for position, question in enumerate(asked)]
+    samples = [_sample(position, question, tokens) for position, question in asked.items()]
     settings = {"dataset": args.dataset, "questions": len(questions), "max_new_tokens": tokens}
     if finished := evaluate(args, samples, settings, files):
         _write_answers(finished, benchmark, extras)

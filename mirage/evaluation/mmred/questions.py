@@ -9,6 +9,7 @@ from functools import partial
 import mmred_env
 from mirage.errors import InputError
 from mirage.evaluation.runner import Sample
+from mirage.evaluation.sampling import stratified
 from mirage.evaluation.solver import Query
 from mirage.evaluation.statistics import grouped
 from mmred_env.tasks import NAMES
@@ -37,11 +38,17 @@ class Asking:
             raise InputError(f"--temperature must be from 0 to 2, not {self.temperature}.")
 
 
-def questions(samples: Sequence[mmred_env.Sample], asking: Asking, per_task: int | None) -> list[Sample]:
+def questions(
+    samples: Sequence[mmred_env.Sample], asking: Asking, per_task: int | None, *, in_random_order: bool = True
+) -> list[Sample]:
+    """The published and generated sets are ``in_random_order``. A user's file may have been sorted."""
     chosen = []
     for cell in grouped(samples, lambda sample: (sample.seq_len, sample.qtype)).values():
         constants = _constant_guesses(cell)
-        for number, sample in enumerate(cell[:per_task]):
+        numbered = list(enumerate(cell))
+        if not in_random_order:
+            numbered = stratified(numbered, lambda pair: pair[1].answer, seed=cell[0].qid)
+        for number, sample in numbered[:per_task]:
             facts = {
                 "qtype": sample.qtype,
                 "question": sample.question,

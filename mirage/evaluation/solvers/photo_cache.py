@@ -12,6 +12,7 @@ from pathlib import Path
 
 import filelock
 
+from mirage.runtime import private
 from mirage.runtime.console import progress
 
 _FORMAT_VERSION = 1  # part of the folder's name, so that another version's cache is simply not found
@@ -33,7 +34,7 @@ class PhotoCache:
         return [self._values[file] for file in files]
 
     def _fill(self, files: list[str]) -> None:
-        self._folder.mkdir(parents=True, exist_ok=True)
+        private.make_folder(self._folder)
         database = sqlite3.connect(self._folder / "photos.sqlite", timeout=600)
         with closing(database), progress(self._label.capitalize(), len(files)) as bar:
             database.execute("CREATE TABLE IF NOT EXISTS photos (key BLOB PRIMARY KEY, value BLOB NOT NULL)")

@@ -97,6 +97,8 @@ def spread(figure: Figure, rows: Sequence[Sequence[Any]]) -> None:
     axes.bar(names, targets, bottom=anchors, color=_COLOURS[4], label="as target")
     axes.tick_params("x", rotation=90, labelsize=7)
     axes.set_ylabel("Questions")
+    if len(rows) > _MAX_CLASSES:
+        axes.set_xlabel(f"The first {_MAX_CLASSES} of {len(rows):,} classes")
     axes.margins(x=0.005)
     figure.legend(loc="outside upper center", ncols=2, frameon=False)
 

@@ -16,8 +16,10 @@ from haystacks import Question, text_needle
 from haystacks.question import INSTRUCTION, TEMPLATES, Meaning
 from mirage.errors import InputError, NotFoundError
 from mirage.evaluation.runner import Sample
+from mirage.evaluation.sampling import stratified
 from mirage.evaluation.solver import Query
 from mirage.readers.chat import open_picture
+from mirage.runtime import private
 
 _SWEEP_STEPS = 10
 
@@ -57,10 +59,13 @@ def needle_set(question: Question) -> str:
     return "single" if len(question.needles) == 1 else "multi"
 
 
-def shuffled(sets: Sequence[tuple[str, list[Question]]], seed: int) -> Iterator[Trial]:
-    """The benchmark itself. ``sets`` holds each file's label and questions."""
+def shuffled(sets: Sequence[tuple[str, list[Question]]], seed: int, limit: int | None = None) -> Iterator[Trial]:
+    """The benchmark itself. ``sets`` holds each file's label and questions.
+
+    Yes and No take turns, so that ``limit`` of each file, or a run that is stopped, has them as the whole file does.
+    """
     for label, questions in sets:
-        for number, question in enumerate(questions):
+        for number, question in stratified(list(enumerate(questions)), lambda pair: pair[1].answer)[:limit]:
             name = f"{needle_set(question)}/{label}/{number:04}"
             draw = random.Random(f"{seed}/{name}")
             positions = draw.sample(range(question.size), len(question.needles))
@@ -101,7 +106,7 @@ def reworded(trials: Sequence[Trial], wordings: Mapping[str, list[str]]) -> Iter
 def with_text_needle(trials: Sequence[Trial], root: Path, folder: Path, seed: int) -> Iterator[Trial]:
     """The needle's place is taken by a copy with a word on it, kept in ``folder`` so that it is encoded only once."""
     trials = _single_needle(trials, "--text-needle")
-    folder.mkdir(parents=True, exist_ok=True)
+    private.make_folder(folder)
     for trial in trials:
         word = random.Random(f"{seed}/{trial.number}").choice(text_needle.WORDS)
         original = str(root / trial.question.needles[0])
@@ -114,8 +119,8 @@ def with_text_needle(trials: Sequence[Trial], root: Path, folder: Path, seed: in
         yield replace(trial, question=question, meaning=None, prompt=question.text)
 
 
-def check_images(sets: Sequence[tuple[str, list[Question]]], root: Path) -> None:
-    paths = sorted(named_paths([question for _, questions in sets for question in questions]))
+def check_images(trials: Sequence[Trial], root: Path) -> None:
+    paths = sorted(named_paths([trial.question for trial in trials]))
     # Or a question file from elsewhere could have any picture on this machine sent to an endpoint.
     if outside := [path for path in paths if os.path.isabs(path) or ".." in path.replace("\\", "/").split("/")]:
         raise InputError(f"A question names {outside[0]}. Its paths must be relative to --coco, and stay inside it.")

@@ -14,9 +14,11 @@ from typing import Any
 from PIL import Image
 
 from mirage.errors import InputError
+from mirage.evaluation.sampling import stratified
 from mirage.formats.conversations import parse_examples
 from mirage.formats.files import as_text, located, read_keyed, read_records, read_text
 
+MMBENCH_ROTATION = 1_000_000  # is added to a question's index for each rotation of its options
 _LETTERS = "ABCD"
 _NOT_SUBMITTED = {"hint", "category", "source", "image", "comment", "l2-category"}
 _MAX_CELL = 2**31 - 1  # an image is one cell, far longer than csv allows by default
@@ -34,6 +36,23 @@ class Question:
 
     def pictures(self) -> list[str | Image.Image]:
         return [Image.open(io.BytesIO(image)) if isinstance(image, bytes) else image for image in self.images]
+
+
+def sample_of(questions: list[Question], limit: int | None) -> dict[int, Question]:
+    """By their places in the file. MMBench's rotations of one question count as one, since they are scored together."""
+    if limit is None:
+        return dict(enumerate(questions))
+    units: dict[int, dict[int, Question]] = {}
+    for place, question in enumerate(questions):
+        unit = int(question.question_id) % MMBENCH_ROTATION if "options" in question.facts else place
+        units.setdefault(unit, {})[place] = question
+
+    def stratum(unit: dict[int, Question]) -> tuple[Any, str]:
+        first = next(iter(unit.values()))
+        return first.facts.get("category"), str(first.truth)
+
+    chosen = stratified(list(units.values()), stratum, shuffle=True)[:limit]
+    return {place: question for unit in chosen for place, question in unit.items()}
 
 
 def read_llava(path: Path, image_folder: Path) -> Iterator[Question]:

@@ -6,8 +6,7 @@ from statistics import fmean
 from mirage.evaluation.log import Record
 from mirage.evaluation.statistics import grouped
 from mirage.evaluation.vqa import metrics
-
-_MMBENCH_ROTATION = 1_000_000  # is added to a question's index for each rotation
+from mirage.evaluation.vqa.questions import MMBENCH_ROTATION
 
 
 def _mean(name: str, records: Sequence[Record], score: Callable[[Record], float]) -> dict[str, float]:
@@ -31,7 +30,7 @@ def mmbench(records: Sequence[Record]) -> dict[str, float]:
     if not (by_row := _mean("accuracy by row (unofficial)", records, right)):
         return {}
     # The file asks each question once for each rotation of its options, and a question counts only if all are right.
-    rotations = grouped(records, lambda record: record.facts["question_id"] % _MMBENCH_ROTATION).values()
+    rotations = grouped(records, lambda record: record.facts["question_id"] % MMBENCH_ROTATION).values()
     circular = fmean(all(one.status == "ok" and right(one) for one in rows) for rows in rotations)
     return {"circular accuracy": circular, **by_row}
 
