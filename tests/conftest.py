@@ -1,5 +1,6 @@
 import copy
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 import torch
@@ -11,8 +12,10 @@ from mirage.index.embedding import Embedder
 from mirage.media import ocr
 from tests import tiny
 from tests.dictated import ask, reader_logits, readers  # noqa: F401
+from tests.stand_in import DEVICE, StandIn
 
 SHARED = Path(__file__).parents[2] / "shared"
+CUDA = [pytest.mark.cuda, pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")]
 
 
 @pytest.fixture(autouse=True)
@@ -40,6 +43,26 @@ def no_ocr(request, monkeypatch):
 @pytest.fixture
 def with_ocr():
     pass
+
+
+@pytest.fixture
+def stand_in(monkeypatch):
+    """This machine seems to have one GPU, and it is the stand-in."""
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: True)
+    for package in ("fabric", "pytorch"):
+        monkeypatch.setattr(f"lightning.{package}.accelerators.mps.MPSAccelerator.is_available", lambda *_: True)
+    monkeypatch.setattr(torch, "Event", lambda **_: Mock())  # its work is always done already
+    with StandIn() as mode:
+        yield mode
+
+
+@pytest.fixture(params=["stand-in", pytest.param("cuda", marks=CUDA)])
+def device(request):
+    if request.param == "cuda":
+        return torch.device("cuda")
+    request.getfixturevalue("stand_in")
+    return DEVICE
 
 
 @pytest.fixture(scope="session")

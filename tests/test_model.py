@@ -16,6 +16,7 @@ from mirage.model import save
 from mirage.runtime import devices, hub
 from mirage.training.planner.mmred_plans import VOCABULARY
 from tests import tiny
+from tests.conftest import CUDA
 
 QUESTION = "What is the red cat doing?"
 
@@ -171,10 +172,7 @@ def test_device_and_precision_are_chosen(monkeypatch, cuda, bf16, mps, choice):
     assert (device.type, devices.choose_dtype(None, device)) == choice
 
 
-NEEDS_CUDA = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
-
-
-@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=NEEDS_CUDA)])
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=CUDA)])
 def test_half_precision_answers_and_shares_an_index(model, tiny_folder, photos, tmp_path, device):
     half = MirageModel.from_pretrained(tiny_folder, device=device, dtype="bfloat16")
     index = half.index(photos, tmp_path / "index")

@@ -85,3 +85,13 @@ def save_llama(folder):
     words = tokenizer()
     words.chat_template = "<|im_start|>user\n{{ messages[0].content }}<end_of_utterance>assistant:"
     words.save_pretrained(folder)
+
+
+def save_vlm(folder):
+    """With the processor that transformers needs to show it an image."""
+    save_smolvlm(folder)
+    words = tokenizer()
+    words.add_special_tokens({"additional_special_tokens": CONTROL[3:]})
+    sizes = {"size": {"longest_edge": 32}, "max_image_size": {"longest_edge": 32}, "do_image_splitting": False}
+    transformers.Idefics3Processor(transformers.Idefics3ImageProcessor(**sizes), words, 4).save_pretrained(folder)
+    return folder

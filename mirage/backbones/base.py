@@ -153,7 +153,9 @@ class BackboneModule(nn.Module, ABC):
         tokens = self._tokens.differs(self.qformer.named_parameters())
         scores = tokens or self._scores.differs(self.retriever.named_parameters())
         projection = self._projection.differs(self.projector.named_parameters())
-        if tokens or self.encoder.changed:  # or its first question would replace the untuned model's automatic index
+        if encoder := self.encoder.changed:
+            self.encoder.forget_phrases()
+        if tokens or encoder:  # or its first question would replace the untuned model's automatic index
             self.name = self.name.removesuffix(_TUNED) + _TUNED
         if scores or projection:
             calibrated, trained = self.config.calibrated and not scores, self.config.compressed_trained or projection

@@ -69,16 +69,17 @@ def dot(stored: torch.Tensor, directions: torch.Tensor) -> torch.Tensor:
 
 
 def rotate(vectors: torch.Tensor, *, back: bool = False) -> torch.Tensor:
-    matrix = _rotation().to(vectors.device)
+    matrix = _rotation(vectors.device)
     return (vectors.reshape(-1, _GROUP) @ (matrix.T if back else matrix)).view(vectors.shape)
 
 
 @cache
-def _rotation() -> torch.Tensor:
+def _rotation(device: torch.device) -> torch.Tensor:
     """A Hadamard matrix with scrambled signs. It is part of the index's format, so no library's generator draws it."""
     signs = [1 - 2 * (byte & 1) for byte in hashlib.sha512(b"mirage").digest()]
     rows = [[sign * (-1) ** (row & column).bit_count() for column in range(_GROUP)] for row, sign in enumerate(signs)]
-    return torch.tensor(rows) / _GROUP**0.5
+    with torch.inference_mode(False):  # or it could never take part in training
+        return torch.tensor(rows, device=device) / _GROUP**0.5
 
 
 def _storable(steps: torch.Tensor) -> torch.Tensor:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Generic, TypeVar
 
 import torch
@@ -26,18 +26,24 @@ def tensor_bytes(tensor: torch.Tensor) -> memoryview:
 
 def fingerprint(tensors: Iterable[torch.Tensor], *settings: object) -> str:
     """Depends on values alone: libraries rename and reorder their tensors from one release to the next."""
-    digests = sorted(map(_digest, tensors))
+    tensors = list(tensors)
+    small, large = ([one for one in tensors if _is_large(one) == wanted] for wanted in (False, True))
+    copies = _on_host([*small, *map(_sample, large)])
+    digests = sorted([*map(_digest, copies[: len(small)]), *map(_known_digest, large, copies[len(small) :])])
     return xxhash.xxh3_128_hexdigest(b"".join(digests) + repr(settings).encode())
 
 
 class Derived(Generic[_Copy]):
-    """A copy that is made from weights for speed, and made again once they change."""
+    """A copy that is made from weights for speed, and made again once they change.
+
+    It is asked for in loops, where a GPU must not be waited for. So there it misses a write made through ``.data``.
+    """
 
     def __init__(self) -> None:
         self._made: tuple[list[Any], _Copy] | None = None
 
     def get(self, weights: Iterable[torch.Tensor], make: Callable[[], _Copy]) -> _Copy:
-        stamps = list(map(_stamp, weights))
+        stamps = [_stamp(one, _sample(one) if one.is_cpu else None) for one in weights]
         with _making:
             if self._made is None or self._made[0] != stamps:
                 self._made = None  # freed first, since it may be large
@@ -52,11 +58,25 @@ class Snapshot:
     """A sample of each parameter's values. It notices training, but not a move to another device or precision."""
 
     def __init__(self, parameters: Iterable[tuple[str, torch.Tensor]]) -> None:
-        self._samples = {name: _sample(one).to("cpu", copy=True) for name, one in parameters if _has_values(one)}
+        real = {name: one for name, one in parameters if _has_values(one)}
+        samples = _on_host(list(map(_sample, real.values())))
+        self._samples = {name: sample.clone() for name, sample in zip(real, samples, strict=True)}
 
     def differs(self, parameters: Iterable[tuple[str, torch.Tensor]]) -> bool:
-        pairs = ((self._samples.get(name), one) for name, one in parameters if _has_values(one))
-        return any(old is not None and not torch.equal(old.to(now.dtype), _sample(now).cpu()) for old, now in pairs)
+        known = {name: one for name, one in parameters if name in self._samples and _has_values(one)}
+        pairs = zip(known, _on_host(list(map(_sample, known.values()))), strict=True)
+        return any(not torch.equal(self._samples[name].to(now.dtype), now) for name, now in pairs)
+
+
+def _on_host(tensors: Sequence[torch.Tensor]) -> list[torch.Tensor]:
+    """Flat, and in one transfer from each device, since every transfer waits for it."""
+    flat = [tensor.detach().reshape(-1) for tensor in tensors]
+    for device in {tensor.device for tensor in flat if not tensor.is_cpu}:
+        places = [place for place, tensor in enumerate(flat) if tensor.device == device]
+        copies = torch.cat([flat[place].float() for place in places]).cpu()
+        for place, copy in zip(places, copies.split([len(flat[place]) for place in places]), strict=True):
+            flat[place] = copy.to(flat[place].dtype)
+    return flat
 
 
 def _has_values(tensor: torch.Tensor) -> bool:
@@ -67,16 +87,22 @@ def _sample(tensor: torch.Tensor) -> torch.Tensor:
     return tensor.detach().reshape(-1)[:: tensor.numel() // _SAMPLES or 1]
 
 
-def _stamp(tensor: torch.Tensor) -> tuple[Any, ...]:
+def _stamp(tensor: torch.Tensor, sample: torch.Tensor | None) -> tuple[Any, ...]:
     """torch counts writes, except those made through ``.data``, which the sample is there to notice."""
     writes = None if tensor.is_inference() else tensor._version  # noqa: SLF001
-    return tensor.data_ptr(), writes, _sample(tensor).tolist()
+    return tensor.data_ptr(), writes, None if sample is None else sample.tolist()
+
+
+def _is_large(tensor: torch.Tensor) -> bool:
+    return tensor.numel() >= _LARGE and not tensor.is_inference()
 
 
 def _digest(tensor: torch.Tensor) -> bytes:
-    if tensor.numel() < _LARGE or tensor.is_inference():
-        return xxhash.xxh3_128_digest(tensor_bytes(tensor.float()))
-    state = _stamp(tensor)
-    if tensor not in _known or _known[tensor][0] != state:
-        _known[tensor] = state, xxhash.xxh3_128_digest(tensor_bytes(tensor.float()))
+    return xxhash.xxh3_128_digest(tensor_bytes(tensor.float()))
+
+
+def _known_digest(tensor: torch.Tensor, sample: torch.Tensor) -> bytes:
+    stamp = _stamp(tensor, sample)
+    if tensor not in _known or _known[tensor][0] != stamp:
+        _known[tensor] = stamp, _digest(tensor)
     return _known[tensor][1]

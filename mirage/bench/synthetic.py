@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import os
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -24,12 +25,12 @@ _BATCH, _DRAWN = 32, 251
 
 
 def write(folder: Path, size: int, real: Index, backbone: Backbone) -> Path:
-    """Through the real writer. Each image's path leads to the photo that it is mostly made of."""
+    """Through the real writer. Each image's path leads to a copy of the photo that it is mostly made of."""
     tokens, rng = torch.stack([real.tokens(row).float() for row in range(len(real))]), np.random.default_rng(0)
     noise = normalize(torch.randn(_DRAWN, *tokens.shape[1:], generator=torch.Generator().manual_seed(0)), dim=-1)
     (folder / "photos").mkdir(parents=True)
     for row, path in enumerate(real.paths):
-        (folder / "photos" / str(row)).symlink_to(path or "")
+        shutil.copyfile(path or "", folder / "photos" / str(row))
     with open_writer(folder / "index", backbone.fingerprint, pack=backbone.packs_tokens) as writer:
         with writer.beginning(size):
             writer.catalogue.set_root(str(folder / "photos"))

@@ -17,7 +17,7 @@ from torch import nn
 from torch._subclasses.fake_tensor import FakeTensor, FakeTensorMode
 from torch.distributed._tools.mem_tracker import MemTracker
 
-from mirage.bench.paper import KEPT, QUESTION, REPLY_TOKENS
+from mirage.bench.gpu import KEPT, QUESTION, REPLY_TOKENS
 from mirage.bench.random_model import Sizes, random_model
 from mirage.index.embedding import Embedder
 from mirage.index.listing import Entry, Listing
@@ -25,7 +25,6 @@ from mirage.index.shards import MAX_ROWS, Block
 from mirage.index.view import Index, Store
 from mirage.model import MirageModel
 from mirage.readers.llama import CompressedReader
-from mirage.retrieval.scoring import score_all
 
 _GPU = torch.device("meta")  # any device but the host will do, and every build of torch has this one
 _MODE = FakeTensorMode(allow_non_fake_inputs=True)
@@ -72,7 +71,7 @@ def _index(model: MirageModel, count: int) -> Index:
 def _ask(model: MirageModel, index: Index, reply_tokens: int) -> None:
     """The steps of ``answer`` that use the GPU. The rest of it ranks scores, which fake tensors do not have."""
     backbone = model.backbone
-    score_all(index, partial(backbone.score, embedded=backbone.embed([QUESTION])), backbone.device)
+    index.map(partial(backbone.score, embedded=backbone.embed([QUESTION])), backbone.device)
     CompressedReader(backbone).generate(list(map(index.tokens, range(min(KEPT, len(index))))), QUESTION, reply_tokens)
 
 

@@ -1,16 +1,33 @@
 """``mirage bench``"""
 
 from argparse import ArgumentParser, Namespace
+from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
 
 import torch
 
-from mirage.bench import paper, speed
+from mirage.backbones.llm.kernels import check_quantize
+from mirage.bench import gpu, speed
 from mirage.bench.index import measure_index
-from mirage.bench.random_model import PUBLISHED, random_model
+from mirage.bench.photos import write_jpegs
+from mirage.bench.random_model import (
+    PUBLISHED,
+    SHIPPED,
+    SMALL_TOY,
+    TOY,
+    random_model,
+    random_small_model,
+    write_small_parts,
+)
 from mirage.bench.scale import measure_scale
 from mirage.cli import common
 from mirage.cli.flags import add_model, add_output, positive
+from mirage.errors import InputError, MirageError
 from mirage.index.build import as_given, index_to_ask
 from mirage.media.samples import sample_photos
 from mirage.runtime.console import say
@@ -33,24 +50,25 @@ def add_flags(parser: ArgumentParser) -> None:
     parser.add_argument(
         "suite",
         nargs="?",
-        choices=["speed", "index", "scale", "paper"],
+        choices=["speed", "index", "scale", "paper", "gpu"],
         default="speed",
         help="speed (the default): indexing, searching and answering, each beside a peer. index: building large "
         "indexes. scale: asking a million images. paper: the 8B model with random weights, measured on a GPU or "
-        "else traced",
+        "else traced. gpu: the CUDA tests, and both architectures in three precisions",
     )
     parser.add_argument(
         "--entries",
         nargs="+",
         type=positive,
         metavar="N",
-        help="numbers of images, for index (default: 10000 100000), scale (1000000) and paper (100 1000 10000)",
+        help="numbers of images, for index (default: 10000 100000), scale (1000000), paper (100 1000 10000) "
+        "and gpu (10000)",
     )
     parser.add_argument(
         "--runs", type=positive, default=3, help="timings per median, for speed and scale (default: %(default)s)"
     )
     parser.add_argument(
-        "--memory-cap", type=positive, default=40, metavar="GB", help="of the GPU, for paper (default: %(default)s)"
+        "--memory-cap", type=positive, default=40, metavar="GB", help="for paper and gpu (default: %(default)s)"
     )
     parser.add_argument(
         "--dir", metavar="FOLDER", help="where to work; needs up to 200 kB per image (default: a temporary one)"
@@ -60,7 +78,7 @@ def add_flags(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    {"speed": _speed, "index": _index, "scale": _scale, "paper": _paper}[args.suite](args)
+    {"speed": _speed, "index": _index, "scale": _scale, "paper": _paper, "gpu": _gpu}[args.suite](args)
 
 
 def _report(args: Namespace, line: str) -> None:
@@ -94,25 +112,58 @@ def _paper(args: Namespace) -> None:
     device, counts = choose_device(args.device), args.entries or [100, 1000, 10_000]
     if device.type != "cuda":
         return _trace(args, counts)
-    dtype = choose_dtype(args.dtype, device)
-    setting = {
-        "device": torch.cuda.get_device_name(device),
-        "dtype": str(dtype).removeprefix("torch."),
-        "quantize": args.quantize,
-        "memory_cap_gb": args.memory_cap,
-    }
-    results = []
-    with paper.memory_cap(device, args.memory_cap):
-        model = random_model(PUBLISHED, device, dtype, args.quantize)
-        setting["attention"] = model.backbone.load_llm().attention
-        _report(args, "Random weights; " + ", ".join(f"{name} {value}" for name, value in setting.items() if value))
-        _report(args, f"{'images':>8}{'images/s':>10}{'s/question':>12}{'peak GB':>9}{'reserved GB':>13}")
-        for one in paper.measure_paper(model, counts, args.dir):
-            results.append(asdict(one))
-            times = f"{one.images:8,}{one.images_per_second:10,.0f}{one.seconds_per_question:12.2f}"
-            _report(args, f"{times}{one.peak_gb:9.1f}{one.reserved_gb:13.1f}")
+    with TemporaryDirectory(prefix="mirage-bench-", dir=args.dir) as scratch:
+        build = partial(random_model, PUBLISHED, device, choose_dtype(args.dtype, device))
+        results = _measure(args, device, [build], [args.quantize], counts, Path(scratch))
     if args.json:
-        common.print_json({"measured": results, "random_weights": True, **setting})
+        (first, *_), dtype = results["measured"], str(choose_dtype(args.dtype, device)).removeprefix("torch.")
+        common.print_json(results | {"dtype": dtype, "quantize": args.quantize, "attention": first["attention"]})
+
+
+def _gpu(args: Namespace) -> None:
+    """All that needs a real card."""
+    device = choose_device(args.device)
+    on_cuda, quantizations = device.type == "cuda", [None, "8bit", "4bit"]
+    if args.quantize:
+        raise InputError("`bench gpu` measures every precision of Llama. Leave out --quantize.")
+    check_quantize("4bit")
+    dtype = choose_dtype(args.dtype or (None if on_cuda else "bfloat16"), device)
+    tests = gpu.run_cuda_tests()
+    if not on_cuda:
+        _report(args, "No CUDA device, so this runs at toy size. Its figures say nothing of a GPU.")
+    with TemporaryDirectory(prefix="mirage-bench-", dir=args.dir) as scratch:
+        small = write_small_parts(SHIPPED if on_cuda else SMALL_TOY, Path(scratch))
+        builds = [
+            partial(random_model, PUBLISHED if on_cuda else TOY, device, dtype),
+            partial(random_small_model, small, device, dtype),
+        ]
+        counts = args.entries or [10_000 if on_cuda else 20]
+        results = _measure(args, device, builds, quantizations, counts, Path(scratch))
+    _report(args, f"CUDA tests: {tests}.")
+    if args.json:
+        common.print_json(results | {"toy_size": not on_cuda, "cuda_tests": tests})
+    if tests == "failed":
+        raise MirageError("Some CUDA tests failed. Their output is above.")
+
+
+def _measure(
+    args: Namespace,
+    device: torch.device,
+    builds: Sequence[gpu.Build],
+    quantizations: Sequence[str | None],
+    counts: Sequence[int],
+    scratch: Path,
+) -> dict[str, Any]:
+    on_cuda, files, rows = device.type == "cuda", write_jpegs(scratch / "photos", max(counts)), []
+    name, cap = (torch.cuda.get_device_name(device), args.memory_cap) if on_cuda else (device.type, None)
+    _report(args, f"{name}{f', held to {cap} GB' if cap else ''}; torch {torch.__version__}; random weights\n")
+    _report(args, gpu.HEADING)
+    with gpu.memory_cap(device, cap) if cap else nullcontext():
+        for number, build in enumerate(builds):
+            for row in gpu.measure(build, quantizations, files, counts, scratch / str(number)):
+                rows.append(asdict(row))
+                _report(args, str(row))
+    return {"measured": rows, "random_weights": True, "device": name, "memory_cap_gb": cap}
 
 
 def _trace(args: Namespace, counts: list[int]) -> None:

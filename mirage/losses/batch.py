@@ -46,7 +46,8 @@ class Batch:
     """Where a sequence is cut. By default, at Llama's context."""
 
     def to(self, device: torch.device, **_: object) -> Batch:
-        return replace(self, images=self.images.to(device, non_blocking=True))
+        # Only pinned memory is safe to copy from without waiting. On MPS the batch could be freed first.
+        return replace(self, images=self.images.to(device, non_blocking=torch.device(device).type == "cuda"))
 
     def pin_memory(self) -> Batch:
         return replace(self, images=self.images.pin_memory())

@@ -51,7 +51,7 @@ def loss(
     for logits, labels in pairs:
         each = backbone.relevance_loss(logits.float(), (labels > 0).float(), positive_weight)
         total = total + (each * (labels != UNKNOWN)).sum()
-    return total, sum(int((labels != UNKNOWN).sum()) for _, labels in pairs)
+    return total, int(sum((labels != UNKNOWN).sum() for _, labels in pairs))
 
 
 def needle_recall(searches: Sequence[Search]) -> tuple[int, int]:

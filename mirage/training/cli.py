@@ -16,6 +16,9 @@ from lightning.pytorch.loggers import CSVLogger, TensorBoardLogger
 from lightning.pytorch.utilities.exceptions import SIGTERMException
 
 from mirage.errors import InputError, NotFoundError
+from mirage.runtime import private
+from mirage.runtime.devices import choose_device
+from mirage.training.keeping import KeepEarlierRun
 from mirage.training.stage import Stage
 
 _TRAINER_DEFAULTS = {"default_root_dir": "runs", "use_distributed_sampler": False, "num_sanity_val_steps": 0}
@@ -35,6 +38,10 @@ class _Last(ModelCheckpoint):
 
 
 class _Recipe(LightningCLI):
+    def __init__(self, *args: Any, action: str, **settings: Any) -> None:
+        self._action = action
+        super().__init__(*args, **settings)
+
     def add_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
         parser.add_argument(
             "--ckpt_path", type=Path | None, help="a checkpoint of this run, to resume, validate or export"
@@ -45,25 +52,35 @@ class _Recipe(LightningCLI):
         trainer = self.config["trainer"]
         if trainer["max_epochs"] is None and trainer["max_steps"] < 0:  # Lightning would run a thousand
             trainer["max_epochs"] = 1
+        if self._action == "export":  # a checkpoint holds whole tensors, however the run was spread
+            trainer["strategy"], trainer["devices"], trainer["num_nodes"] = "auto", 1, 1
+        if trainer["accelerator"] == "auto":  # Lightning would pass over a GPU in silence, or take one that cannot run
+            trainer["accelerator"] = choose_device(None).type
 
     def instantiate_trainer(self, **settings: Any) -> lightning.Trainer:
         """Unless a recipe says otherwise, logs and the latest checkpoint go to its ``default_root_dir``."""
         given = self.config_init["trainer"]
         root, callbacks = Path(given["default_root_dir"] or "."), given["callbacks"] or []
-        callbacks = callbacks if isinstance(callbacks, list) else [callbacks]
+        callbacks = list(callbacks) if isinstance(callbacks, list) else [callbacks]
+        private.make_folder(root)
         if given["logger"] is None:
             settings["logger"] = [CSVLogger(root, "csv"), TensorBoardLogger(root, "tensorboard")]
-        if given["enable_checkpointing"] is not False and not any(isinstance(c, ModelCheckpoint) for c in callbacks):
+        last, resumed = root / "checkpoints" / "last.ckpt", self.config.get("ckpt_path")
+        ours = given["enable_checkpointing"] is not False and not any(isinstance(c, ModelCheckpoint) for c in callbacks)
+        if ours:
+            private.make_folder(last.parent)
             steps = self.config["save_every"]
-            last = _Last(root / "checkpoints", "last", every_n_train_steps=steps, enable_version_counter=False)
-            settings["callbacks"] = [*callbacks, last]
-        return super().instantiate_trainer(**settings)
+            callbacks.append(_Last(last.parent, last.stem, every_n_train_steps=steps, enable_version_counter=False))
+        if resumed is None or resumed.resolve() != last.resolve():
+            callbacks.append(KeepEarlierRun(last if ours else None, getattr(self.model, "export", None)))
+        return super().instantiate_trainer(**settings, callbacks=callbacks)
 
 
-def build(arguments: Sequence[str]) -> LightningCLI:
+def build(arguments: Sequence[str], action: str = "fit") -> LightningCLI:
     return _Recipe(
         lightning.LightningModule,
         lightning.LightningDataModule,
+        action=action,
         subclass_mode_model=True,
         subclass_mode_data=True,
         auto_configure_optimizers=False,
@@ -78,7 +95,7 @@ def build(arguments: Sequence[str]) -> LightningCLI:
 
 def train(arguments: Sequence[str]) -> None:
     action, *arguments = arguments if arguments and arguments[0] in _ACTIONS else ("fit", *arguments)
-    recipe = build(arguments)
+    recipe = build(arguments, action)
     checkpoint = recipe.config.get("ckpt_path")
     if checkpoint is not None and not checkpoint.exists():
         raise NotFoundError(f"There is no checkpoint {checkpoint}. Leave --ckpt_path out to start afresh.")
@@ -98,4 +115,6 @@ def train(arguments: Sequence[str]) -> None:
         print("Stopped before the end. Resume with --ckpt_path.", file=sys.stderr)
         raise SystemExit(128 + signal.SIGTERM) from None
     if action == "export":
-        recipe.model.export_model()
+        recipe.model.to(trainer.strategy.root_device).export_model()  # Lightning ends by moving it to the CPU
+    if action != "validate" and trainer.is_global_zero and (export := getattr(recipe.model, "export", None)):
+        print(f"Wrote the model to {export}")

@@ -22,7 +22,7 @@ from mirage.config import MODEL_TYPE, MirageConfig
 from mirage.errors import InputError
 from mirage.losses.batch import Batch
 from mirage.model import MirageModel, save
-from mirage.runtime import hub
+from mirage.runtime import hub, private
 from mirage.training import optimising
 from mirage.training.calibration.fit import calibrate_on
 from mirage.training.sharding import ShardedLlama
@@ -74,6 +74,14 @@ class Stage(lightning.LightningModule, ABC):
         self.save_hyperparameters(plain | {"_instantiator": "lightning.pytorch.cli.instantiate_module"})
         self.strict_loading = False  # checkpoints hold only what is trained
 
+    @classmethod
+    def load_from_checkpoint(cls, checkpoint_path: Any, *args: Any, **settings: Any) -> Any:
+        """Lightning's own, which rebuilds the stage before ``on_load_checkpoint`` could migrate its settings."""
+        stored = torch.load(checkpoint_path, map_location="meta", weights_only=True)
+        if config := stored.get("hyper_parameters", {}).get("config"):
+            settings.setdefault("config", {name: value for name, value in config.items() if name != "presence"})
+        return super().load_from_checkpoint(checkpoint_path, *args, **settings)
+
     @abstractmethod
     def choose_trained(self) -> None:
         """Make trainable what this stage trains, through ``thaw``."""
@@ -87,8 +95,11 @@ class Stage(lightning.LightningModule, ABC):
         return self.model.backbone
 
     def configure_model(self) -> None:
-        if hasattr(self, "model"):
-            return
+        if not hasattr(self, "model"):
+            with torch.device("cpu"):  # Lightning makes the GPU the default here, and loading places each part itself
+                self._build_model()
+
+    def _build_model(self) -> None:
         options: dict[str, Any] = {"dtype": self._frozen_dtype, "quantize": self._quantize}
         if self._trainer is not None:  # `load_from_checkpoint` has none
             self._check_trainer()
@@ -114,7 +125,7 @@ class Stage(lightning.LightningModule, ABC):
             raise InputError("What is trained must stay in float32. Set trainer.precision to bf16-mixed.")
         if (there := self.export / "config.json").exists() and hub.read_json(there).get("model_type") != MODEL_TYPE:
             raise InputError(f"{self.export} holds another kind of model. Give `export` a new folder.")
-        self.export.mkdir(parents=True, exist_ok=True)
+        private.make_folder(self.export)
 
     def thaw(self, *parts: nn.Module) -> None:
         for part in parts:

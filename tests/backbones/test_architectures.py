@@ -4,17 +4,19 @@ from dataclasses import replace
 
 import pytest
 import torch
+from PIL import Image, ImageOps
 
 from mirage import MirageError, MirageModel
 from mirage.backbones.llm import lora
 from mirage.backbones.llm.prompt import ChatPrompt
 from mirage.backbones.vision.compressors import FixedCompressor
-from mirage.bench.paper import memory_cap
+from mirage.bench.gpu import memory_cap
 from mirage.config import Lora, MirageConfig, PaperSizes
 from mirage.model import save
 from mirage.query.planner import StoredPlanner
 from mirage.runtime import devices
 from tests import tiny
+from tests.conftest import CUDA
 
 SIZES = PaperSizes(qformer_width=16, qformer_feed_forward=8, retriever_layers=1, retriever_feed_forward=8)
 LORA = Lora(rank=2, alpha=4, dropout=0.0)
@@ -163,37 +165,37 @@ def test_later_turns_follow_the_chat_template():
 
 
 def on_cuda(test):
-    return pytest.mark.cuda(pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")(test))
+    return CUDA[0](CUDA[1](test))
 
 
 def scores(model, images):
     return [match.score for match in sorted(model.search(images, "cat", k=10_000), key=lambda match: match.position)]
 
 
-@on_cuda
 @pytest.mark.parametrize(("dtype", "error"), [("float32", 5e-3), ("bfloat16", 0.06), ("float16", 0.02)])
-def test_a_gpu_agrees_with_the_cpu_and_shares_its_index(build, photos, tmp_path, dtype, error):
+def test_a_gpu_agrees_with_the_cpu_and_shares_its_index(build, device, photos, tmp_path, dtype, error):
     model = build(lora=LORA)
     model.save_pretrained(tmp_path / "saved")
-    gpu = MirageModel.from_pretrained(tmp_path / "saved", device="cuda", dtype=dtype)
+    gpu = MirageModel.from_pretrained(tmp_path / "saved", device=device, dtype=dtype)
     index = gpu.index(photos, tmp_path / "index")
     exact = model.index(photos)
     for row in range(len(index)):
         assert (index.tokens(row) - exact.tokens(row)).float().norm() < error * exact.tokens(row).float().norm()
     assert scores(gpu, index) == pytest.approx(scores(model, index), abs=4 * error)
-    for reader in ("compressed",) if model.config.is_paper else ("compressed", "detail"):
+    for reader in ("compressed",) if model.config.architecture == "paper" else ("compressed", "detail"):
         ask = {"strategy": "all", "reader": reader, "choices": ["red", "blue"]}
         ours, theirs = (one.answer(index.subset([0, 1]), QUESTION, **ask) for one in (gpu, model))
         assert ours.confidence == pytest.approx(theirs.confidence, abs=4 * error)
-    assert {parameter.device.type for parameter in gpu.parameters()} == {"cuda"}
+    assert {parameter.device.type for parameter in gpu.parameters()} == {device.type}
 
 
-@on_cuda
 @pytest.mark.parametrize("quantize", [None, "4bit", "8bit"])
-def test_a_gpu_trains_and_answers(build, photos, quantize):
+def test_a_gpu_trains_and_answers(build, device, photos, quantize):
+    if quantize and device.type != "cuda":
+        pytest.skip("bitsandbytes' kernels need a real device")
     if quantize:
         pytest.importorskip("bitsandbytes")
-    model = build(device="cuda", lora=LORA, quantize=quantize)
+    model = build(device=device, lora=LORA, quantize=quantize)
     relevance, logits = outputs(model)
     (relevance.sum() + logits.float().square().mean()).backward()
     assert all(
@@ -217,3 +219,20 @@ def test_a_full_gpu_really_halves_the_batch(build, monkeypatch, capsys):
 
 def _allocate(size):
     torch.empty(size, dtype=torch.uint8, device="cuda")
+
+
+@pytest.mark.parametrize("reader", ["auto", "detail", "compressed"])
+def test_a_language_model_that_can_read_no_image_gives_one_cause(configs, tiny_folder, photos, reader):
+    model = MirageModel.from_pretrained(tiny_folder, llm=configs["paper"].llm)
+    with pytest.raises(MirageError, match=r"cannot read images.*no vision tower.*not been trained") as refusal:
+        model.answer(photos, QUESTION, reader=reader)
+    assert "reader=" not in str(refusal.value)
+
+
+@pytest.mark.parametrize("orientation", [3, 5, 6])
+def test_a_photo_is_seen_upright(build, tmp_path, orientation):
+    (exif := Image.Exif()).update({0x0112: orientation})
+    tiny.picture(0).save(tmp_path / "turned.png", exif=exif)
+    with Image.open(tmp_path / "turned.png") as stored:
+        tokens = build().encode([tmp_path / "turned.png", ImageOps.exif_transpose(stored)])
+    torch.testing.assert_close(tokens[0], tokens[1])

@@ -116,3 +116,12 @@ def test_a_tuned_retriever_scores_its_own_crops(world, trained, tmp_path):
 def test_another_model_or_other_data_is_refused(world, tmp_path, start, data, message):
     with pytest.raises(InputError, match=message):
         toy.fit(CropScoring(export=tmp_path, start=str(world / start)), data(world), max_steps=1)
+
+
+def test_a_crop_scorer_that_is_added_in_half_precision_scores_as_in_full(world):
+    scores = []
+    for dtype in ("bfloat16", "float32"):
+        model = MirageModel.from_pretrained(world / "small", device="cpu", dtype=dtype)
+        model.config = replace(model.config, crop_scorer=True)
+        scores.append(crop_scores(model).sigmoid())
+    torch.testing.assert_close(*scores, atol=0.05, rtol=0)

@@ -8,7 +8,7 @@ model:
     llama: lora
     lora: {rank: 16, alpha: 32, dropout: 0, targets: [q_proj, k_proj, v_proj, o_proj]}
     compile_llama: true
-    int8_llama: true  # on a GPU, or a CPU with AMX, take `dtype: bfloat16` instead
+    int8_llama: true  # on a CPU with AMX, take `dtype: bfloat16` instead
     train_qformer: false
     train_retriever: false
     retriever_weight: 0
@@ -31,6 +31,7 @@ data:
     cache: runs/features
 trainer:
   default_root_dir: runs/small/logs/4-read
+  accelerator: cpu
   devices: 2  # a process for each core, with one sample at a time, which needs no padding
   strategy: ddp
   accumulate_grad_batches: 2

@@ -2,7 +2,7 @@
 # Remakes checkpoints/mirage-small, planner apart. Run it from the repository's root, with ./coco a link to the COCO
 # folder and with WordNet 3 installed. A stopped run keeps its features.
 #   train/small/make.sh        as shipped: about three hours of one core, and an hour and a half of two
-#   train/small/make.sh gpu    a larger run
+#   train/small/make.sh gpu    a larger run, on one GPU
 set -euo pipefail
 
 larger=${1:+yes}
@@ -13,7 +13,6 @@ for stage in 1-retrieve 2-words 3-cotrain; do
 done
 mirage calibrate --coco coco --part 0/3 --model runs/small/3-cotrain --out runs/small/calibrated
 python -m train.small.lexicon --coco coco --model runs/small/calibrated --out runs/small/lexicon
-for stage in 4-read 5-rerank; do
-    mirage train --config "train/small/$stage.yaml"
-done
+mirage train --config train/small/4-read.yaml ${larger:+--config train/small/gpu/4-read.yaml}
+mirage train --config train/small/5-rerank.yaml
 mirage calibrate --coco coco --part 0/3 --model runs/small/5-rerank --out runs/small/model --crops 1500 --glances 300 --looks 0

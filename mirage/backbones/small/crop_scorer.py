@@ -22,10 +22,10 @@ class CropScorer(nn.Module):
         """It starts as a copy of ``retriever``, and of the last grid of ``qformer``."""
         super().__init__()
         self.qformer, self.retriever = QFormer(encoder, (1, cells)), copy.deepcopy(retriever)
-        start = {name: tensor for name, tensor in qformer.state_dict().items() if not name.startswith("head.")}
+        start = qformer.state_dict()  # with its head, since the encoder's own may by now be in half precision
         start |= {name: start[name][-(cells**2) :] for name in ("region_bias", "query_offsets")}
-        self.qformer.load_state_dict(start, strict=False)
-        self.to(qformer.region_bias.device).eval().requires_grad_(False)
+        self.qformer.to(qformer.region_bias).load_state_dict(start)
+        self.eval().requires_grad_(False)
 
     def forward(self, features: torch.Tensor, text: torch.Tensor) -> torch.Tensor:
         """features [crops, positions, width], text [phrases, text width] -> logits [crops, phrases]"""

@@ -64,6 +64,9 @@ class VisionTower(nn.Module, ABC):
     def fingerprint(self) -> str:
         return self._digest() if self._snapshot.differs(self.vision.named_parameters("vision")) else self._loaded
 
+    def forget_phrases(self) -> None:
+        """Drop what it remembers of its text tower's results, if it has one."""
+
     def _digest(self) -> str:
         return fingerprint(self.vision.parameters(), astuple(self.preprocessing))
 

@@ -51,14 +51,15 @@ def check_labels(truth: np.ndarray) -> None:
 
 def calibrate_on(model: MirageModel, photos: Photos | None) -> None:
     """The retriever's part of it, if the labels are enough. The rerankers keep their weights."""
-    if photos is None or min(photos.holds.sum(), (~photos.holds).sum()) < MIN_CASES:
-        return
-    index = model.index(photos.paths, ocr=False)
-    truth = photos.holds[index.store.listing.position]
     try:
+        if photos is None:
+            raise InputError("The recipe has no validation images with labels. `mirage calibrate` takes some.")
+        check_labels(photos.holds)
+        index = model.index(photos.paths, ocr=False)
+        truth = photos.holds[index.store.listing.position]
         Calibration(model, index, photos.classes, truth).run(crops=0, glances=0, looks=0)
     except InputError as error:  # which must not cost the run its export
-        say(f"The model is not calibrated. {error}")
+        say(f"The model is not calibrated, so its probabilities cannot be trusted. {error}")
 
 
 class Calibration:
@@ -156,6 +157,8 @@ class Calibration:
         self, name: str, opinion: Callable[[int, str], float], logits: np.ndarray, cases: Sequence[Any] | np.ndarray
     ) -> Blend | None:
         if len(cases) < 2 * MIN_CASES:
+            if len(cases):
+                say(f"The weight of {name} stays as it was: it needs {2 * MIN_CASES} cases, and has {len(cases)}.")
             return None
         said = []
         with progress(f"Weighing {name}", len(cases)) as bar:
@@ -165,6 +168,7 @@ class Calibration:
         rows, columns = np.asarray(cases)[~np.isnan(said)].T
         before, there, given = logits[rows, columns], self._truth[rows, columns], np.array(said)[~np.isnan(said)]
         if there.all() or not there.any():
+            say(f"The weight of {name} stays as it was: it needs cases of both answers.")
             return None
         alone, blend = Blend(*logistic(before, there)), Blend(*logistic(np.column_stack([before, given]), there))
         losses = [log_loss(one.bias + one.before * before + one.reader * given, there) for one in (alone, blend)]

@@ -16,11 +16,13 @@ from mirage.backbones.vision.encoder import VisionTower
 from mirage.errors import InputError, StorageError
 from mirage.media.decode import DECODER_VERSION
 from mirage.media.unreadable import UnreadableImage
+from mirage.runtime import private
 from mirage.runtime.console import format_size, progress
 from mirage.runtime.devices import Batcher
 from mirage.training.data.samples import Corpus
 
 _FORMAT_VERSION = 1  # part of the file's name: a cache in another format is made again
+_PADDED_FORMAT_VERSION = 2  # of the paper's architecture, whose format 1 ignored EXIF rotation
 
 
 class Pixels(Dataset[torch.Tensor]):
@@ -48,7 +50,8 @@ class FeatureCache:
 
     def __init__(self, folder: Path, corpus: Corpus, encoder: VisionTower) -> None:
         keys = corpus.picture_keys()
-        identity = repr((_FORMAT_VERSION, DECODER_VERSION, encoder.fingerprint, list(keys)))
+        version = _FORMAT_VERSION if encoder.preprocessing.square.padding is None else _PADDED_FORMAT_VERSION
+        identity = repr((version, DECODER_VERSION, encoder.fingerprint, list(keys)))
         self._file = folder / f"{xxhash.xxh3_64_hexdigest(identity.encode(errors='replace'))}.npy"
         self._count = len(keys)
 
@@ -58,7 +61,7 @@ class FeatureCache:
     @torch.no_grad()
     def fill(self, pixels: Pixels, encoder: VisionTower, workers: int) -> None:
         """Encode what is missing. A killed run goes on where it was, and other processes wait for this one."""
-        self._file.parent.mkdir(parents=True, exist_ok=True)
+        private.make_folder(self._file.parent)
         marker = self._file.with_suffix(".done")
         with FileLock(self._file.with_suffix(".lock")):
             done = int(marker.read_text() or 0) if marker.exists() and self._file.exists() else 0
@@ -92,4 +95,4 @@ class FeatureCache:
                 f"The feature cache needs {format_size(size)}, and {self._file.parent} has {format_size(free)}. "
                 "Give `cache` another folder, or null to encode as training goes."
             )
-        np.lib.format.open_memmap(self._file, "w+", np.float16, (self._count, *shape))
+        np.lib.format.open_memmap(private.touch(self._file), "w+", np.float16, (self._count, *shape))

@@ -79,7 +79,7 @@ class PlannerTraining(lightning.LightningModule):
         if earlier is not None:
             stored, fresh = earlier.network.state_dict(), self.network.state_dict()
             self.network.load_state_dict(stored | {name: _grown(stored[name], fresh[name]) for name in _GROWING})
-        self._export, self._learning_rate = export, learning_rate
+        self.export, self._learning_rate = export, learning_rate
 
     def training_step(self, batches: list[Batch], batch_idx: int) -> Tensor:
         parts = [losses(self.network, batch) for batch in batches]
@@ -110,4 +110,4 @@ class PlannerTraining(lightning.LightningModule):
     def on_train_end(self) -> None:
         if self.trainer.is_global_zero:
             self._planner.spelling = self.trainer.datamodule.spelling  # type: ignore[attr-defined]
-            self._planner.save(self._export)
+            self._planner.save(self.export)
