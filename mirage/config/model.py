@@ -12,13 +12,13 @@ from mirage.config.calibration import ScanSettings, Verdict
 from mirage.errors import InputError, check_option, check_positive
 from mirage.plans.vocabulary import Vocabulary
 
-FORMAT_VERSION = 2  # which only adds settings to 1
+FORMAT_VERSION = 2  # which adds settings to 1, and drops `presence`
 MODEL_TYPE = "mirage-rag"
 # The settings that each architecture has no use for, and does not store.
 _UNUSED = {
-    "small": ("presence", "paper"),
+    "small": ("paper",),
     "paper": (
-        *("presence", "grids", "always_compressed", "description_penalty", "verdict", "scan", "vocabulary"),
+        *("grids", "always_compressed", "description_penalty", "verdict", "scan", "vocabulary"),
         *("keep_margin", "detail_tiles", "lexicon", "crop_scorer"),
     ),
 }
@@ -104,8 +104,6 @@ class MirageConfig:
     """Whether crops have a trained scorer of their own. Without one, they are scored as any image is."""
     always_compressed: bool = False
     """Whether ``reader="auto"`` means the 32 tokens for every question, and not only for whether a thing is there."""
-    presence: dict | None = None
-    """Ignored. Checkpoints and saved recipes of the first release hold it."""
     description_penalty: float = 0.0
     """Logits taken from a whole description's scores and base rate, since an image that fits half of it scores well."""
     verdict: Verdict = field(default_factory=Verdict)
@@ -147,6 +145,8 @@ class MirageConfig:
             )
         if (version := values.pop("format_version", None)) not in (1, FORMAT_VERSION):
             raise InputError(f"It has format {version!r} and this release reads {FORMAT_VERSION}. Upgrade mirage-rag.")
+        if version == 1:
+            values.pop("presence", None)
         return _build(cls, values)
 
 

@@ -1,4 +1,4 @@
-"""What release 0.1.0 (commit 9d5c698) stored and promised. These tests use public names only.
+"""What the releases stored and promised: 9d5c698, and in ``fixtures/2/``, 5e0637a.
 
 They stand alone: ``pytest tests/release --confcutdir tests/release`` runs them without the other tests' conftest.
 A failure means that a user's files or program would break, so mend the code, and leave ``fixtures/`` as it is.

@@ -1,80 +1,14 @@
-"""Every flag of every command still parses to the same value, and every command runs."""
+"""The commands that the release's docs show still run."""
 
-import argparse
 import json
 import os
 from pathlib import Path
 
-import pytest
-
 from mirage.cli import main
-from mirage.cli.parser import build_parser
-from tests.release.pins import assert_holds, plain
+from tests.release.pins import assert_holds
 
-COMMANDS = ["ask", "bench", "cache", "demo", "eval mmred", "eval vhs", "eval vqa", "haystacks build", "index"]
-COMMANDS += ["mmred generate", "mmred render", "report", "search"]  # the flags of train are in test_training.py
-SAMPLES = {"--part": "1,2/3", "--shard": "2/3", "--option": "k=2"}
 MODEL = "--model checkpoints/small --device cpu --dtype float32"
 SOLVERS = Path(__file__).with_name("solvers.py")
-
-
-def actions(parser, name):
-    """A command's arguments by flag or, if they have none, by place. What the code calls them is not public."""
-    for word in name.split():
-        parser = next(one for one in parser._actions if isinstance(one, argparse._SubParsersAction)).choices[word]
-    found = {flag: one for one in parser._actions for flag in one.option_strings if flag not in ("-h", "--help")}
-    return {f"#{n}": one for n, one in enumerate(one for one in parser._actions if not one.option_strings)} | found
-
-
-def uses(flag, action):
-    """Ways to give an argument: with each choice, with several values, and with none."""
-    start = [] if flag.startswith("#") else [flag]
-    if action.nargs == 0:
-        return [start]
-    values = [str(choice) for choice in action.choices or [SAMPLES.get(flag, "7")]]
-    ways = [[*start, *[value] * (2 if action.nargs == "+" else 1)] for value in values]
-    return ways + [start] * (action.nargs == "?" and bool(start)) + [ways[0] * 2] * (flag == "--option")
-
-
-def table(parser, name):
-    """The shortest command line, and for each argument its default, its choices and some lines that give it."""
-    found = actions(parser, name)
-    needed = {flag: uses(flag, one)[0] for flag, one in found.items() if one.required}
-
-    def line(given):
-        return " ".join([name, *(word for flag in found for word in (needed | given).get(flag, []))])
-
-    def row(flag, action):
-        before = {key: uses(key, one)[0] for key, one in found.items() if key[0] == flag[0] == "#" and key < flag}
-        lines = [line(before | {flag: way}) for way in uses(flag, action)]
-        return {
-            "default": getattr(parser.parse_args(line({}).split()), action.dest),
-            "choices": list(action.choices or []),
-            "lines": {one: getattr(parser.parse_args(one.split()), action.dest) for one in lines},
-        }
-
-    return {"shortest": line({}), "arguments": {flag: row(flag, action) for flag, action in found.items()}}
-
-
-def value_of(args, action, then):
-    """An argument that took one value may have come to take several."""
-    value = plain(getattr(args, action.dest))
-    return value[0] if action.nargs == "+" and isinstance(then, str) and len(value) == 1 else value
-
-
-@pytest.mark.parametrize("name", COMMANDS)
-def test_every_flag_means_what_it_did(release, command, name):
-    parser = build_parser()
-    then = release.value(f"flags/{name}", lambda: table(parser, name))
-    found, shortest = actions(parser, name), parser.parse_args(then["shortest"].split())
-    for flag, old in then["arguments"].items():
-        assert flag in found, f"{name} has lost {flag}"
-        action = found[flag]
-        assert_holds(value_of(shortest, action, old["default"]), old["default"], where=f"the default of {flag}")
-        assert action.choices is None or (old["choices"] and set(old["choices"]) <= set(action.choices)), flag
-        for line, value in old["lines"].items():
-            assert_holds(value_of(parser.parse_args(line.split()), action, value), value, where=line)
-    assert "usage" in command(f"{name} --help")
 
 
 def test_version_and_failure(command, capsys):

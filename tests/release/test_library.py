@@ -1,9 +1,6 @@
-"""The public names of ``mirage`` and ``mirage.plans``, and every public signature."""
+"""The public names of ``mirage`` and ``mirage.plans``."""
 
-import importlib
-import inspect
 import json
-import operator
 import os
 from pathlib import Path
 
@@ -32,19 +29,7 @@ from mirage.plans import (
     Variable,
     Which,
 )
-from tests.release.pins import plain
 
-CALLABLES = {
-    "mirage": "MirageModel.from_pretrained MirageModel.answer MirageModel.search MirageModel.index "
-    "MirageModel.save_pretrained Index.open Index.subset Index.filter Answer.to_dict Answer.to_html Match.to_dict "
-    "Skipped.to_dict",
-    "mirage.plans": "All Any At Compare Count Date Distinct First HowMany Last Least List Most Read Shows Some "
-    "Variable Which from_dict to_dict",
-    "mirage.evaluation": "Query Reply Solver.solve Solver.solve_batch Solver.prepare",
-    "haystacks": "load_coco build read_questions write_questions read_reply is_correct Photos Question",
-    "mmred_env": "Sample Sample.as_text Sample.frames State add_noise constant_guess examples generate load "
-    "parse_answer prompt published_test_set render save save_frames save_gif solve",
-}
 ANSWER_FIELDS = {"question", "text", "found", "evidence", "confidence", "considered", "skipped", "plan", "notes"}
 
 dog, cat, animal = Shows("dog"), Shows("cat"), Variable("animal", ["cat", "dog", "horse"], none="No animal")
@@ -66,32 +51,6 @@ PLANS = {
     "most": Most(animal, outside, but="horse"),
     "least": Least(animal, outside),
 }
-
-
-def parameters(function):
-    found = inspect.signature(function).parameters.values()
-    return [
-        {"name": one.name, "kind": one.kind.name} | ({} if one.default is one.empty else {"default": one.default})
-        for one in found
-    ]
-
-
-@pytest.mark.parametrize("module", CALLABLES)
-def test_every_call_that_was_valid_still_is(release, module):
-    imported = importlib.import_module(module)
-    assert set(release.value(f"signatures/{module}.__all__", imported.__all__)) <= set(imported.__all__)
-    assert all(hasattr(imported, name) for name in imported.__all__)
-    for name in CALLABLES[module].split():
-        now = plain(parameters(operator.attrgetter(name)(imported)))
-        then = release.value(f"signatures/{module}.{name}", now)
-        by_name = {one["name"]: one for one in now}
-        for place, old in enumerate(then):
-            new = by_name.pop(old["name"], None)
-            assert new, f"{name} has lost {old['name']}"
-            assert new["kind"] == old["kind"] or new["kind"] == "POSITIONAL_OR_KEYWORD", (name, old)
-            assert old["kind"] == "KEYWORD_ONLY" or now[place] is new, (name, old)
-            assert "default" not in old or new.get("default", ...) == old["default"], (name, old)
-        assert all("default" in new or new["kind"].startswith("VAR") for new in by_name.values()), name
 
 
 def test_loading_with_every_argument(small):

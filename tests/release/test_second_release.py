@@ -5,10 +5,12 @@ from pathlib import Path
 
 import pytest
 import torch
+from PIL import Image, ImageOps
 
 from mirage import Index, MirageModel
 from mirage.plans import Any, Count, List, Shows
-from tests.release.recipes import ON_RESUMING, STOPPED_IN_2, written
+from mirage.training.alignment import Alignment
+from tests.release.recipes import ON_RESUMING, OTHERS, STOPPED_IN_2, written
 from tests.release.test_models import FORCED, PHOTOS, PLAIN, QUESTION, SCORE, scores
 from tests.release.test_training import weights
 
@@ -93,3 +95,23 @@ def test_a_stopped_run_resumes_to_the_same_weights(command, name):
     torch.testing.assert_close(
         weights("export", name), weights(f"2/training/{name}/export", name), atol=2e-4, rtol=1e-3
     )
+
+
+def test_the_papers_index_encodes_again_only_the_photo_that_it_saw_sideways(command):
+    line = (
+        f"index 2/photos --out 2/indexes/paper --model {MODELS['paper']} --device cpu --dtype float32 --no-ocr --json"
+    )
+    assert [command(line)["encoded"] for _ in range(2)] == [1, 0]
+    model = MirageModel.from_pretrained(MODELS["paper"], **PLAIN)
+    with Image.open("2/photos/portrait.jpg") as stored:
+        [upright] = model.search(ImageOps.exif_transpose(stored), "dog")
+    assert scores(model, Index.open("2/indexes/paper"), "dog")["portrait.jpg"] == pytest.approx(upright.score, abs=1e-5)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_a_stage_that_was_built_afresh_loads_from_its_checkpoint(command):
+    command(f"train --config {written(OTHERS['alignment'])}")
+    stored = torch.load(file := "logs/checkpoints/last.ckpt", weights_only=True)
+    stored["hyper_parameters"]["config"]["presence"] = None  # as the release wrote it
+    torch.save(stored, file)
+    assert Alignment.load_from_checkpoint(file).model.config.architecture == "paper"
