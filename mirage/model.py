@@ -151,7 +151,7 @@ class MirageModel(nn.Module):
         """
         given = build.as_given(images)
         if not isinstance(given, Index):
-            given.check_readable()
+            build.check_readable(given)
         if plan is not None and find is not None:
             raise InputError("A plan says for itself what to look for. Leave out `find`, or the plan.")
         with self._inference():

@@ -41,7 +41,9 @@ def open_collection(args: Namespace) -> Inputs | Index:
 
         return Index.open(args.photos)
     inputs = gather(args.photos)
-    inputs.check_readable()
+    from mirage.index.build import check_readable  # imports torch, which a mistyped path need not wait for
+
+    check_readable(inputs)
     if args.folder and inputs.folder and not any(Path(at, args.folder).is_dir() for at in (inputs.folder, ".")):
         raise InputError(f"There is no folder {args.folder} in {inputs.folder}. Check --folder.")
     return inputs

@@ -1,16 +1,15 @@
 """Sharing work among the automatic indexes, so that a subfolder, a parent or a renamed folder is not encoded again."""
 
-from contextlib import closing, suppress
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
 import torch
 
 from mirage.errors import MirageError
-from mirage.index.catalogue import Catalogue, is_index
+from mirage.index.catalogue import is_index
 from mirage.index.embedding import Encoding
 from mirage.index.listing import About
-from mirage.index.schema import MAYBE_SIDEWAYS
 from mirage.index.view import Index
 
 
@@ -34,11 +33,7 @@ class Neighbours:
         for folder in set(filter(is_index, self._folder.parent.iterdir())) - {self._folder}:
             with suppress(MirageError):
                 index = Index.open(folder)
-                if index.store.fingerprint == self._fingerprint and not self._may_be_sideways(folder):
+                if index.store.fingerprint == self._fingerprint and not (self._pads and index.store.maybe_sideways):
                     hashes = index.store.listing.sha256[index.entries]
                     holders.update({bytes(one): (index, row) for row, one in enumerate(hashes)})
         return holders
-
-    def _may_be_sideways(self, folder: Path) -> bool:
-        with closing(Catalogue(folder)) as catalogue:
-            return self._pads and (catalogue.version < 3 or catalogue.get(MAYBE_SIDEWAYS) is not None)

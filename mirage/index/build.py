@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable, Iterable
 from contextlib import closing, nullcontext
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,14 +17,14 @@ from mirage.index.cache import cache_path, is_orphaned, remove_index
 from mirage.index.catalogue import Catalogue, explained, is_index
 from mirage.index.edit import add_files, remove_files
 from mirage.index.embedding import Encoding
-from mirage.index.forgetting import forget_contents
+from mirage.index.forgetting import forget_deleted
 from mirage.index.memory import index_in_memory
 from mirage.index.transcription import Ocr, Turn
 from mirage.index.update import Changes, update_index
 from mirage.index.view import Index, other_weights
 from mirage.media.inputs import Images, Inputs, absolute, gather
 from mirage.runtime import private
-from mirage.runtime.console import Progress, say, switched_on
+from mirage.runtime.console import Progress, say, switched_on, warn_once
 
 
 def as_given(images: Images | Index) -> Inputs | Index:
@@ -68,6 +69,16 @@ class Change:
         )
 
 
+def check_readable(given: Inputs) -> None:
+    """A folder with nothing left to read gets no update, yet what was deleted from it must leave the cache."""
+    try:
+        given.check_readable()
+    except InputError:
+        if given.folder is not None:
+            forget_deleted(given.folder)
+        raise
+
+
 def index_to_ask(
     given: Inputs | Index,
     backbone: Backbone,
@@ -85,11 +96,13 @@ def index_to_ask(
             raise other_weights(given.store.folder)
         if not len(given):
             raise InputError("This index holds no images. Index some photos, or widen the filter or subset.")
+        if given.store.maybe_sideways and backbone.encoder.preprocessing.pads:
+            warn_once(f"{given.store.folder} may hold rotated photos sideways. `mirage index` encodes those again.")
         return given
     if given.folder is None or not cache or switched_on("MIRAGE_NO_CACHE"):
         encoding = Encoding.by(backbone, ocr=ocr, turn=turn)
         return index_in_memory(given, encoding, for_reading=for_reading, on_progress=progress)
-    given.check_readable()
+    check_readable(given)
     folder = cache_path(given.folder, backbone.name)
     if not is_index(folder):
         say(f"Keeping an index in {folder}, so the next question is fast. See `mirage cache`; --no-cache keeps none.")
@@ -100,7 +113,10 @@ def index_to_ask(
             private.make_folder(folder.parent)
             private.restrict(folder.parent)  # and with it every index that an earlier release left there
         encoding = Encoding.by(backbone, ocr="auto", turn=turn)
-        shared: dict[str, Any] = {"borrow": Neighbours(folder, encoding), "forget": forget_contents}
+        shared: dict[str, Any] = {
+            "borrow": Neighbours(folder, encoding),
+            "forget": partial(forget_deleted, given.folder),
+        }
         return update_index(folder, given, encoding, prune=prune, automatic=True, progress=progress, **shared)[0]
     except StorageError as error:
         raise StorageError(

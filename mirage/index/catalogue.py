@@ -117,7 +117,7 @@ class Catalogue:
     @staticmethod
     def create(file: Path, fingerprint: str) -> None:
         file.unlink(missing_ok=True)
-        file.touch(private.file_mode(file.parent))
+        private.inherit(private.touch(file))
         with closing(sqlite3.connect(file)) as db:
             db.executescript("PRAGMA journal_mode = MEMORY;" + SCHEMA)
             with db:

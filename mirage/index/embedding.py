@@ -56,7 +56,7 @@ class Encoding:
     ) -> Encoding:
         transcriber, pads = (
             Transcriber.of(backbone, ocr, turn),
-            backbone.encoder.preprocessing.square.padding is not None,
+            backbone.encoder.preprocessing.pads,
         )
         with turn():
             return cls(

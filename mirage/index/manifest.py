@@ -19,7 +19,7 @@ import xxhash
 
 from mirage.index.catalogue import Catalogue, Place, Shard, damaged
 from mirage.index.listing import Listing
-from mirage.index.schema import MANIFEST
+from mirage.index.schema import MANIFEST, MAYBE_SIDEWAYS
 from mirage.index.shards import write_synced
 
 _PREFIX = "manifest-"
@@ -95,7 +95,8 @@ class Manifest:
         entries = [(one, self.shards[one.block].id) for one in self.listing]
         with closing(Catalogue(file.parent, file.name)) as catalogue, catalogue.transaction() as db:
             catalogue.set("fingerprint", self.fingerprint)
-            catalogue.set("root", self.place.root)
+            catalogue.set(MAYBE_SIDEWAYS, "")  # a manifest does not say which format it is from
+            catalogue.set("root", self.place.locate(file.parent) or "")
             catalogue.set("root_from_index", self.place.from_index)
             db.executemany("INSERT INTO shards VALUES (?, ?, ?, ?, ?)", self.shards)
             db.executemany("INSERT INTO skipped VALUES (?, ?, ?)", [(n, os.fsencode(p), r) for n, p, r in self.skipped])

@@ -10,7 +10,9 @@ EXPECTED = "expected_files"  # stands only until an update has finished
 MANIFEST = "manifest"  # then takes its place: the manifest's checksum
 UNREAD = "unread"  # stands until OCR has finished: how many pictures are left, or nothing until they are counted
 TRANSCRIBED = "transcribed"  # which pictures OCR has been through. New content removes it
-MAYBE_SIDEWAYS = "maybe_sideways"  # before format 3, the paper's architecture ignored EXIF rotation
+MOUNTS = "mounts"  # as JSON, the folders at which a drive was mounted
+# Before format 3, the paper's architecture ignored EXIF rotation. The hashes that are left to check; if none, all.
+MAYBE_SIDEWAYS = "maybe_sideways"
 
 # A photo is part 0 of its file. Of pages and frames, part 0 is stored last, and so shows that none is missing.
 _CONTENTS = """CREATE TABLE contents (

@@ -147,7 +147,8 @@ def write_shard(index: Path, tokens: torch.Tensor, basis: Basis | None = None) -
 
 
 def write_synced(path: Path, content: bytes) -> None:
-    with open(path, "xb", opener=partial(os.open, mode=private.file_mode(path.parent))) as file:
+    with open(path, "xb", opener=partial(os.open, mode=private.FILE_MODE)) as file:
+        private.inherit(path)
         file.write(content)
         file.flush()
         os.fsync(file.fileno())

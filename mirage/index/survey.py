@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from mirage.index.catalogue import SET_ASIDE, Catalogue, from_stored, to_stored
+from mirage.index.drives import on_unplugged_drives
 from mirage.index.files import FileRecord, identify, stamp_of
 from mirage.media.unreadable import UnreadableImage
 from mirage.runtime.console import progress
@@ -25,7 +26,7 @@ class Survey:
     """(old path, new record)"""
     gone: list[bytes] = field(default_factory=list)
     out_of_reach: list[bytes] = field(default_factory=list)
-    """Behind a dangling link or a closed folder, so perhaps not gone at all."""
+    """On an unplugged drive, or behind a dangling link or a closed folder, so perhaps not gone at all."""
     still_missing: list[bytes] = field(default_factory=list)
     """Set aside by an earlier update, and behind no such obstacle."""
     left_behind: bool = False
@@ -55,8 +56,9 @@ def survey(catalogue: Catalogue, paths: Sequence[str], root: str) -> Survey:
         result.indexed = db.execute("SELECT count(*) FROM files WHERE position != ?", [SET_ASIDE]).fetchone()[0]
         missing = [FileRecord(*row) for row in db.execute("SELECT * FROM files WHERE path NOT IN present")]
     db.execute("DROP TABLE present")
+    unplugged = on_unplugged_drives(catalogue, (record.path for record in missing), root)
     for record in _without_renamed(result, missing, paths, root):
-        if not _is_behind(record.path, obstacles):
+        if not _is_behind(record.path, obstacles) and record.path not in unplugged:
             (result.still_missing if record.position == SET_ASIDE else result.gone).append(record.path)
         elif record.position != SET_ASIDE:
             result.out_of_reach.append(record.path)

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 
 from mirage.errors import InputError, StorageError
 from mirage.index.catalogue import SET_ASIDE, Catalogue, from_stored
+from mirage.index.drives import record_mounts, worth_waiting_for
 from mirage.index.embedding import Encoding
 from mirage.index.intake import Borrow, Intake
 from mirage.index.schema import MAYBE_SIDEWAYS, UNREAD
@@ -18,6 +18,7 @@ from mirage.index.view import Index, other_weights
 from mirage.index.writer import open_writer
 from mirage.media.decode import is_stored_upright
 from mirage.media.inputs import Inputs
+from mirage.media.unreadable import UnreadableImage
 from mirage.runtime.console import Progress, plural, say
 
 _DELETE_FILE = "DELETE FROM files WHERE path = ?"
@@ -41,12 +42,12 @@ def update_index(
     rebuild: bool = False,
     automatic: bool = False,
     borrow: Borrow | None = None,
-    forget: Callable[[set[bytes]], None] | None = None,
+    forget: Callable[[set[bytes], set[bytes]], None] | None = None,
     progress: Progress | None = None,
 ) -> tuple[Index, Changes]:
     """Where an index of the user's own refuses, an ``automatic`` one waits, rebuilds or sets files aside.
 
-    ``forget`` is given the hashes of the contents that have left.
+    If anything has changed, ``forget`` is given the hashes that the index holds, and those that have left it.
     """
     paths, fingerprint = paths_of(inputs), encoding.fingerprint
     with open_writer(folder, fingerprint, pack=encoding.pack, wait=automatic, rebuild=rebuild or automatic) as writer:
@@ -59,6 +60,7 @@ def update_index(
         root = inputs.folder or catalogue.root() or common_folder(paths)
         found = survey(catalogue, paths, root)
         missing = len(found.gone) + len(found.out_of_reach)
+        notes = inputs.notes
         if not prune and (missing * 2 > found.indexed or found.left_behind):
             if not automatic:
                 raise StorageError(
@@ -67,11 +69,14 @@ def update_index(
                     "and that its drive is connected. To remove them for good, pass --prune (prune=True). "
                     "To add these files and keep the rest, pass --add (add=True)."
                 )
-            waiting = _worth_waiting_for(catalogue, found.gone, root)
+            waiting = worth_waiting_for(catalogue, found.gone, root)
             found.out_of_reach, found.gone = [*found.out_of_reach, *waiting], list(set(found.gone) - waiting)
-        found.gone += set(found.still_missing) - _worth_waiting_for(catalogue, found.still_missing, root)
+            if found.gone:
+                notes = [*notes, f"Erased {plural(len(found.gone), 'indexed file')} now gone from the folder."]
+        found.gone += set(found.still_missing) - worth_waiting_for(catalogue, found.still_missing, root)
         with writer.beginning(len(paths), ocr=encoding.transcriber is not None):
             removed = _record_moves(catalogue, found, root, prune=prune)
+            record_mounts(catalogue, paths)
             sideways = _drop_sideways(catalogue, root, encoding)
         if rebuild:
             writer.clear(fingerprint)
@@ -88,9 +93,9 @@ def update_index(
                 catalogue.unset(UNREAD)
         if encoding.transcriber:
             writer.transcribe(encoding.transcriber)
-        index = writer.finish(notes=inputs.notes)
-    if forget:
-        forget(writer.dropped)
+        index = writer.finish(notes=notes)
+    if forget and writer.changed:
+        forget(set(map(bytes, index.store.listing.sha256)), writer.dropped)
     return index, Changes(intake.encoded, index.files - intake.encoded, removed)
 
 
@@ -113,24 +118,6 @@ def common_folder(paths: list[str]) -> str:
         return os.getcwd()
 
 
-def _worth_waiting_for(catalogue: Catalogue, missing: Sequence[bytes], root: str) -> set[bytes]:
-    """The missing files that an unplugged drive would explain, since their own folders are gone or empty.
-
-    Any may have been deleted all the same, so none waits that has text.
-    """
-
-    @cache
-    def has_files(folder: str) -> bool:
-        try:
-            return any(name[0] != "." for name in os.listdir(folder))
-        except OSError:
-            return False
-
-    with_text = "SELECT path FROM files JOIN contents USING (sha256) WHERE text != ''"
-    written = {path for (path,) in catalogue.db.execute(with_text)} if missing and catalogue.version > 1 else set()
-    return {path for path in missing if not has_files(os.path.dirname(from_stored(path, root)))} - written
-
-
 def _record_moves(catalogue: Catalogue, found: Survey, root: str, *, prune: bool) -> int:
     """Returns how many files left. Their tokens stay until the run ends, in case a file not yet read has them."""
     db = catalogue.db
@@ -144,13 +131,19 @@ def _record_moves(catalogue: Catalogue, found: Survey, root: str, *, prune: bool
 
 def _drop_sideways(catalogue: Catalogue, root: str, encoding: Encoding) -> bool:
     """The last step of the migration to format 3. Returns whether any photos are to be encoded again."""
-    if catalogue.get(MAYBE_SIDEWAYS) is None:
+    if (pending := catalogue.get(MAYBE_SIDEWAYS)) is None:
         return False
-    catalogue.unset(MAYBE_SIDEWAYS)
     query = "SELECT path, sha256 FROM files JOIN contents USING (sha256) WHERE page IS NULL AND time IS NULL"
-    photos = catalogue.db.execute(query).fetchall() if encoding.pads else []
-    sideways = [[sha256] for path, sha256 in photos if not is_stored_upright(from_stored(path, root))]
+    left, sideways, unchecked = set(pending.split()), [], set()
+    for path, sha256 in catalogue.db.execute(query).fetchall() if encoding.pads else ():
+        try:
+            if (not left or sha256.hex() in left) and not is_stored_upright(from_stored(path, root)):
+                sideways.append([sha256])
+        except UnreadableImage:
+            unchecked.add(sha256.hex())
     catalogue.db.executemany("DELETE FROM contents WHERE sha256 = ?", sideways)
-    if sideways:
-        catalogue.db.execute("DELETE FROM files WHERE sha256 NOT IN (SELECT sha256 FROM contents)")
+    catalogue.db.execute("DELETE FROM files WHERE sha256 NOT IN (SELECT sha256 FROM contents)")
+    catalogue.unset(MAYBE_SIDEWAYS)
+    if unchecked:
+        catalogue.set(MAYBE_SIDEWAYS, " ".join(unchecked))
     return bool(sideways)

@@ -23,7 +23,7 @@ from mirage.index.dates import When, period
 from mirage.index.files import content_hash
 from mirage.index.listing import NO_HASH, Listing
 from mirage.index.manifest import Manifest
-from mirage.index.schema import UNREAD
+from mirage.index.schema import MAYBE_SIDEWAYS, UNREAD
 from mirage.index.shards import Block, MappedShard
 from mirage.index.text_search import TextSearch
 from mirage.media.inputs import Input, absolute
@@ -51,6 +51,8 @@ class Store:
     """The images that are not files, by position."""
     unfinished: str | None = None
     """What the index lacks, in words, if its last update did not finish."""
+    maybe_sideways: bool = False
+    """Whether, if it is the paper's architecture's, it may hold photos that were not turned upright."""
 
     def path(self, entry: int) -> str | None:
         name = self.listing.name(entry)
@@ -178,6 +180,7 @@ class Index:
         unfinished = _unfinished(catalogue, files + len(skipped))
         blocks = [MappedShard(folder, shard, verified=verified) for shard in manifest.shards]
         store = Store(manifest.fingerprint, manifest.listing, blocks, folder, root, unfinished=unfinished)
+        store.maybe_sideways = catalogue.version < 3 or catalogue.get(MAYBE_SIDEWAYS) is not None
         return cls(store, entries, skipped, notes)
 
     def rows(self, rows: Sequence[int] | np.ndarray) -> Index:

@@ -106,7 +106,8 @@ class Writer:
         self._room = shards.MAX_ROWS
         self._committed_at = time.monotonic()
         self._commits = 0
-        self._resumed = catalogue.expected() is not None
+        self.changed = catalogue.expected() is not None
+        """Whether this run, or one that was stopped, has changed the index. Known after ``finish``."""
         self.dropped: set[bytes] = set()
         """The hashes of the contents that have left the index."""
 
@@ -134,7 +135,8 @@ class Writer:
         self._compact(refit=True)
         with catalogue.transaction(write=False):
             manifest = Manifest.of(catalogue)
-        if self._resumed or Manifest.read(manifest.file(self._folder)) is None:  # something has changed
+        self.changed |= Manifest.read(manifest.file(self._folder)) is None
+        if self.changed:
             catalogue.scrub()
             manifest.write(self._folder)
         if whole and catalogue.get(UNREAD) is None:
@@ -205,6 +207,7 @@ class Writer:
 
     def clear(self, fingerprint: str) -> None:
         with self.catalogue.transaction() as db:
+            self.dropped |= {sha256 for (sha256,) in db.execute("SELECT sha256 FROM contents")}
             for table in ("files", "contents", "shards", "skipped"):
                 db.execute(f"DELETE FROM {table}")
             self.catalogue.set("fingerprint", fingerprint)

@@ -7,7 +7,7 @@ import os
 import threading
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache
@@ -70,10 +70,8 @@ def read_plainly(source: ImageInput, *, max_side: int) -> Picture:
 
 
 def is_stored_upright(path: str) -> bool:
-    """False too if it cannot be told."""
-    with suppress(UnreadableImage), _opened(_rendered(path, _RENDERED_SIDE)) as image:
+    with _opened(_rendered(path, _RENDERED_SIDE)) as image:
         return exif.read(image)[0] is None
-    return False
 
 
 def _upright(loaded: Image.Image, pixels: Image.Image) -> Picture:

@@ -6,6 +6,7 @@ import ipaddress
 import os
 import re
 import socket
+import ssl
 from collections.abc import Callable
 from typing import Any
 from urllib.parse import urlsplit
@@ -34,12 +35,16 @@ class Connection:
             raise InputError(f"The key in {self._variable} holds characters that no key has. Set it again.")
 
     def client(self, *, timeout: float, retries: int, on_response: Callable[[Any], None]) -> openai.OpenAI:
-        http_client = openai.DefaultHttpxClient(
-            follow_redirects=False,  # or the photos would go to a server that the user never named
-            event_hooks={"request": [self._drop_other_credentials], "response": [on_response]},
-            # An entry of None is a direct connection, whatever HTTP_PROXY says.
-            mounts=dict.fromkeys(("all://", "http://", "https://")) if _is_this_machine(self.url) else None,
-        )
+        # Without the environment's proxies, but still with its certificates.
+        direct: dict[str, Any] = {"trust_env": False, "verify": ssl.create_default_context()}
+        try:
+            http_client = openai.DefaultHttpxClient(
+                follow_redirects=False,  # or the photos would go to a server that the user never named
+                event_hooks={"request": [self._drop_other_credentials], "response": [on_response]},
+                **(direct if _is_this_machine(self.url) else {}),
+            )
+        except (ImportError, ValueError) as error:
+            raise InputError(f"Cannot use the proxy in HTTP_PROXY, HTTPS_PROXY or ALL_PROXY: {error}") from error
         # The client insists on a key, which a local server ignores.
         key = self._key or "none"
         return openai.OpenAI(

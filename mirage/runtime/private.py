@@ -27,3 +27,8 @@ def touch(file: Path) -> Path:
 def file_mode(folder: Path) -> int:
     """For a new file in ``folder``, so that an owner who has opened that to others need not do so again."""
     return folder.stat().st_mode & 0o666
+
+
+def inherit(file: Path) -> None:
+    with suppress(PermissionError):
+        file.chmod(file_mode(file.parent))

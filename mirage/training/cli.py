@@ -53,9 +53,9 @@ class _Recipe(LightningCLI):
         if trainer["max_epochs"] is None and trainer["max_steps"] < 0:  # Lightning would run a thousand
             trainer["max_epochs"] = 1
         if self._action == "export":  # a checkpoint holds whole tensors, however the run was spread
-            trainer["strategy"], trainer["devices"], trainer["num_nodes"] = "auto", 1, 1
-        if trainer["accelerator"] == "auto":  # Lightning would pass over a GPU in silence, or take one that cannot run
-            trainer["accelerator"] = choose_device(None).type
+            trainer["strategy"], trainer["devices"], trainer["num_nodes"] = "auto", _first(trainer["devices"]), 1
+        if trainer["accelerator"] == "auto" and not torch.cuda.is_available():
+            choose_device(None)  # which says why, if there is a GPU that Lightning is about to pass over
 
     def instantiate_trainer(self, **settings: Any) -> lightning.Trainer:
         """Unless a recipe says otherwise, logs and the latest checkpoint go to its ``default_root_dir``."""
@@ -71,9 +71,16 @@ class _Recipe(LightningCLI):
             private.make_folder(last.parent)
             steps = self.config["save_every"]
             callbacks.append(_Last(last.parent, last.stem, every_n_train_steps=steps, enable_version_counter=False))
-        if resumed is None or resumed.resolve() != last.resolve():
+        if self._action != "validate" and (resumed is None or resumed.resolve() != last.resolve()):
             callbacks.append(KeepEarlierRun(last if ours else None, getattr(self.model, "export", None)))
         return super().instantiate_trainer(**settings, callbacks=callbacks)
+
+
+def _first(devices: list[int] | str | int) -> list[int] | int:
+    """Lightning's ``devices`` is a count, or names them in a list or between commas."""
+    if isinstance(devices, str) and "," in devices:
+        return [int(devices.partition(",")[0])]
+    return devices[:1] if isinstance(devices, list) else 1
 
 
 def build(arguments: Sequence[str], action: str = "fit") -> LightningCLI:

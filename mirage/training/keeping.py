@@ -21,18 +21,18 @@ class KeepEarlierRun(lightning.Callback):
     def __init__(self, last: Path | None, export: Path | None) -> None:
         self._last, self._export = last, export
 
-    def on_fit_start(self, trainer: lightning.Trainer, module: lightning.LightningModule) -> None:
-        if not trainer.is_global_zero:
-            return
-        if self._last and self._last.is_file():
-            kept = self._last.rename(_unused(self._last))
-            say(f"An earlier run's checkpoint is now {kept}. To go on from it instead, give it as --ckpt_path.")
-        if self._export and _holds_the_only_copy(self._export.absolute()):
+    def setup(self, trainer: lightning.Trainer, module: lightning.LightningModule, stage: str) -> None:
+        if trainer.is_global_zero and self._export and _holds_the_only_copy(self._export.absolute()):
             # Copied, since the folder may hold other things, and this run may have started from it.
             private.make_folder(kept := _unused(self._export.absolute()))
             for path in filter(Path.exists, (self._export / name for name in _MODEL_FILES)):
                 (shutil.copytree if path.is_dir() else shutil.copy2)(path, kept / path.name)
             say(f"An earlier run's model is kept in {kept}.")
+
+    def on_fit_start(self, trainer: lightning.Trainer, module: lightning.LightningModule) -> None:
+        if trainer.is_global_zero and self._last and self._last.is_file():
+            kept = self._last.rename(_unused(self._last))
+            say(f"An earlier run's checkpoint is now {kept}. To go on from it instead, give it as --ckpt_path.")
 
 
 def _holds_the_only_copy(export: Path) -> bool:

@@ -63,7 +63,8 @@ def test_the_official_haystacks():
         pytest.skip("needs the official questions, which are not distributed with the code")
     for file in files:
         trials = list(shuffled([("", haystacks.read_questions(file))], 0, 50))
-        assert abs(sum(trial.question.answer == "yes" for trial in trials) - 25) <= 1, file
+        assert abs(sum(trial.question.answer == "yes" for trial in trials) - 25) <= 2, file
+        assert min(Counter(len(trial.question.needles) for trial in trials).values()) >= 23, file
 
 
 def test_pope_sorted_by_category_and_label(photos, tmp_path):

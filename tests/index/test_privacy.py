@@ -8,8 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from mirage import Index
+from mirage import Index, MirageError
 from mirage.cli import main
+from mirage.index import drives
 from mirage.index.cache import cached_indexes
 from tests.documents import FILLER, write_pdf
 from tests.index.helpers import update
@@ -73,6 +74,7 @@ def test_an_index_that_its_owner_has_shared_stays_shared(photos, tmp_path):
     for path in (folder, *folder.rglob("*")):
         path.chmod(0o750 if path.is_dir() else 0o640)
     picture(9).save(photos / "new.png")
+    os.umask(0o077)
     update(photos, folder)
     assert {stat.S_IMODE(path.stat().st_mode) for path in (folder, *folder.rglob("*"))} == {0o750, 0o640}
 
@@ -123,7 +125,7 @@ def test_deleted_photos_do_not_wait_as_if_their_drive_were_unplugged(model, phot
     model.search(photos, "cat")
     for file in sorted(photos.iterdir())[1:]:
         file.unlink()
-    assert not any("missing" in note for note in model.answer(photos, "Is there a cat?").notes)
+    assert model.answer(photos, "Is there a cat?").notes[0] == "Erased 5 indexed files now gone from the folder."
     assert [index.images for index in cached_indexes()] == [1]
 
 
@@ -153,3 +155,54 @@ def test_clearing_a_folder_clears_it_from_every_index(model, photos, own_cache, 
     assert not holding(own_cache)
     assert sorted(len(Index.open(index.path)) for index in cached_indexes()) == ([1, 7] if asked == "." else [1])
     assert ("1 file from other indexes" in capsys.readouterr().out) == (asked == ".")
+
+
+def test_a_folder_that_has_been_emptied_is_forgotten(tiny_folder, tmp_path, own_cache, capsys):
+    secret = receipt(tmp_path / "photos" / "r.pdf")
+    line = ["search", str(secret.parent), "cat", "--model", str(tiny_folder)]
+    assert main(line) == 0
+    secret.unlink()
+    assert main(line) == 1
+    assert "No readable image" in capsys.readouterr().err
+    assert not holding(own_cache)
+
+
+def test_a_first_question_about_a_subfolder_erases_what_its_parent_still_holds(model, photos, own_cache):
+    secret, _ = receipt(photos / "trip" / "r.pdf"), receipt(photos / "trip" / "other.pdf", "Corner Shop")
+    model.search(photos, "cat")
+    secret.unlink()
+    model.search(photos / "trip", "cat")
+    assert not holding(own_cache)
+
+
+@pytest.mark.parametrize("damaged", [False, True])
+def test_clearing_a_folder_takes_its_links_and_its_skipped_files(model, photos, tmp_path, own_cache, damaged):
+    (photos / "trip").mkdir()
+    (photos / "trip" / "link.pdf").symlink_to(receipt(tmp_path / "elsewhere" / "r.pdf"))
+    (photos / "trip" / f"{SECRET}.jpg").write_bytes(b"no image")
+    model.search(photos, "cat")
+    if damaged:
+        next(own_cache.rglob("*.safetensors")).write_bytes(b"junk")
+    assert main(["cache", "clear", str(photos / "trip")]) == 0
+    assert not holding(own_cache)
+    assert len(cached_indexes()) == (not damaged)
+
+
+@pytest.mark.parametrize("documents", [2, 9], ids=["a few", "most"])
+def test_an_unplugged_drive_loses_nothing_not_even_text(model, photos, tmp_path, monkeypatch, encoded, documents):
+    drive, away, real = photos / "drive", tmp_path / "away", drives._device
+    monkeypatch.setattr(drives, "_device", lambda at: -1 if at == str(drive) and not away.exists() else real(at))
+    for number in range(documents):
+        receipt(drive / f"{number}.pdf")
+    for folder in (drive, photos):
+        model.search(folder, "cat")
+    drive.rename(away)
+    drive.mkdir()
+    for _ in range(2):
+        assert f"Left out {documents} indexed images" in model.answer(photos, "Is there a cat?").notes[0]
+        with pytest.raises(MirageError, match="No readable image"):
+            model.search(drive, "cat")
+    assert sorted(index.images for index in cached_indexes()) == [documents, 6 + documents]
+    away.replace(drive)
+    assert model.answer(photos, f"How many pages mention {SECRET}?").text == str(documents)
+    assert len(encoded) == 6 + documents

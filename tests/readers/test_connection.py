@@ -97,3 +97,9 @@ def test_photos_follow_no_redirect(server):
         with pytest.raises(MirageError, match=f"redirects to {other.url}"):
             server.solver().solve(Query("?"))
         assert not other.requests
+
+
+@pytest.mark.parametrize("proxy", ["socks5://127.0.0.1:1", "socks://127.0.0.1:1"])
+def test_this_machine_needs_no_working_proxy(server, monkeypatch, proxy):
+    monkeypatch.setenv("ALL_PROXY", proxy)
+    assert sent_to(server)

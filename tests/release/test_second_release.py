@@ -115,3 +115,20 @@ def test_a_stage_that_was_built_afresh_loads_from_its_checkpoint(command):
     stored["hyper_parameters"]["config"]["presence"] = None  # as the release wrote it
     torch.save(stored, file)
     assert Alignment.load_from_checkpoint(file).model.config.architecture == "paper"
+
+
+@pytest.mark.parametrize("trouble", ["out of reach", "damaged"])
+def test_a_sideways_photo_is_neither_lost_nor_missed_if_it_cannot_be_checked_at_once(command, trouble):
+    line = (
+        f"index 2/photos --out 2/indexes/paper --model {MODELS['paper']} --device cpu --dtype float32 --no-ocr --json"
+    )
+    if trouble == "damaged":
+        Path("2/indexes/paper/mirage-index.sqlite").write_bytes(b"junk" * 999)
+    else:
+        for name in ("plain.png", "portrait.jpg"):
+            Path("2/photos", name).rename(name)
+            Path("2/photos", name).symlink_to("nowhere")
+        assert "Left out 2" in command(line)["notes"][0]
+        for name in ("plain.png", "portrait.jpg"):
+            Path(name).replace(f"2/photos/{name}")
+    assert [command(line)["encoded"] for _ in range(2)] == [1, 0]

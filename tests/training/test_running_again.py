@@ -44,6 +44,9 @@ def test_the_earlier_checkpoint_and_model_are_kept(train):
     assert [len(list(Path().glob(names))) for names in ("logs/checkpoints/*", "export*")] == [2, 2]
     train(f"--ckpt_path={kept[0]}", "--trainer.max_steps=2")
     assert [len(list(Path().glob(names))) for names in ("logs/checkpoints/*", "export*")] == [3, 3]
+    newest = WEIGHTS.read_bytes()
+    assert main(["train", "export", "--config", "recipe.yaml", "--ckpt_path", str(kept[0])]) == 0
+    assert Path("export-3/model.safetensors").read_bytes() == newest
     assert not [path for path in Path().iterdir() if path.is_dir() and path.stat().st_mode & 0o077]
 
 

@@ -30,6 +30,11 @@ class Preprocessing:
     def square(self) -> Square:
         return Square(self.side, self.resample)
 
+    @property
+    def pads(self) -> bool:
+        """As the paper's architecture does."""
+        return self.square.padding is not None
+
     def read(self, source: ImageInput) -> Picture:
         return self.square.read(source)
 

@@ -112,10 +112,11 @@ def _short(model: str) -> str:
 
 
 def local_files(args: Namespace) -> list[Path]:
-    """The weights and code that the flags name by a path. A run's identity holds only that path."""
+    """The weights and code that the flags name by a path: a model's folder, or a ``.ckpt``."""
     folders = [Path(name).expanduser() for flag in _MODEL_FLAGS if (name := getattr(args, flag))]
-    weights = [path for folder in folders for kind in ("*.safetensors", "*.bin") for path in folder.glob(kind)]
-    return [path for path in (*weights, Path(args.solver.rpartition(":")[0]).expanduser()) if path.is_file()]
+    kinds = [f"{part}{kind}" for part in ("", "encoder/", "llm/", "planner/") for kind in ("*.safetensors", "*.bin")]
+    weights = [path for folder in folders for kind in (*kinds, "config.json") for path in folder.glob(kind)]
+    return [path for path in (*folders, *weights, Path(args.solver.rpartition(":")[0]).expanduser()) if path.is_file()]
 
 
 def cache_folder(args: Namespace) -> Path:

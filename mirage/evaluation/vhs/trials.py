@@ -62,10 +62,11 @@ def needle_set(question: Question) -> str:
 def shuffled(sets: Sequence[tuple[str, list[Question]]], seed: int, limit: int | None = None) -> Iterator[Trial]:
     """The benchmark itself. ``sets`` holds each file's label and questions.
 
-    Yes and No take turns, so that ``limit`` of each file, or a run that is stopped, has them as the whole file does.
+    Answers and numbers of needles take turns, so that ``limit`` of a file, or a stopped run, is like the whole.
     """
     for label, questions in sets:
-        for number, question in stratified(list(enumerate(questions)), lambda pair: pair[1].answer)[:limit]:
+        in_turn = stratified(list(enumerate(questions)), lambda pair: (pair[1].answer, len(pair[1].needles)))
+        for number, question in in_turn[:limit]:
             name = f"{needle_set(question)}/{label}/{number:04}"
             draw = random.Random(f"{seed}/{name}")
             positions = draw.sample(range(question.size), len(question.needles))

@@ -50,7 +50,7 @@ class FeatureCache:
 
     def __init__(self, folder: Path, corpus: Corpus, encoder: VisionTower) -> None:
         keys = corpus.picture_keys()
-        version = _FORMAT_VERSION if encoder.preprocessing.square.padding is None else _PADDED_FORMAT_VERSION
+        version = _PADDED_FORMAT_VERSION if encoder.preprocessing.pads else _FORMAT_VERSION
         identity = repr((version, DECODER_VERSION, encoder.fingerprint, list(keys)))
         self._file = folder / f"{xxhash.xxh3_64_hexdigest(identity.encode(errors='replace'))}.npy"
         self._count = len(keys)

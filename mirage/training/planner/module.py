@@ -16,6 +16,7 @@ from mirage.errors import InputError
 from mirage.query.config import PlannerConfig
 from mirage.query.network import Network
 from mirage.query.planner import Planner
+from mirage.runtime import private
 from mirage.training.planner.data import IGNORED, TEXT_ENCODER, Batch
 from mirage.training.planner.examples import KINDS, LISTS
 
@@ -110,4 +111,5 @@ class PlannerTraining(lightning.LightningModule):
     def on_train_end(self) -> None:
         if self.trainer.is_global_zero:
             self._planner.spelling = self.trainer.datamodule.spelling  # type: ignore[attr-defined]
+            private.make_folder(self.export)
             self._planner.save(self.export)

@@ -9,7 +9,7 @@ import torch
 import transformers
 
 from mirage.errors import InputError
-from mirage.runtime import hub
+from mirage.runtime import hub, private
 from mirage.runtime.remote_code import import_peft
 
 
@@ -52,7 +52,7 @@ def check_unused(folder: Path) -> None:
     """Before training, so that neither an earlier adapter nor hours of work are lost."""
     if (folder / "adapter_config.json").exists():
         raise InputError(f"{folder} already holds an adapter. Choose another `out`, or remove that one.")
-    folder.mkdir(parents=True, exist_ok=True)
+    private.make_folder(folder)
 
 
 def save_adapter(model: Any, folder: Path, **counts: Any) -> None:
