@@ -6,6 +6,7 @@ import re
 import secrets
 import socket
 import sys
+import threading
 import webbrowser
 from argparse import ArgumentParser, Namespace
 from contextlib import closing
@@ -18,6 +19,8 @@ from mirage.cli import common
 from mirage.cli.flags import add_model, whole
 from mirage.errors import InputError, MissingExtraError, NotFoundError, needs_extra
 from mirage.media.inputs import absolute
+
+_BROWSER_SECONDS = 60  # within which it has started
 
 
 def add_flags(parser: ArgumentParser) -> None:
@@ -41,7 +44,7 @@ def run(args: Namespace) -> None:
 
     if not args.photos or not os.path.exists(source := absolute(args.photos)):
         raise NotFoundError(f"{args.photos} does not exist. Check the path, and that its drive is connected.")
-    with closing(_listen(args.host, args.port)) as listener, TemporaryDirectory(prefix="mirage-") as scratch:
+    with closing(_listen(args.host, args.port)) as listener:
         address, port = listener.getsockname()[:2]
         chosen, ip = _chosen_token(), ipaddress.ip_address(address)
         token = chosen or secrets.token_urlsafe(24)
@@ -51,7 +54,7 @@ def run(args: Namespace) -> None:
         app = create_app(library, token=token, host=host if ip.is_loopback and not chosen else None)
         print(f"Serving at {url}  (Ctrl-C stops it)", flush=True)
         if args.browser and sys.stdout.isatty() and (sys.platform != "linux" or os.environ.get("DISPLAY")):
-            _open_browser(url, Path(scratch))
+            _open_browser(url)
         library.start()
         try:  # with no log of requests, which would hold questions and the token
             config = uvicorn.Config(app, log_level="warning", access_log=False, timeout_graceful_shutdown=2, ws="none")
@@ -74,8 +77,11 @@ def _chosen_token() -> str | None:
     return token
 
 
-def _open_browser(url: str, private_folder: Path) -> None:
+def _open_browser(url: str) -> None:
     """Through a file, since every account can read a browser's command line, and so would see the token."""
-    page = private_folder / "open.html"
+    folder = TemporaryDirectory(prefix="mirage-")
+    (removal := threading.Timer(_BROWSER_SECONDS, folder.cleanup)).daemon = True
+    removal.start()
+    page = Path(folder.name, "open.html")
     page.write_text(f'<meta http-equiv="refresh" content="0; url={url}">', encoding="utf-8")
     webbrowser.open(page.as_uri())

@@ -92,7 +92,7 @@ class EndpointReader(ChatReader):
             )
         details["rejected_settings"] = sorted(self._rejected)
         details = {name: value for name, value in details.items() if value}
-        if chat.choices and chat.json_key and not (details.get("truncated") or _fits_schema(text, chat)):
+        if chat.choices and chat.json_key and not _fits_schema(text, chat, cut="truncated" in details):
             details["constrained"] = False  # some servers take a schema, and then ignore it
         return Completion(text, details)
 
@@ -177,11 +177,13 @@ def _give_up_if_too_large(response: Any) -> None:
         response.headers["x-should-retry"] = "false"  # which the client heeds
 
 
-def _fits_schema(text: str, chat: Chat) -> bool:
+def _fits_schema(text: str, chat: Chat, *, cut: bool) -> bool:
+    """A reply that was ``cut`` short is judged by how it begins."""
     try:
         reply = json.loads(text)
     except ValueError:
-        return False
+        opening = f'{{"{chat.json_key}":'
+        return cut and opening.startswith("".join(text.split())[: len(opening)])
     if not isinstance(reply, dict) or list(reply) != [chat.json_key]:
         return False
     return type(reply[chat.json_key]) is int if _takes_numbers(chat) else reply[chat.json_key] in (chat.choices or ())

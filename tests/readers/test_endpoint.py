@@ -23,7 +23,7 @@ def test_a_request_holds_the_images_the_prompts_and_the_schema(server, photos):
         "Where?", [str(photos / "0.png"), tiny.picture(1)], system="Be brief.", choices=["a", "b"], json_key="answer"
     )
     reply = server.solver(options={"temperature": None, "top_k": 20}).solve(query)
-    assert (reply.text, reply.details) == ("Yes", {"truncated": True, "reasoning": "hm"})
+    assert (reply.text, reply.details) == ("Yes", {"truncated": True, "reasoning": "hm", "constrained": False})
     [(path, authorization, body)] = server.requests
     assert (path, authorization) == ("/v1/chat/completions", f"Bearer {KEY}")
     assert set(body) == {"model", "messages", "max_tokens", "top_k", "response_format"}
@@ -179,3 +179,9 @@ def test_a_run_records_whether_the_server_kept_to_the_schema(server, tmp_path, c
         assert json.loads((tmp_path / "r/run.json").read_text())["settings"]["constrained"] is held
         assert ("schema ignored" not in capsys.readouterr().out) is held
     assert len(server.requests) == 3
+
+
+@pytest.mark.parametrize("text", ['{ "ans', '{"answer": "Kitc'])
+def test_a_reply_that_was_cut_short_may_still_have_kept_to_the_schema(server, text):
+    server.script = [(200, {"choices": [{"message": {"content": text}, "finish_reason": "length"}]})]
+    assert server.solver().solve(Query("?", choices=["Kitchen"], json_key="answer")).details == {"truncated": True}

@@ -125,10 +125,10 @@ def test_a_question_waits_for_the_model_and_failures_say_what_to_do(serve, visit
     expect(visit(serve(tmp_path / "empty", until="failed")).locator("#answer")).to_contain_text("No readable image")
 
 
-def test_the_browser_is_let_in_by_a_file_and_not_by_its_command_line(serve, browser, photos, tmp_path, monkeypatch):
+def test_the_browser_is_let_in_by_a_file_and_not_by_its_command_line(serve, browser, photos, monkeypatch):
     opened, home = [], serve(photos).base_url
     monkeypatch.setattr("webbrowser.open", opened.append)
-    _open_browser(f"{home}/?token={TOKEN}", tmp_path)
+    _open_browser(f"{home}/?token={TOKEN}")
     assert TOKEN not in opened[0]
     with browser.new_context() as context:
         (page := context.new_page()).goto(opened[0])
