@@ -1,4 +1,5 @@
 import copy
+from functools import cache
 from pathlib import Path
 from unittest.mock import Mock
 
@@ -49,7 +50,7 @@ def with_ocr():
 def stand_in(monkeypatch):
     """This machine seems to have one GPU, and it is the stand-in."""
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
-    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: True)
+    monkeypatch.setattr(torch.backends.mps, "is_available", cache(lambda: True))  # torch's compiler unwraps it
     for package in ("fabric", "pytorch"):
         monkeypatch.setattr(f"lightning.{package}.accelerators.mps.MPSAccelerator.is_available", lambda *_: True)
     monkeypatch.setattr(torch, "Event", lambda **_: Mock())  # its work is always done already

@@ -4,6 +4,7 @@ import pytest
 import torch
 
 from mirage import MirageModel
+from mirage.media.samples import sample_photos
 from mirage.runtime import devices
 from tests import tiny
 from tests.stand_in import DEVICE
@@ -105,3 +106,15 @@ def test_a_change_to_the_weights_is_still_noticed(gpu, photos):
     fingerprint = gpu.backbone.fingerprint
     gpu.backbone.qformer.query_offsets.data[1, 1] += 1
     assert gpu.backbone.fingerprint != fingerprint
+
+
+@pytest.mark.real
+def test_the_default_model_with_its_packed_tokens_crops_and_lexicon(stand_in):
+    model = MirageModel.from_pretrained(device=DEVICE, dtype="float32")  # half precision is slow on a CPU
+    index = model.index([photo for photo in sample_photos() if photo.stem in ("chelsea", "coffee", "astronaut")])
+    assert model.search(index, "a cat")[0].path.stem == model.search(index, index.paths[1])[0].path.stem == "chelsea"
+    assert model.answer(index, "In the photo with the cup, is there a spoon?").text.startswith("Yes")
+    assert "cat" in model.answer(index.subset([1]), "What animal is this?", reader="compressed").text.lower()
+    stand_in.waits.clear()
+    model.answer(index, "Is there a fork?")
+    assert stand_in.waits.total() <= 30, stand_in.waits  # three for each crop

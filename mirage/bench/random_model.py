@@ -100,7 +100,7 @@ def random_model(sizes: Sizes, device: torch.device, dtype: torch.dtype, quantiz
     return MirageModel(backbone).requires_grad_(False)
 
 
-def write_small_parts(sizes: SmallSizes, folder: Path) -> MirageConfig:
+def write_small_parts(sizes: SmallSizes, folder: Path, device: torch.device) -> MirageConfig:
     """An encoder and a SmolVLM in transformers' layout, so that they load as the real ones do."""
     ids = {"bos_token_id": 1, "eos_token_id": 2, "pad_token_id": 3}
     siglip = transformers.SiglipConfig(text_config=sizes.siglip_text | ids, vision_config=sizes.siglip)
@@ -111,8 +111,10 @@ def write_small_parts(sizes: SmallSizes, folder: Path) -> MirageConfig:
         "llm": (transformers.Idefics3ForConditionalGeneration, smolvlm),
     }
     for name, (model_class, config) in parts.items():
+        with device:  # where they are drawn far faster
+            model = model_class(config)
         with hub.loading(folder / name):
-            model_class(config).bfloat16().save_pretrained(folder / name)
+            model.to("cpu", torch.bfloat16).save_pretrained(folder / name)
             _tokenizer().save_pretrained(folder / name)
         (folder / name / "preprocessor_config.json").write_text(json.dumps(_IMAGE_SETTINGS))
     return MirageConfig(str(folder / "encoder"), str(folder / "llm"))

@@ -132,7 +132,7 @@ def _gpu(args: Namespace) -> None:
     if not on_cuda:
         _report(args, "No CUDA device, so this runs at toy size. Its figures say nothing of a GPU.")
     with TemporaryDirectory(prefix="mirage-bench-", dir=args.dir) as scratch:
-        small = write_small_parts(SHIPPED if on_cuda else SMALL_TOY, Path(scratch))
+        small = write_small_parts(SHIPPED if on_cuda else SMALL_TOY, Path(scratch), device)
         builds = [
             partial(random_model, PUBLISHED if on_cuda else TOY, device, dtype),
             partial(random_small_model, small, device, dtype),

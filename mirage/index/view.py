@@ -188,7 +188,9 @@ class Index:
 
     def narrowed(self, rows: np.ndarray) -> Index:
         """As ``rows``, with all that this view says of what was left out."""
-        return Index(self.store, self.entries[rows], self._skipped, self._notes)
+        view = Index(self.store, self.entries[rows], self._skipped, self._notes)
+        view._is_one_file = self._is_one_file  # the only video among photos still counts as one
+        return view
 
     def matches(
         self, rows: Sequence[int], scores: Sequence[float], positions: Sequence[int] | None = None
@@ -214,7 +216,7 @@ class Index:
     def videos(self) -> list[np.ndarray]:
         """The rows of each video that has several, which count as one. Alone in a view, a video is its moments."""
         rows = np.flatnonzero(self.is_frame)
-        if not len(rows) or self.files == 1:
+        if not len(rows) or self._is_one_file:
             return []
         files = self.store.listing.position[self.entries[rows]]
         order = np.argsort(files, kind="stable")
@@ -310,6 +312,10 @@ class Index:
         if sha256 not in (content_hash(path), NO_HASH):
             raise UnreadableImage("changed since it was indexed")
         return path if listing.place(entry) == (None, None) else Part(path, *listing.place(entry))
+
+    @cached_property
+    def _is_one_file(self) -> bool:
+        return self.files == 1
 
     @cached_property
     def _has_parts(self) -> bool:

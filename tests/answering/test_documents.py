@@ -184,6 +184,12 @@ def test_a_video_counts_once_and_is_cited_at_its_best_moment(ask, tmp_path):
     assert "a.mp4 at 0:08" in answer.to_html()
 
 
+def test_the_only_video_among_photos_is_still_one(model, tmp_path):
+    files = [write_video(tmp_path / "a.mp4", [(picture(seed), 4) for seed in range(4)]), picture(5)]
+    model.backbone.retriever.bias.data.fill_(20)
+    assert model.answer(files, "How many photos show a dog in my videos?").text == "1"
+
+
 def test_a_video_does_not_crowd_a_search(model, tmp_path):
     files = [write_video(tmp_path / "a.mp4", [(picture(seed), 4) for seed in range(4)]), picture(5)]
     assert (len(model.search(files, "dog")), len(model.search(files[0], "dog"))) == (2, 4)
