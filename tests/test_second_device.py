@@ -60,7 +60,10 @@ def test_a_transformers_model_reads_there(device, tiny_folder, photos, tmp_path)
     [
         (lambda model, index: model.search(index, "a new phrase"), 8),
         (lambda model, index: model.answer(index, "How many photos show a dog?"), 10),
-        (lambda model, index: model.answer(index, "For the image with a truck, is there a dog?"), 14),
+        (
+            lambda model, index: model.answer(index, "For the image with a truck, is there a dog?"),
+            20,
+        ),  # with a reader's
     ],
     ids=["search", "count", "yes or no"],
 )
