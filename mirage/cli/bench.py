@@ -112,12 +112,13 @@ def _paper(args: Namespace) -> None:
     device, counts = choose_device(args.device), args.entries or [100, 1000, 10_000]
     if device.type != "cuda":
         return _trace(args, counts)
+    dtype = choose_dtype(args.dtype, device)
     with TemporaryDirectory(prefix="mirage-bench-", dir=args.dir) as scratch:
-        build = partial(random_model, PUBLISHED, device, choose_dtype(args.dtype, device))
+        build = partial(random_model, PUBLISHED, device, dtype)
         results = _measure(args, device, [build], [args.quantize], counts, Path(scratch))
     if args.json:
-        (first, *_), dtype = results["measured"], str(choose_dtype(args.dtype, device)).removeprefix("torch.")
-        common.print_json(results | {"dtype": dtype, "quantize": args.quantize, "attention": first["attention"]})
+        setting = {"dtype": str(dtype).removeprefix("torch."), "quantize": args.quantize}
+        common.print_json(results | setting | {"attention": results["measured"][0]["attention"]})
 
 
 def _gpu(args: Namespace) -> None:

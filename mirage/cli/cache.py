@@ -19,17 +19,20 @@ def add_flags(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    indexes, dropped = cached_indexes(), 0
+    dropped = 0
     if args.action == "clear" and args.photos is not None:
         from mirage.index.forgetting import forget_folder  # imports torch
 
         indexes, dropped = forget_folder(absolute(args.photos))
     elif args.action == "clear":
+        indexes = cached_indexes()
         for index in indexes:
             remove_index(index.path)
     elif args.photos is not None:
-        wanted = os.path.realpath(absolute(args.photos))
-        indexes = [index for index in indexes if index.photos and Path(index.photos).resolve().is_relative_to(wanted)]
+        top = os.path.realpath(absolute(args.photos))
+        indexes = [one for one in cached_indexes() if one.photos and Path(one.photos).resolve().is_relative_to(top)]
+    else:
+        indexes = cached_indexes()
     if args.json:
         common.print_json([asdict(index) | {"path": str(index.path)} for index in indexes])
         return

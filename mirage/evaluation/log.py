@@ -195,9 +195,10 @@ def _clear_false_start(folder: Path) -> bool:
 
 
 def check_same(folder: Path, header: Header) -> None:
+    stored = _read_header(folder)
     before, now = (
         as_logged({"benchmark": one.benchmark, **one.settings, **{f"solver's {k}": v for k, v in one.solver.items()}})
-        for one in (_read_header(folder), header)
+        for one in (stored, header)
     )
     for key in {**before, **now}:
         if before.get(key) != now.get(key):
@@ -205,7 +206,7 @@ def check_same(folder: Path, header: Header) -> None:
                 f"{folder} holds another run: its {key} is {before.get(key)!r}, not {now.get(key)!r}. "
                 "Use the same settings to go on with it, or give --out a new folder."
             )
-    then, hashes = (one.environment.get("sha256", {}) for one in (_read_header(folder), header))
+    then, hashes = (one.environment.get("sha256", {}) for one in (stored, header))
     # A solver's own code may be mended between tries.
     if changed := [name for name in hashes if then.get(name, hashes[name]) != hashes[name] and name[-3:] != ".py"]:
         raise InputError(f"{folder} holds the replies of other weights: {changed[0]} has changed. Give a new --out.")

@@ -113,11 +113,11 @@ def index_to_ask(
             private.make_folder(folder.parent)
             private.restrict(folder.parent)  # and with it every index that an earlier release left there
         encoding = Encoding.by(backbone, ocr="auto", turn=turn)
-        shared: dict[str, Any] = {
-            "borrow": Neighbours(folder, encoding),
-            "forget": partial(forget_deleted, given.folder),
-        }
-        return update_index(folder, given, encoding, prune=prune, automatic=True, progress=progress, **shared)[0]
+        borrow, forget = Neighbours(folder, encoding), partial(forget_deleted, given.folder)
+        index, _ = update_index(
+            folder, given, encoding, prune=prune, automatic=True, borrow=borrow, forget=forget, progress=progress
+        )
+        return index
     except StorageError as error:
         raise StorageError(
             f"{error}\nThis is the automatic cache: MIRAGE_CACHE_DIR moves it, and --no-cache (cache=False) avoids it."

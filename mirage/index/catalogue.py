@@ -149,6 +149,11 @@ class Catalogue:
         row = self.db.execute("SELECT * FROM files WHERE path = ?", [path]).fetchone()
         return FileRecord(*row) if row else None
 
+    def paths(self) -> dict[bytes, str]:
+        """Of every file, skipped ones too: the path as stored, and where that is now."""
+        root, listed = self.root() or "", self.db.execute("SELECT path FROM files UNION SELECT path FROM skipped")
+        return {name: from_stored(name, root) for (name,) in listed}
+
     def put_files(self, records: Iterable[tuple]) -> None:
         """Within a transaction, as is all that writes."""
         self.db.executemany("INSERT OR REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?)", records)

@@ -8,7 +8,7 @@ from contextlib import closing
 from pathlib import Path
 
 from mirage.errors import InputError, StorageError
-from mirage.index.catalogue import SET_ASIDE, Catalogue, explained, from_stored, to_stored
+from mirage.index.catalogue import SET_ASIDE, Catalogue, explained, to_stored
 from mirage.index.embedding import Encoding
 from mirage.index.files import stamp_of
 from mirage.index.intake import Intake
@@ -54,8 +54,8 @@ def add_files(folder: Path, inputs: Inputs, encoding: Encoding, progress: Progre
 def remove_files(folder: Path, items: Sequence[str | os.PathLike[str]]) -> tuple[Index, Changes]:
     """Each is a file or a folder, which need no longer exist. The photos themselves are not touched."""
     with explained(folder), closing(Catalogue(folder)) as catalogue:
-        root, listed = catalogue.root() or "", "SELECT path FROM files UNION SELECT path FROM skipped"
-        stored = [(composed(from_stored(name, root)) + os.sep, name) for (name,) in catalogue.db.execute(listed)]
+        root = catalogue.root() or ""
+        stored = [(composed(path) + os.sep, name) for name, path in catalogue.paths().items()]
     names = []
     for item in items:
         prefixes = (composed(os.path.join(place, "")) for place in places(item, root) if os.fspath(item))

@@ -54,14 +54,11 @@ class Encoding:
     def by(
         cls, backbone: Backbone, embed: Embed | None = None, *, ocr: Ocr = False, turn: Turn = nullcontext
     ) -> Encoding:
-        transcriber, pads = (
-            Transcriber.of(backbone, ocr, turn),
-            backbone.encoder.preprocessing.pads,
-        )
+        transcriber = Transcriber.of(backbone, ocr, turn)
+        pads = backbone.encoder.preprocessing.pads
         with turn():
-            return cls(
-                embed or Embedder(backbone, turn), backbone.fingerprint, backbone.packs_tokens, transcriber, pads
-            )
+            embed = embed or Embedder(backbone, turn)
+            return cls(embed, backbone.fingerprint, backbone.packs_tokens, transcriber, pads)
 
 
 class Embedder:

@@ -63,7 +63,6 @@ class _Inside:
 
 def _drop_inside(folder: Path, inside: _Inside) -> int:
     with explained(folder), closing(Catalogue(folder)) as catalogue:
-        root, listed = catalogue.root() or "", "SELECT path FROM files UNION SELECT path FROM skipped"
-        paths = {name: from_stored(name, root) for (name,) in catalogue.db.execute(listed)}
+        paths = catalogue.paths()
     names = [name for name, path in paths.items() if inside(path) or inside(os.path.realpath(path))]
     return remove_stored(folder, names)[1].removed if names else 0

@@ -25,7 +25,7 @@ class Connection:
     """A key goes only where the user sent it: ``key_variable``'s to ``url``, and OpenAI's to its own server."""
 
     def __init__(self, url: str, key_variable: str | None = None) -> None:
-        check_url(url)
+        _check_url(url)
         self.url, self._has_openai_key = url, key_variable in (None, _OPENAI_KEY) and _takes_openai_key(url)
         self._variable = _OPENAI_KEY if self._has_openai_key else key_variable
         self._key = os.environ.get(self._variable, "").strip() if self._variable else ""
@@ -35,13 +35,14 @@ class Connection:
             raise InputError(f"The key in {self._variable} holds characters that no key has. Set it again.")
 
     def client(self, *, timeout: float, retries: int, on_response: Callable[[Any], None]) -> openai.OpenAI:
-        # Without the environment's proxies, but still with its certificates.
-        direct: dict[str, Any] = {"trust_env": False, "verify": ssl.create_default_context()}
+        route: dict[str, Any] = {}
+        if _is_this_machine(self.url):  # without the environment's proxies, but still with its certificates
+            route = {"trust_env": False, "verify": ssl.create_default_context()}
         try:
             http_client = openai.DefaultHttpxClient(
                 follow_redirects=False,  # or the photos would go to a server that the user never named
                 event_hooks={"request": [self._drop_other_credentials], "response": [on_response]},
-                **(direct if _is_this_machine(self.url) else {}),
+                **route,
             )
         except (ImportError, ValueError) as error:
             raise InputError(f"Cannot use the proxy in HTTP_PROXY, HTTPS_PROXY or ALL_PROXY: {error}") from error
@@ -71,7 +72,7 @@ class Connection:
             request.headers["Authorization"] = f"Bearer {self._key or 'none'}"
 
 
-def check_url(url: str) -> None:
+def _check_url(url: str) -> None:
     try:
         parts = urlsplit(url)
         usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0

@@ -76,9 +76,11 @@ def rank(index: Index, writing: Writing, visual: np.ndarray | None = None) -> Te
     shares = rarity @ (each > 0) / max(rarity.sum(), 1e-9)
     kept = scores > 0
     if name:
-        weights, shares = rarity[[terms.index(word) for word in name]], np.zeros(len(rows))
+        named = [terms.index(word) for word in name]
+        weights, shares = rarity[named], np.zeros(len(rows))
         # Lines are slow to search, so a text is passed over if its words fall short wherever they stand.
-        at_most = weights @ np.where(in_view([_anywhere(search, word) for word in name]), 1, _ONE_SLIP) / weights.sum()
+        anywhere = each[named] + in_view([_split_in_two(search, word) for word in name]) > 0
+        at_most = weights @ np.where(anywhere, 1, _ONE_SLIP) / weights.sum()
         glued = in_view([search.loosely("".join(name), always=True)])[0] > 0
         candidates = np.flatnonzero((at_most >= NAMED) | glued).tolist()
         scores = each[[term not in name for term in terms]].sum(axis=0)  # the other words choose among a shop's own
@@ -100,10 +102,10 @@ def rank(index: Index, writing: Writing, visual: np.ndarray | None = None) -> Te
     return TextRanking(rows[order], logits, coverage, bool(pairs[:, order[:1]].any()))
 
 
-def _anywhere(search: TextSearch, word: str) -> np.ndarray:
-    """[texts]: whether each has the word in some form, if only split in two."""
+def _split_in_two(search: TextSearch, word: str) -> np.ndarray:
+    """[texts]: above 0 for each that has the word with a space inside it."""
     halves = (search.scores([word[:at], word[at:]]) for at in range(1, len(word)))
-    return sum(halves, search.loosely(word, always=True)) > 0
+    return sum(halves, np.zeros(search.size))
 
 
 def _name_in(text: str, name: list[str], weights: np.ndarray) -> tuple[float, int]:

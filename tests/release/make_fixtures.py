@@ -58,7 +58,7 @@ class Recorder(Pins):
         file, key = name.split("/", 1)
         path = VALUES / f"{file}.json"
         values = json.loads(path.read_text()) if path.exists() else {}
-        values.setdefault(key, plain(now() if callable(now) else now))
+        values.setdefault(key, plain(now))
         path.write_text(json.dumps(values, indent=1) + "\n")
         return values[key]
 
@@ -186,27 +186,37 @@ def make_benchmarks():
     shutil.rmtree("work")
 
 
+def stop_and_resume(recipe, folder):
+    """Leaves in ``folder`` the state after three steps, and the export of a run that went on from there."""
+    train = f"train --config {recipes.written(recipe)}"
+    folder.mkdir(parents=True)
+    run(f"{train} --save_every 3")
+    shutil.move("logs/checkpoints/last.ckpt", folder)
+    assert torch.load(folder / "last.ckpt", weights_only=True)["global_step"] == 3
+    shutil.rmtree("export")
+    run(f"{train} --ckpt_path {folder}/last.ckpt", *recipes.ON_RESUMING.get(folder.name, []))
+    shutil.move("export", folder)
+    shutil.rmtree("logs", ignore_errors=True)
+
+
 def make_training_states():
     for name, recipe in recipes.STOPPED.items():
-        folder, train = Path("training", name), f"train --config {recipes.written(recipe)}"
-        folder.mkdir(parents=True)
-        run(f"{train} --save_every 3")
-        shutil.move("logs/checkpoints/last.ckpt", folder)
-        assert torch.load(folder / "last.ckpt", weights_only=True)["global_step"] == 3
-        shutil.rmtree("export")
-        run(f"{train} --ckpt_path {folder}/last.ckpt", *recipes.ON_RESUMING.get(name, []))
-        shutil.move("export", folder)
+        folder = Path("training", name)
+        stop_and_resume(recipe, folder)
         (folder / "export/README.md").unlink(missing_ok=True)  # peft's blank model card
         if name != "text":
             name_parts(folder / "export")
-        shutil.rmtree("logs", ignore_errors=True)
     Path("recipe.yaml").unlink()
 
 
-def make():
+def check_code_is(release):
     git = ["git", "-C", str(Path(mirage.__file__).parents[1])]
-    if subprocess.run([*git, "diff", "--quiet", RELEASE, "--", ".", ":!tests/release"]).returncode:
-        sys.exit(f"{mirage.__file__} is not the code of {RELEASE}. Only the release may write its fixtures.")
+    if subprocess.run([*git, "diff", "--quiet", release, "--", ".", ":!tests/release"]).returncode:
+        sys.exit(f"{mirage.__file__} is not the code of {release}. Only the release may write its fixtures.")
+
+
+def make():
+    check_code_is(RELEASE)
     tiny.TOWER.update(hidden_size=16, intermediate_size=16)
     (WORK / "fixtures").mkdir(parents=True)
     try:

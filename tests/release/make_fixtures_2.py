@@ -8,7 +8,6 @@ In a checkout of 5e0637a with this folder copied in: ``python -m tests.release.m
 
 import os
 import shutil
-import subprocess
 import sys
 from contextlib import chdir, suppress
 from dataclasses import replace
@@ -19,12 +18,11 @@ import pytest
 import torch
 from PIL import Image
 
-import mirage
 from mirage import MirageModel
 from mirage.config import Lora
 from tests import documents, tiny
 from tests.release import recipes
-from tests.release.make_fixtures import WORK, Recorder, name_parts, run
+from tests.release.make_fixtures import WORK, Recorder, check_code_is, name_parts, run, stop_and_resume
 from tests.release.pins import FIXTURES
 
 RELEASE = "5e0637a"
@@ -86,24 +84,15 @@ def make_indexes():
 
 def make_training_states():
     for name, recipe in recipes.STOPPED_IN_2.items():
-        folder, train = Path("2/training", name), f"train --config {recipes.written(recipe)}"
-        folder.mkdir(parents=True)
+        folder = Path("2/training", name)
         with mock.patch("mirage.training.cli._Last.on_train_end"):  # which would replace the state of step 3
-            run(f"{train} --save_every 3")
-        shutil.move("logs/checkpoints/last.ckpt", folder)
-        assert torch.load(folder / "last.ckpt", weights_only=True)["global_step"] == 3
-        shutil.rmtree("export")
-        run(f"{train} --ckpt_path {folder}/last.ckpt", *recipes.ON_RESUMING.get(name, []))
-        shutil.move("export", folder)
+            stop_and_resume(recipe, folder)
         name_parts(folder / "export")
         shutil.rmtree(folder / "export/planner", ignore_errors=True)  # a copy of its start's
-        shutil.rmtree("logs")
 
 
 def make():
-    git = ["git", "-C", str(Path(mirage.__file__).parents[1])]
-    if subprocess.run([*git, "diff", "--quiet", RELEASE, "--", ".", ":!tests/release"]).returncode:
-        sys.exit(f"{mirage.__file__} is not the code of {RELEASE}. Only the release may write its fixtures.")
+    check_code_is(RELEASE)
     shutil.rmtree(FIXTURES / "2", ignore_errors=True)
     shutil.copytree(FIXTURES, WORK / "fixtures")
     os.environ["MIRAGE_NO_CACHE"] = "1"

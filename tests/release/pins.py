@@ -36,7 +36,7 @@ class Pins:
     """A name is ``FILE/KEY``, in fixtures/values."""
 
     def value(self, name, now):
-        """What ``now`` was in the release. It may be a function, which is called only to record."""
+        """What ``now`` was in the release."""
         file, key = name.split("/", 1)
         return json.loads((VALUES / f"{file}.json").read_text())[key]
 
