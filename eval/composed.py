@@ -17,14 +17,15 @@ from random import Random
 import numpy as np
 
 import mmred_env
-from mirage.answering.executor.execute import execute
-from mirage.plans import Plan
+from mirage.answering.inference.scan import scan
+from mirage.plans import Best, Plan
 from mirage.query.grammar import Token
 from mirage.query.numbers import first_number
 from mirage.query.planner import Planner
 from mirage.training.planner import composed
-from mirage.training.planner.examples import GRAMMAR, Examples
+from mirage.training.planner.examples import Examples
 from mirage.training.planner.forms import FORMS, ROLES, adjusted
+from mirage.training.planner.labelling import GRAMMAR
 from mirage.training.planner.mmred_plans import PERSON, ROOM, VOCABULARY
 
 Case = tuple[str, str, Plan | None]  # a group, the question and the right plan
@@ -52,14 +53,6 @@ class Truth:
 
     def videos(self) -> list[np.ndarray]:
         return []
-
-    def name(self, row: int) -> str:
-        return str(row + 1)
-
-    when = name
-
-    def read(self, row: int, question: str) -> None:
-        return None
 
 
 def filled(plan: Plan, flags: set[str], values: dict[str, str | int]) -> Plan:
@@ -95,12 +88,17 @@ def generated(wordnet: Path, count: int) -> Iterator[Case]:
             yield group, " ".join(words), filled(forms[name].plan(wording.flags), wording.flags, values)  # type: ignore[misc, arg-type]
 
 
+def _outcome(plan: Plan, truth: Truth) -> object:
+    result = scan(plan, truth, vocabulary=VOCABULARY)
+    return result.rows[:1] if result.value is None else result.value
+
+
 def verdict(plan: Plan | None, right: Plan | None, sequences: list[Truth]) -> str:
     if plan == right:
         return "right"
     if plan is None or right is None:
         return "refused" if plan is None else "wrong"
-    replies = ([execute(one, truth, vocabulary=VOCABULARY).text for one in (plan, right)] for truth in sequences)
+    replies = ([_outcome(one, truth) for one in (plan, right)] for truth in sequences)
     return "right" if all(ours == theirs for ours, theirs in replies) else "wrong"
 
 
@@ -113,7 +111,8 @@ def main() -> None:
     planner, verdicts = Planner.load(args.planner), defaultdict[str, Counter[str]](Counter)
     sequences = [Truth(sample.states) for sample in mmred_env.generate([LENGTH], 1)[:12]]
     for group, text, right in (*written(), *generated(args.wordnet, args.questions)):
-        verdicts[group][verdict(planner.read(text, VOCABULARY).plan, right, sequences)] += 1
+        plan = planner.read(text, VOCABULARY).plan
+        verdicts[group][verdict(None if isinstance(plan, Best) else plan, right, sequences)] += 1
     for group, counts in verdicts.items():
         print(f"{group:26}" + ", ".join(f"{counts[one]} {one}" for one in ("right", "wrong", "refused")))
 

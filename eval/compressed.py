@@ -18,7 +18,7 @@ import numpy as np
 from eval.coco import load_photos, measuring, share
 from eval.people import REPLY_TOKENS, holds, peoples_questions
 from mirage import MirageModel
-from mirage.answering.hedges import bare
+from mirage.evaluation.solvers.mirage_model import reply_of
 
 
 def main() -> None:
@@ -33,7 +33,7 @@ def main() -> None:
     def ask(row: int, text: str, reader: Literal["compressed", "detail"] = "compressed") -> tuple[str, float]:
         photo, start = photos.index.subset([row]), perf_counter()
         answer = model.answer(photo, text, reader=reader, strategy="all", max_new_tokens=REPLY_TOKENS)
-        return bare(answer.text), perf_counter() - start
+        return reply_of(answer), perf_counter() - start
 
     marks, ratios, count = defaultdict(list), [], len(photos.index)
     for number, one in enumerate(peoples_questions(args.coco, photos, rng)[: args.questions]):

@@ -8,7 +8,6 @@ It asks once for each class that enough of the photos show. The error is relativ
 from __future__ import annotations
 
 import json
-import re
 from pathlib import Path
 from typing import Any
 
@@ -24,10 +23,8 @@ def question_about(name: str) -> str:
 
 def score(answer: Answer, truth: int) -> dict[str, Any]:
     """A reply with no number counts as 0, and one with no range as a range that misses."""
-    number = re.match(r"\d[\d,]*", answer.text)
-    ends = re.search(r"Likely range: ([\d,]+) to ([\d,]+)", answer.plan or "")
-    count = _whole(number[0]) if number else 0
-    likely = [_whole(end) for end in ends.groups()] if ends else None
+    count = answer.value if isinstance(answer.value, int) else 0
+    likely = answer.interval and [int(str(end)) for end in answer.interval]
     return {
         "question": answer.question,
         "text": answer.text,
@@ -51,10 +48,6 @@ def summarise(rows: list[dict[str, Any]]) -> dict[str, Any]:
         "range_held": sum(row["held"] for row in rows),
         "median_range_width": float(np.median(widths)) if widths else None,
     }
-
-
-def _whole(digits: str) -> int:
-    return int(digits.replace(",", ""))
 
 
 def main() -> None:

@@ -22,6 +22,8 @@ import numpy as np
 
 from eval.coco import Photos, load_photos, measuring, share
 from mirage import Answer, MirageModel
+from mirage.plans.language import Rank
+from mirage.query.query import Query
 
 TYPICAL = {
     **{"animals": "dog horse", "vehicles": "bus train", "food": "pizza sandwich", "sports": "tennis baseball"},
@@ -54,7 +56,7 @@ def served(kind: str, truth: str, answer: Answer, photos: Photos, described: int
         return fits[rows[:10]].mean() >= 0.7 and answer.evidence[0].reply is None if rows else not fits.any()
     if kind == "count":
         count = labelled(truth, photos).sum()
-        return answer.text.isdecimal() and abs(int(answer.text) - count) <= max(3, count / 4)
+        return type(answer.value) is int and abs(answer.value - count) <= max(3, count / 4)
     if kind == "compare":
         return _compared(truth, answer, photos)
     return _summarised(truth, answer, photos)
@@ -63,21 +65,20 @@ def served(kind: str, truth: str, answer: Answer, photos: Photos, described: int
 def _compared(truth: str, answer: Answer, photos: Photos) -> bool:
     how, *names = truth.split()
     first, second = (labelled(name, photos).sum() * (-1 if how.startswith("fewer") else 1) for name in names)
-    counted = re.findall(r"[\d,]+ images? with (.+?)(?: and (?=\d)|\.)", answer.text)
-    if len(counted) != 2:
+    if (
+        not isinstance(plan := Query.from_dict(answer.query).plan if answer.query else None, Rank)
+        or len(plan.values) != 2
+    ):
         return False
     if how.endswith("than"):
-        return answer.text.startswith("Yes" if first > second else "No")
-    order = [answer.question.lower().find(phrase[:2]) for phrase in counted]  # the words may have been mended
-    if all(phrase in answer.question.lower() for phrase in counted):
-        order = [answer.question.lower().index(phrase) for phrase in counted]
-    return first == second or (order[0] < order[1]) == (first > second)
+        return answer.value is bool(first > second)
+    return bool(first == second or answer.value == plan.values[int(second > first)])
 
 
 def _summarised(category: str, answer: Answer, photos: Photos) -> bool:
-    cited = defaultdict(list)
+    cited, listed = defaultdict(list), answer.value if isinstance(answer.value, list) else []
     for match in answer.evidence:
-        for kind in re.split(", | and ", match.reply) if match.reply else ():
+        for kind in (one for one in map(str, listed) if one in (match.reply or "")):
             cited[kind].append(match.position)
 
     def borne_out(kind: str, rows: list[int]) -> bool:

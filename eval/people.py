@@ -19,8 +19,8 @@ import numpy as np
 
 from eval.coco import Photos, load_photos, measuring, share
 from mirage import MirageModel
-from mirage.answering.hedges import bare
 from mirage.bench.peers import PlainSmolvlm
+from mirage.evaluation.solvers.mirage_model import reply_of
 from mirage.evaluation.vqa.metrics import normalise
 from mirage.formats.files import read_records
 from mirage.readers.llama import BRIEF_HINT
@@ -66,7 +66,7 @@ def main() -> None:
         others = rng.choice(np.flatnonzero(photos.area[:, column] == 0), 99, replace=False)
         answer = model.answer(photos.index.subset([*others, one["row"]]), one["question"], max_new_tokens=REPLY_TOKENS)
         first = bool(answer.evidence) and answer.evidence[0].position == 99
-        marks.append((first and holds(bare(answer.text), one["answers"][0]), first, not answer.found))
+        marks.append((first and holds(reply_of(answer), one["answers"][0]), first, not answer.found))
         if args.show:
             print(marks[-1], one["question"], one["answers"][0], answer.text, answer.read_as, sep=" | ", flush=True)
     for name, column in zip(("right", "their photo is first", "nothing found"), zip(*marks, strict=True), strict=False):
@@ -78,7 +78,7 @@ def main() -> None:
         photo, text, truth = photos.index.subset([one["row"]]), one["question"], one["answers"][0]
         answer = model.answer(photo, text, max_new_tokens=REPLY_TOKENS)
         theirs = plain.answer([path for path in photo.paths if path], f"{text}\n{BRIEF_HINT}", REPLY_TOKENS)
-        marks.append((holds(bare(answer.text), truth), holds(theirs, truth), not answer.found))
+        marks.append((holds(reply_of(answer), truth), holds(theirs, truth), not answer.found))
         if args.show:
             print(marks[-1], text, truth, answer.text, theirs, sep=" | ", flush=True)
     for name, column in zip(("right", "plain SmolVLM", "nothing found"), zip(*marks, strict=True), strict=False):

@@ -40,7 +40,7 @@ class Trial(NamedTuple):
 
 def trial(answer: Answer, there: bool, needle: int) -> Trial:
     confidence = 1.0 if answer.confidence is None else answer.confidence
-    claimed = confidence if answer.text.startswith("Yes") else 1 - confidence
+    claimed = confidence if answer.value is True else 1 - confidence
     return Trial(there, claimed, any(match.position == needle for match in answer.evidence))
 
 
@@ -99,7 +99,7 @@ def main() -> None:
         answers = model.answer(
             photos.index.subset(range(args.size)), [f"Is there {with_article(one)}?" for one in RARE_THINGS]
         )
-        print(f"rare    right: {share([answer.text.startswith('No') for answer in answers])}", flush=True)
+        print(f"rare    right: {share([answer.value is False for answer in answers])}", flush=True)
     if trials := list(islice(seen(model, photos, 10), args.seen)):
         groups["In the photo with A, is there T? among 10"] = trials
         said = [one for one in trials if one.claimed > 0.5]

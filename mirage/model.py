@@ -1,13 +1,13 @@
 """``MirageModel``: the public verbs.
 
 once per image      file -> encoder -> Q-Former, 32 tokens -> index
-once per question   question -> query -> candidates -> reranked -> read or counted -> answer
+once per question   words -> Query -> bind -> execute -> Result -> render -> Answer
 """
 
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from itertools import islice
@@ -19,6 +19,7 @@ from torch import nn
 
 from mirage.answering.pipeline import Pipeline
 from mirage.answering.request import Request
+from mirage.answering.searching import search
 from mirage.backbones import checkpoint, loading
 from mirage.backbones.loading import Architecture, PathLike
 from mirage.config import MirageConfig
@@ -34,11 +35,10 @@ from mirage.losses.inputs import as_batch, read_pixels
 from mirage.media.inputs import Images, absolute, gather
 from mirage.plans.language import Plan
 from mirage.query.planner import StoredPlanner
-from mirage.query.query import unparsed
+from mirage.query.query import Query, with_plan
 from mirage.readers.vlm import load_vlm
 from mirage.results import Answer, Match
 from mirage.retrieval.scoring import score_tokens
-from mirage.retrieval.search import search
 from mirage.runtime.console import Progress
 from mirage.runtime.devices import Batcher
 from mirage.runtime.threads import Lock
@@ -120,6 +120,7 @@ class MirageModel(nn.Module):
         images: Images | Index,
         q: str | list[str] | tuple[str, ...],
         *,
+        after: Answer | Mapping[str, Any] | None = None,
         k: int | None = None,
         find: str | None = None,
         reader: Literal["auto", "detail", "compressed"] = "auto",
@@ -136,6 +137,7 @@ class MirageModel(nn.Module):
 
         Args:
             images: a folder, a file, an iterable of paths, PIL images, arrays or tensors, or an index.
+            after: an earlier answer, or its ``to_dict()``, which ``q`` may follow up: "and in 2019?".
             k: the most images to read. By default the retriever decides.
             find: what to look for, instead of reading that from the question.
             reader: ``"detail"`` reads the kept originals again; ``"compressed"`` reads their 32 tokens.
@@ -154,22 +156,26 @@ class MirageModel(nn.Module):
             build.check_readable(given)
         if plan is not None and find is not None:
             raise InputError("A plan says for itself what to look for. Leave out `find`, or the plan.")
+        questions, before = q if isinstance(q, list | tuple) else [q], _query_of(after)
         with self._inference():
-            parse = self.pipeline.parse if plan is None else unparsed
-            options = k, strategy, abstain, choices, max_new_tokens, reader, second_look, plan, prior
-            requests = [Request(parse(text, find), *options) for text in (q if isinstance(q, list | tuple) else [q])]
-            answers = self.pipeline.answer(given, requests, cache=cache) if requests else []
+            queries = (
+                self.pipeline.parse(one, find, before) if plan is None else with_plan(one, plan) for one in questions
+            )
+            options = k, strategy, abstain, choices, max_new_tokens, reader, second_look, prior
+            requests = [Request(query, *options) for query in queries]
+            answers = self.pipeline.answer(given, questions, requests, cache=cache) if requests else []
         return answers if isinstance(q, list | tuple) else answers[0]
 
     def search(self, images: Images | Index, query: Images, k: int = 10, *, cache: bool = True) -> list[Match]:
         """The ``k`` best matches, whatever their scores.
 
-        ``query`` is words, or an example image as a ``Path``, PIL image, array or tensor. Against an example, the
+        ``query`` is words, which are read as ``answer`` reads them,
+        or an example image as a ``Path``, PIL image, array or tensor. Against an example, the
         score is the cosine of the closest token, not a probability.
         """
         check_positive("k", k)
         with self._inference():
-            return search(self.backbone, build.as_given(images), query, k, cache=cache)
+            return search(self.pipeline, build.as_given(images), query, k, cache=cache)
 
     def index(
         self,
@@ -283,6 +289,15 @@ class MirageModel(nn.Module):
             finally:
                 for module in training:
                     module.training = True
+
+
+def _query_of(answer: object) -> Query | None:
+    if answer is None:
+        return None
+    if not isinstance(answer, Answer) and not (isinstance(answer, Mapping) and "query" in answer):
+        raise InputError(f"`after` must be an earlier answer, or its to_dict(), not {type(answer).__name__}.")
+    stored = answer.query if isinstance(answer, Answer) else answer["query"]
+    return None if stored is None else Query.from_dict(stored)
 
 
 def save(model: MirageModel, folder: PathLike, *, whole: bool, dtype: torch.dtype | None = None) -> None:

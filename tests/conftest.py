@@ -12,7 +12,7 @@ from mirage.config.calibration import Blend, Verdict
 from mirage.index.embedding import Embedder
 from mirage.media import ocr
 from tests import tiny
-from tests.dictated import ask, reader_logits, readers  # noqa: F401
+from tests.dictated import ask, reader_logits, readers, said  # noqa: F401
 from tests.stand_in import DEVICE, StandIn
 
 SHARED = Path(__file__).parents[2] / "shared"

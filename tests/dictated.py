@@ -9,10 +9,14 @@ import torch
 from mirage.answering import reranking
 from mirage.config.calibration import Blend, Verdict
 from mirage.readers.llama import CompressedReader
+from mirage.results.notes import Note
 from mirage.retrieval.scoring import Scores
+from mirage.training.planner.gold import gold_query, unmarked
+from mirage.training.planner.labelling import written
 
 OPEN = "What is the dog doing?"
 BASE_LOGIT = -3.0
+UNSURE, DIFFER = Note.UNSURE.template, Note.DIFFER.template
 
 
 @pytest.fixture
@@ -30,6 +34,25 @@ def ask(model, photos, monkeypatch):
         return model.answer(images, question, **{"max_new_tokens": 4} | options)
 
     return ask
+
+
+@pytest.fixture
+def said(model, monkeypatch):
+    """Dictates how a question is read, in the notation of the planner's data. Returns the question as it is typed."""
+    readings, parse = {}, model.pipeline.parse
+
+    def read(text, find=None, after=None):
+        if text not in readings:
+            return parse(text, find, after)
+        request, members = readings[text]
+        return gold_query(request, text, lambda _: members, after).finding(find)
+
+    def said(heading, line, members=()):
+        readings[unmarked(line)] = written(heading, line), members
+        return unmarked(line)
+
+    monkeypatch.setattr(model.pipeline, "parse", read)
+    return said
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from itertools import islice
 from typing import NamedTuple
@@ -11,32 +11,34 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from mirage.answering.executor.execute import Reranking
-from mirage.answering.reading import MAX_GUESSED_COUNT, Guessed, Originals, Readers, respond
+from mirage.answering.inference.logits import logit, softmax
+from mirage.answering.inference.scan import Reranking
+from mirage.answering.reading import MAX_GUESSED_COUNT, Originals, Readers, Response, respond
 from mirage.answering.request import Request
 from mirage.answering.reranking import ReaderReranker
 from mirage.errors import ContextOverflow, InputError
 from mirage.index.view import Index
 from mirage.media.unreadable import UnreadableImage
-from mirage.query.query import Kind
+from mirage.plans.language import Read
 from mirage.readers.llama import LOOK_PROMPT, SEEN_PROMPT
 from mirage.readers.reader import Truncated
-from mirage.results.answer import Match, place_of
+from mirage.results.answer import Match, name_of
+from mirage.results.notes import Note, Noted
 from mirage.retrieval.scoring import Scores
 from mirage.retrieval.zoom import Zoom
-from mirage.runtime.console import plural
+
+_WORTH_WEIGHING = -5.0  # below this logit, an image is no match in any colour
 
 
 class Reply(NamedTuple):
-    text: str
-    probability: float | None
+    response: Response
     rows: list[int]
     """The images that were read."""
 
 
 @dataclass
 class IndexCollection:
-    """The executor's ``Collection``."""
+    """A scan's ``Collection``."""
 
     index: Index
     scores: Scores
@@ -45,7 +47,11 @@ class IndexCollection:
     request: Request
     positions: np.ndarray
     """The number by which the caller knows each row."""
-    notes: list[str] = field(default_factory=list)
+    relevance: np.ndarray | None = None
+    """If the rows were picked by their text, logits that put them in order."""
+    taken: np.ndarray | None = None
+    """Each row's date, if some are not their files'."""
+    notes: list[Noted] = field(default_factory=list)
     unreadable: dict[int, str] = field(default_factory=dict)
     """Why an original that was needed could not be opened."""
     scored: np.ndarray | None = None
@@ -61,56 +67,68 @@ class IndexCollection:
 
     def narrowed(self, rows: np.ndarray) -> IndexCollection:
         view = self.index.narrowed(rows)
-        scores = Scores(self.readers.backbone, view)
-        return IndexCollection(view, scores, Originals(view), self.readers, self.request, self.positions[rows])
+        own = {"scores": Scores(self.readers.backbone, view), "originals": Originals(view)}
+        columns = {name: getattr(self, name) for name in ("positions", "relevance", "taken")}
+        own |= {name: column[rows] for name, column in columns.items() if column is not None}
+        return replace(self, index=view, **own)  # type: ignore[arg-type]
 
     def matches(self, rows: Sequence[int], scores: Sequence[float]) -> list[Match]:
-        return self.index.matches(rows, scores, self.positions[list(rows)].tolist())
+        matches = self.index.matches(rows, scores, self.positions[list(rows)].tolist())
+        days = self.days[list(rows)].tolist()
+        return [replace(match, taken=day) for match, day in zip(matches, days, strict=True)]
 
     def logits(self, phrases: Sequence[str], rows: Sequence[int] | None = None) -> np.ndarray:
-        """With what crops have shown so far."""
+        """With what crops have shown so far, and weighed against their rivals."""
         logits = self._survey(phrases).copy() if rows is None else self.scores.logits(phrases, rows)
-        for (row, phrase), logit in self._zoom.revised.items():
+        for (row, phrase), revised in self._zoom.revised.items():
             if phrase in phrases and (rows is None or row in rows):
-                logits[row if rows is None else rows.index(row), phrases.index(phrase)] = logit
+                logits[row if rows is None else rows.index(row), phrases.index(phrase)] = revised
+        for column, phrase in enumerate(phrases):
+            if self.has_rivals(phrase) and len(likely := np.flatnonzero(logits[:, column] > _WORTH_WEIGHING)):
+                own = likely.tolist() if rows is None else [rows[at] for at in likely.tolist()]
+                logits[likely, column] = np.minimum(logits[likely, column], self._ceiling(phrase, own))
         return logits
 
+    def has_rivals(self, phrase: str) -> bool:
+        return bool(self.readers.backbone.config.scan.colour_slope) and phrase in self.request.query.rivals
+
+    def rerank(self, rows: Sequence[int], phrase: str, logits: np.ndarray) -> np.ndarray:
+        """By crops, which tell whether the thing is there, and not its colour."""
+        revised = self._zoom.rerank(rows, phrase, logits)
+        return np.minimum(revised, self._ceiling(phrase, rows)) if self.has_rivals(phrase) else revised
+
+    def _ceiling(self, phrase: str, rows: Sequence[int]) -> np.ndarray:
+        settings = self.readers.backbone.config.scan
+        shares = softmax(self.scores.logits([phrase, *self.request.query.rivals[phrase]], rows).astype(float))
+        return settings.colour_slope * logit(shares[:, 0]) + settings.colour_bias
+
     def _survey(self, phrases: Sequence[str]) -> np.ndarray:
-        thorough = self.request.scan_plan is not None or self.request.is_overview
+        thorough = self.request.scans
         logits, scored = self.scores.survey(phrases, thorough=thorough)
         if scored is not None:
             if thorough:
                 self.scored = scored if self.scored is None else self.scored | scored
-            self.notes.append(
-                f"Of {len(self):,} images, the likeliest and a sample were scored in full, and only those are cited. "
-                "The rest were estimated from their sketches."
-            )
+            self.notes.append(Note.SKETCHED(size=len(self)))
         return logits
 
     def base_logits(self, phrases: Sequence[str]) -> np.ndarray:
         return self.scores.base_logits(phrases)
 
+    @property
+    def days(self) -> np.ndarray:
+        """[rows] of datetime64"""
+        return self.index.store.listing.dates[self.index.entries] if self.taken is None else self.taken
+
     def dates(self) -> list[datetime | None]:
-        return self.index.dates()
+        return self.days.tolist()
 
     def name(self, row: int) -> str:
-        (match,) = self.matches([row], [0.0])
-        return f"Image {match.position + 1}" if match.path is None else match.path.name + place_of(match)
-
-    def when(self, row: int) -> str | None:
-        """The day, and for a frame its time in the video."""
-        (match,) = self.matches([row], [0.0])
-        day = None if match.taken is None else match.taken.date().isoformat()
-        return day if match.time is None else self.name(row) + (f", filmed on {day}" if day else "")
+        return name_of(self.matches([row], [0.0])[0])
 
     def videos(self) -> Sequence[np.ndarray]:
         return self.index.videos
 
-    def read(self, row: int, question: str) -> str | None:
-        reply = self.reply([row], 1, question, Kind.OPEN)
-        return None if reply is None else reply.text
-
-    def reply(self, rows: Sequence[int], limit: int, prompt: str, kind: Kind, *, closely: bool = False) -> Reply | None:
+    def reply(self, rows: Sequence[int], limit: int, prompt: str, read: Read, *, closely: bool = False) -> Reply | None:
         """From the first ``limit`` of ``rows`` that can be opened, or as many as fit. None if there are none.
 
         ``closely`` is for a page, whose print only the pixels can show.
@@ -122,7 +140,7 @@ class IndexCollection:
         images = dict(islice(opened, min(limit, reader.capacity(prompt, request.max_new_tokens))))
         while images:
             try:  # in the input's order, which may carry meaning, as frames do
-                text, probability = respond(reader, [images[row] for row in sorted(images)], prompt, kind, request)
+                response = respond(reader, [images[row] for row in sorted(images)], prompt, read, request)
                 break
             except ContextOverflow as error:
                 if len(images) == 1:
@@ -131,19 +149,17 @@ class IndexCollection:
         else:
             return None
         if len(images) < (kept := min(limit, sum(row not in self.unreadable for row in rows))):
-            self.notes.append(
-                f"Only {len(images):,} of {plural(kept, 'kept image')} fit in the reader's context. "
-                "The best matches were read."
-            )
-        if isinstance(text, Truncated):
-            self.notes.append(f"The reply was cut at max_new_tokens={request.max_new_tokens}.")
-        if isinstance(text, Guessed):
-            self.notes.append(f"The reader gave no number. This is its likeliest from 0 to {MAX_GUESSED_COUNT}.")
-        return Reply(str(text), probability, list(images))
+            self.notes.append(Note.CONTEXT_FULL(read=len(images), kept=kept))
+        if isinstance(response.value, Truncated):
+            self.notes.append(Note.CUT(tokens=request.max_new_tokens))
+            response = response._replace(value=str(response.value))
+        if response.guessed:
+            self.notes.append(Note.GUESSED_COUNT(most=MAX_GUESSED_COUNT))
+        return Reply(response, list(images))
 
     def by_zoom(self, share: float = 1.0) -> list[Reranking]:
         """Reranking by crops of the originals, with a ``share`` of the question's budget, unless it has no weight."""
-        return [Reranking(self._zoom, round(share * self._zoom.budget))] if self._zoom.blend.reader else []
+        return [Reranking(self, round(share * self._zoom.budget))] if self._zoom.blend.reader else []
 
     def by_pixels(self, budget: int, *, confirm: bool = False) -> list[Reranking]:
         """Reranking by a reader of the originals, unless calibration gave it no weight."""
@@ -156,9 +172,9 @@ class IndexCollection:
         backbone = self.readers.backbone
         verdict = backbone.config.verdict
 
-        def blend(phrase: str, logit: float, said: float) -> float:
-            even = verdict.at_even_odds(logit, float(self.base_logits([phrase])[0]))  # as it was fitted
-            return logit + (verdict.glance(even, said) - even) / verdict.score
+        def blend(phrase: str, before: float, said: float) -> float:
+            even = verdict.at_even_odds(before, float(self.base_logits([phrase])[0]))  # as it was fitted
+            return before + (verdict.glance(even, said) - even) / verdict.score
 
         reranker = ReaderReranker(self.readers.compressed, self.index.tokens, SEEN_PROMPT, blend)
         return [Reranking(reranker, budget)] if backbone.llama_reads_tokens and verdict.glance.reader else []

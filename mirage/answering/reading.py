@@ -1,11 +1,10 @@
-"""Which reader a request gets, what it is shown, and how its words become the kind of reply that was asked for."""
+"""Which reader a request gets, what it is shown, and how its words become the type of value that was asked for."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -15,10 +14,11 @@ from mirage.backbones.backbone import Backbone
 from mirage.errors import InputError, ReaderError
 from mirage.index.view import Index
 from mirage.media.decode import read_image
+from mirage.plans.language import Read
 from mirage.query.numbers import first_number
-from mirage.query.query import Kind
-from mirage.readers.llama import CompressedReader, DetailReader, no_reader
+from mirage.readers.llama import BRIEF_HINT, NUMBER_HINT, YES_NO_HINT, CompressedReader, DetailReader, no_reader
 from mirage.readers.reader import Reader, Truncated
+from mirage.readers.replies import named_choice
 
 YES_NO = ("yes", "no")
 MAX_GUESSED_COUNT = 20
@@ -26,8 +26,14 @@ _READ_SIDE = 1024  # a photo is shrunk by a whole factor, as far as keeps its sh
 _KEPT_OPEN = 16
 
 
-class Guessed(str):
-    """A count that was chosen for a reader whose own words held none."""
+class Response(NamedTuple):
+    value: bool | int | str
+    probability: float | None = None
+    """Where the reader weighed it against others."""
+    choice: str | None = None
+    """The caller's, in their spelling."""
+    guessed: bool = False
+    """Whether a count was chosen for a reader whose own words held none."""
 
 
 class Readers:
@@ -49,7 +55,7 @@ class Readers:
             raise InputError("The compressed reader of this model is untrained. Use reader='detail' or 'auto'.")
         if request.reader != "auto" or self._vlm is not None or not backbone.llama_reads_tokens:
             return request.reader == "compressed"
-        return backbone.config.always_compressed or request.is_about_things or backbone.load_llm().detail is None
+        return backbone.config.always_compressed or request.asks_if_seen or backbone.load_llm().detail is None
 
     @property
     def can_read_pixels(self) -> bool:
@@ -57,19 +63,24 @@ class Readers:
         return self._vlm is not None or own
 
     def leaves_it_to_the_retriever(self, request: Request) -> bool:
-        """Whether Llama has no say, and so need not be loaded."""
-        if not request.is_about_things or request.strategy == "all" or request.query.needs_every_image:
-            return False
-        return self.reads_tokens(request) and not self.backbone.config.verdict.glance.reader
+        """Whether Llama has no say in a request that ``asks_if_seen``, and so need not be loaded."""
+        return (
+            request.strategy != "all" and self.reads_tokens(request) and not self.backbone.config.verdict.glance.reader
+        )
 
-    def prompt(self, request: Request) -> str:
+    def prompt(self, request: Request, read: Read) -> str:
         compressed = self.reads_tokens(request)
-        return request.prompt(compressed=compressed, brief=not compressed and self._vlm is None)
+        hint = {"yes/no": YES_NO_HINT, "number": NUMBER_HINT}.get(read.reply)
+        if not compressed and self._vlm is None and read.reply not in ("text", "number"):
+            hint = BRIEF_HINT
+        if request.choices and not request.allows_yes_no:  # the compressed reader was not trained on lists of choices
+            hint = None if compressed else f"Answer with one of: {', '.join(request.choices)}."
+        return f"{read.question}\n{hint}" if hint else read.question
 
-    def capacity(self, request: Request, prompt: str | None = None) -> int:
+    def capacity(self, request: Request, read: Read) -> int:
         """The most images that the request's reader can take."""
         reader = self.compressed if self.reads_tokens(request) else self.pixels
-        return reader.capacity(prompt or self.prompt(request), request.max_new_tokens)
+        return reader.capacity(self.prompt(request, read), request.max_new_tokens)
 
 
 class Originals:
@@ -79,28 +90,25 @@ class Originals:
         self.open = lru_cache(_KEPT_OPEN)(lambda row: read_image(index.original(row), min_side=_READ_SIDE).pixels)
 
 
-def respond(
-    reader: Reader[Any], images: Sequence[Any], prompt: str, kind: Kind, request: Request
-) -> tuple[str, float | None]:
-    """The reply and, where the reader weighed it against others, its probability."""
-    choices = request.replies or (YES_NO if kind is Kind.YES_NO else None)
+def respond(reader: Reader[Any], images: Sequence[Any], prompt: str, read: Read, request: Request) -> Response:
+    choices = request.choices or read.choices or (YES_NO if read.reply == "yes/no" else None)
     if choices and (probs := weigh(reader, images, prompt, choices)) is not None:
-        return _spelt(choices[int(probs.argmax())], request), float(probs.max())
+        return _chosen(choices[int(probs.argmax())], request)._replace(probability=float(probs.max()))
     words = generate(reader, images, prompt, request.max_new_tokens)
     if choices and (choice := named_choice(words, choices)) is not None:
-        return _spelt(choice, request), None
+        return _chosen(choice, request)
     if request.choices:
         raise ReaderError(
             f"The reader replied {words[:200]!r}, which is none of the choices {list(request.choices)}. "
             "Reword them, or leave them out."
         )
-    if kind is Kind.COUNT:
+    if read.reply == "number":
         if (number := first_number(words)) is not None:
-            return str(number), None
+            return Response(number)
         guesses = [str(guess) for guess in range(MAX_GUESSED_COUNT + 1)]
         if (probs := weigh(reader, images, prompt, guesses)) is not None:
-            return Guessed(guesses[int(probs.argmax())]), None
-    return words, None
+            return Response(int(probs.argmax()), guessed=True)
+    return Response(words)
 
 
 def generate(reader: Reader[Any], images: Sequence[Any], prompt: str, max_new_tokens: int) -> str:
@@ -122,15 +130,6 @@ def weigh(reader: Reader[Any], images: Sequence[Any], prompt: str, choices: Sequ
     return probs / probs.sum()
 
 
-def named_choice(words: str, choices: Sequence[str]) -> str | None:
-    """The choice that the words name first. Of two that begin alike, the longer."""
-    found = [
-        (match.start(), -len(choice), choice)
-        for choice in choices
-        if (match := re.search(rf"(?<!\w){re.escape(choice.strip())}(?!\w)", words, re.IGNORECASE))
-    ]
-    return min(found)[2] if found else None
-
-
-def _spelt(choice: str, request: Request) -> str:
-    return choice if request.choices else request.say(choice[0].upper() + choice[1:])
+def _chosen(choice: str, request: Request) -> Response:
+    value = {"yes": True, "no": False}.get(choice.lower(), choice)
+    return Response(value, choice=choice if request.choices else None)

@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from mirage.answering.reading import YES_NO, generate, named_choice, weigh
+from mirage.answering.reading import YES_NO, generate, weigh
 from mirage.readers.reader import Reader
+from mirage.readers.replies import named_choice
 
 _WORDS_LOGIT = 10.0  # what a Yes counts for from a reader that gives no probability
 _REPLY_TOKENS = 128

@@ -10,6 +10,8 @@ import torch
 from mirage.backbones.llm.language_model import LanguageModel
 from mirage.backbones.vision.encoder import VisionTower
 from mirage.config import MirageConfig
+from mirage.errors import InputError
+from mirage.plans.checking import MAX_TEXT
 
 
 class Probe(NamedTuple):
@@ -48,6 +50,10 @@ class Backbone(Protocol):
     @property
     def packs_tokens(self) -> bool:
         """Whether they are then packed into 4 bits, in which form ``score`` takes them too."""
+
+    @property
+    def has_planner(self) -> bool:
+        """Whether its retriever matches phrases, rather than whole questions."""
 
     @property
     def llama_reads_tokens(self) -> bool: ...
@@ -89,6 +95,13 @@ class Backbone(Protocol):
         """Loaded by the first call."""
 
 
-def searchable(text: str) -> str:
-    """As much of it as any text encoder takes: no byte needs more than one of its 64 tokens."""
-    return text.encode(errors="ignore")[:62].decode(errors="ignore").strip()
+def searchable(backbone: Backbone, text: str) -> str:
+    """As much of its start as the text encoder takes."""
+    text = " ".join(text.split())[:MAX_TEXT]
+    while len(text) > 1:
+        try:
+            backbone.embed([text])
+            break
+        except InputError:  # raised before any of it is encoded
+            text = text.rpartition(" ")[0] or text[:-1]
+    return text

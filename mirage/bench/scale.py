@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from mirage.answering.executor import counting
+from mirage.answering.inference import counting
 from mirage.bench import synthetic
 from mirage.bench.peers import PlainSiglip
 from mirage.bench.timing import alternating, memory_mb
@@ -69,7 +69,7 @@ def measure_scale(model: MirageModel, real: Index, size: int, runs: int, folder:
 
             def count(thing: str = thing, truth: int = truth) -> None:
                 answer = model.answer(index, f"How many photos show a {thing}?")
-                errors.append(abs(int(answer.text) - truth) / max(truth, 1))
+                errors.append(abs(int(str(answer.value)) - truth) / max(truth, 1))
 
             seconds += timed(count, runs=1)
         yield Figure("Count (s)", max(seconds), f"the slowest of {len(THINGS)} things")

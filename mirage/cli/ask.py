@@ -1,14 +1,20 @@
 """``mirage ask``"""
 
+import sys
 from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from mirage.answering.request import Request
 from mirage.cli import common
-from mirage.cli.flags import add_collection, add_model, add_output, positive
-from mirage.errors import InputError
+from mirage.cli.flags import add_collection, add_model, add_optional, add_output, positive
+from mirage.errors import InputError, MirageError
 from mirage.media.inputs import absolute
-from mirage.query.query import unparsed
+from mirage.query.query import passed_on
+from mirage.results import Answer
+from mirage.results.notes import worded_for
 from mirage.runtime import private
 from mirage.runtime.console import say
 
@@ -16,7 +22,7 @@ from mirage.runtime.console import say
 def add_flags(parser: ArgumentParser) -> None:
     add_output(parser)
     add_collection(parser)
-    parser.add_argument("question", metavar="QUESTION")
+    add_optional(parser, "question", "QUESTION", help="without one, it holds a conversation")
     parser.add_argument("--html", metavar="FILE", help="also write a page with the answer and thumbnails")
     parser.add_argument("-k", type=positive, help="most images to read (default: the retriever decides)")
     parser.add_argument("--find", metavar="WORDS", help="what to look for (default: read from the question)")
@@ -40,16 +46,47 @@ def add_flags(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     names = ("k", "strategy", "abstain", "choices", "max_new_tokens", "reader", "second_look", "prior")
     options = {name: getattr(args, name) for name in names}
-    Request(unparsed(args.question, args.find), **options)  # refuses bad ones before a model loads
+    Request(
+        passed_on("Why?" if args.question is None else args.question, args.find), **options
+    )  # refuses bad ones before a model loads
     page = None if args.html is None else _page_path(args.html)
     collection = common.open_collection(args)
     model = common.load_model(args)
     collection = common.narrowed(collection, model, args)
-    answer = model.answer(collection, args.question, find=args.find, cache=args.cache, **options)
+    options |= {"find": args.find, "cache": args.cache}
+    if args.question is not None:
+        return _show(model.answer(collection, args.question, **options), args, page)
+    from mirage.index.build import index_to_ask
+
+    index, last = index_to_ask(collection, model.backbone, cache=args.cache), None
+    for question in _questions():
+        try:
+            answer = model.answer(index, question, after=last, **options)
+        except MirageError as error:  # one bad question does not end the conversation
+            print(f"mirage: {error}", file=sys.stderr)
+        else:
+            _show(answer, args, page)
+            last = last if answer.query is None else answer
+
+
+def _questions() -> Iterator[str]:
+    if at_a_terminal := sys.stdin.isatty():
+        with suppress(ImportError):  # which Windows lacks
+            import readline  # noqa: F401  (it gives `input` editing and history)
+        say("Ask a question, or follow one up. Ctrl-D ends.")
+    with suppress(EOFError):
+        while True:
+            if question := input("\n> " * at_a_terminal).strip():
+                yield question
+
+
+def _show(answer: Answer, args: Namespace, page: Path | None) -> None:
+    answer = replace(answer, notes=worded_for("command", answer.notes))
     if args.json:
-        common.print_json(answer.to_dict())
+        common.print_json(answer.to_dict(), one_line=args.question is None)
     else:
         common.print_answer(answer, args.k)
+    sys.stdout.flush()
     if page:
         private.touch(page).write_text(answer.to_html(), encoding="utf-8")
         say(f"Wrote {page}")

@@ -62,8 +62,8 @@ def narrowed(collection: Inputs | Index, model: MirageModel, args: Namespace) ->
     return view
 
 
-def print_json(value: object) -> None:
-    print(json.dumps(value, indent=2))  # ASCII escapes, which carry even a name that is not UTF-8
+def print_json(value: object, *, one_line: bool = False) -> None:
+    print(json.dumps(value, indent=None if one_line else 2))  # ASCII escapes, which carry even a name that is not UTF-8
 
 
 def print_matches(matches: Sequence[Match]) -> None:

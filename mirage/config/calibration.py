@@ -68,6 +68,11 @@ class ScanSettings:
     """If it is not, how far its rate strays: a standard deviation, in log odds."""
     telling_matches: float = 5.0
     """A count learns that rate as if from this many matches at most, since the errors for one phrase are shared."""
+    rate_lift: float = 7.5
+    """The most that the rate may then rise, in log odds. Scores that are too high would otherwise lift each other."""
+    colour_slope: float = 0.0
+    """A coloured thing's logit is at most this times that of its share among the colours, plus ``colour_bias``."""
+    colour_bias: float = 3.0
     coverage: float = 0.9
     """The probability with which a count's likely range is meant to hold the truth."""
     zooms: int = 6
@@ -80,7 +85,7 @@ class ScanSettings:
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
             is_share = name in ("lone", "granted", "typical", "coverage")
-            may_be_zero = name in ("rarity", "background", "context", "zooms", "looks", "worth_a_look")
+            may_be_zero = name in ("rarity", "background", "context", "zooms", "looks", "worth_a_look", "colour_slope")
             if not (0 < value < (1 if is_share else math.inf) or (may_be_zero and value == 0)):
                 allowed = "between 0 and 1" if is_share else "0 or more" if may_be_zero else "above 0"
                 raise InputError(f"The scan setting {name!r} must be {allowed}, not {value!r}.")

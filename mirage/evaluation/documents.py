@@ -1,4 +1,4 @@
-"""Finding and reading receipts, charts and PDF pages, by their text alone, their pictures alone, and both."""
+"""Finding and reading receipts, charts and PDF pages, by a search, and by their pictures alone."""
 
 from __future__ import annotations
 
@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from mirage.answering.documents import UNREAD
 from mirage.backbones.backbone import searchable
 from mirage.errors import NotFoundError
 from mirage.evaluation.sampling import stratified
@@ -16,8 +15,6 @@ from mirage.formats.files import as_text, located, read_records
 from mirage.index.view import Index
 from mirage.model import MirageModel
 from mirage.retrieval.scoring import Scores, ranked
-from mirage.retrieval.text_ranking import rank
-from mirage.retrieval.writing import Writing
 from mirage.runtime.console import progress
 
 Place = tuple[Path, int | None]  # a file, and perhaps a page
@@ -74,9 +71,8 @@ def _questions(records: list[dict]) -> list[Case]:
 def finding(model: MirageModel, index: Index, documents: DocumentSet) -> Iterator[Marks]:
     scores = Scores(model.backbone, index)
     ways: dict[str, Callable[[str], list[int]]] = {
-        "text alone": lambda question: rank(index, Writing.of(question)).rows.tolist(),
-        "pictures alone": lambda question: ranked(scores.logits([searchable(question)])[:, 0]),
-        "both": lambda question: [match.position for match in model.search(index, question)],
+        "pictures alone": lambda question: ranked(scores.logits([searchable(model.backbone, question)])[:, 0]),
+        "search": lambda question: [match.position for match in model.search(index, question)],
     }
     measure = "is first" if documents.best == 1 else f"is in the best {documents.best}"
     for way, best_rows in ways.items():
@@ -91,9 +87,9 @@ def reading(model: MirageModel, index: Index, shops: list[Case], limit: int | No
     single = stratified([case for case in shops if len(case.totals) == 1], lambda _: None, shuffle=True)[:limit]
     with progress("Reading", len(single)) as bar:
         for case in single:
-            reply = model.answer(index, f"What was the total on the {case.question}?", max_new_tokens=16).text
-            marks["the total is right"].append(_amounts(reply) == _amounts(case.totals[0]))
-            marks["says that it could not read it"].append(reply == UNREAD)
+            answer = model.answer(index, f"What was the total on the {case.question}?", max_new_tokens=16)
+            marks["the total is right"].append(_amounts(str(answer.value)) == _amounts(case.totals[0]))
+            marks["says that it could not read it"].append(answer.found and answer.value is None)
             bar.update()
     for case in shops:
         others = index.subset(row for row, place in enumerate(places) if place not in case.right)

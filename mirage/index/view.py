@@ -256,6 +256,11 @@ class Index:
             first.setdefault(self._stands_for.get(row, row), row)
         return list(first.values())
 
+    @property
+    def has_copies(self) -> np.ndarray:
+        """[rows]: whether its file is here under another name too."""
+        return np.isin(np.arange(len(self)), list(self._copies))
+
     @cached_property
     def repeats(self) -> int:
         """How many rows ``distinct`` may leave out."""

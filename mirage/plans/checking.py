@@ -10,18 +10,24 @@ from functools import cache
 from numbers import Integral
 from typing import get_type_hints
 
-from mirage.errors import InputError, check_option
+from mirage.errors import InputError, check_option, check_text
+from mirage.plans.aggregates import Aggregate
 from mirage.plans.language import (
     COMPARISONS,
     NODES,
+    REPLIES,
     At,
     Compare,
+    Kinds,
     Node,
     Plan,
     Position,
+    Property,
     Ranging,
+    Rank,
     Read,
     Shows,
+    SideBySide,
     Variable,
     phrases,
 )
@@ -39,7 +45,7 @@ _EXPECTED = {
     "over": "a Variable",
     "but": "one of the variable's values",
     "count": "HowMany(...)",
-    "value": "a condition, Which(...), HowMany(...), Date(), Read(...) or None",
+    "value": "a condition, Which(...), HowMany(...), Date(), Read(...) or another value",
 }
 _types: Callable[[type], dict[str, type]] = cache(get_type_hints)
 
@@ -127,7 +133,16 @@ def _check_fields(node: Node) -> None:
         if field.name in _EXPECTED and not isinstance(given, kind):
             raise InputError(f"{step}'s {field.name} must be {_EXPECTED[field.name]}, not {_show(given)}.")
     if isinstance(node, Read):
-        check_words(node.question, "Read's question")
+        check_text(node.question, "question of Read")
+        check_option("Read's reply", node.reply, REPLIES)
+        _check_list(node.choices, 0, "Read's choices")
+    elif isinstance(node, Rank | Kinds):
+        _check_list(node.values, 2, f"{step}'s values")
+        _check_list(getattr(node, "excepted", ()), 0, f"{step}'s exceptions")
+    elif isinstance(node, Property):
+        check_words(node.name, "Property's name")
+    elif isinstance(node, Aggregate | SideBySide) and isinstance(node.value, Ranging):
+        raise InputError(f"{step}'s value must be Amount(), Date(), Number(), Property(...) or Read(...).")
     elif isinstance(node, Compare):
         check_option("Compare's sign", node.sign, tuple(COMPARISONS))
         if not _is_whole(node.number) or node.number < 0:
@@ -138,6 +153,13 @@ def _check_fields(node: Node) -> None:
             raise InputError(f"Position counts from 1, or from -1 for the last image; {_show(node.number)} is none.")
     elif isinstance(node, At) and (not _is_whole(node.position) or node.position == 0):
         raise InputError(f"At's position counts from 1, or from -1 for the last image; {_show(node.position)} is none.")
+
+
+def _check_list(values: object, least: int, what: str) -> None:
+    if not isinstance(values, tuple) or not least <= len(values) <= MAX_VALUES:
+        raise InputError(f"{what} must be a tuple of {least} to {MAX_VALUES} texts, not {_show(values)}.")
+    for value in values:
+        check_words(value, f"Each of {what}")
 
 
 def _is_whole(number: object) -> bool:

@@ -5,13 +5,16 @@ from __future__ import annotations
 import operator
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
+from functools import reduce, singledispatch
 from typing import ClassVar
 
 COMPARISONS = {"==": operator.eq, ">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
-_SIGNS = {"==": "exactly", ">=": "at least", "<=": "at most", ">": "more than", "<": "less than"}
+REPLIES = ("text", "word", "name", "number", "yes/no")
 # A test is named by its phrase. One of a neighbouring image, or of a position, adds fields behind a mark that no
 # checked text can hold. The mark is also the key of the offset, among the values that are bound.
 MARK = "\ud800"
+NODES: list[type[Node]] = []
+"""Every kind of node, in the order of definition."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,10 @@ class Variable:
 
 @dataclass(frozen=True)
 class Node:
+    def __init_subclass__(cls, *, abstract: bool = False) -> None:
+        if not abstract and cls.__module__.startswith("mirage.plans."):
+            NODES.append(cls)
+
     def walk(self) -> Iterator[Node]:
         """This node and all below it."""
         yield self
@@ -39,7 +46,7 @@ class Node:
 
 
 @dataclass(frozen=True)
-class Ranging(Node):
+class Ranging(Node, abstract=True):
     """A step that tries each value of ``over``, except ``but``, in its condition."""
 
     over: Variable
@@ -54,7 +61,7 @@ class Ranging(Node):
 # What holds, or does not, in one image.
 
 
-class Condition(Node):
+class Condition(Node, abstract=True):
     """Combine conditions with ``&``, ``|`` and ``~``."""
 
     def __and__(self, other: Condition) -> Condition:
@@ -127,7 +134,7 @@ class Position(Condition):
 
 
 @dataclass(frozen=True)
-class Neighbour(Condition):
+class Neighbour(Condition, abstract=True):
     """There is an image beside this one, and the condition holds in it."""
 
     condition: Condition
@@ -147,10 +154,10 @@ class Next(Neighbour):
     step = 1
 
 
-# What is read from the image that First, Last or At picks. A condition gives Yes or No, and None the image itself.
+# What is read from an image that a step picks. A condition gives Yes or No, and None the image itself.
 
 
-class Value(Node):
+class Value(Node, abstract=True):
     pass
 
 
@@ -171,15 +178,40 @@ class Date(Value):
 
 @dataclass(frozen=True)
 class Read(Value):
-    """The reader's reply to an open question about the image."""
+    """The reader's reply to a question about the image."""
 
     question: str
+    reply: str = "text"
+    """One of ``REPLIES``. Only "text" leaves the reader free to write a sentence."""
+    choices: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Amount(Value):
+    """The total on a receipt or an invoice, from its text."""
+
+
+@dataclass(frozen=True)
+class Number(Value):
+    """How many of the things that the image was picked for are in it, by the reader."""
+
+
+@dataclass(frozen=True)
+class Property(Value):
+    """A property, such as "colour", of the thing that the image was picked for, by the reader."""
+
+    name: str
+
+
+@dataclass(frozen=True)
+class Location(Value):
+    """Where the image was taken."""
 
 
 # The step over all images. Images are in order of date where they have one, else in the order given.
 
 
-class Plan(Node):
+class Plan(Node, abstract=True):
     """A whole plan. ``str(plan)`` gives it in words."""
 
     def __str__(self) -> str:
@@ -198,7 +230,7 @@ class All(Plan):
 class Any(Plan):
     """Does the condition hold in any image? With ``where``, in any such image, taking for granted that some are."""
 
-    condition: Condition
+    condition: Condition | None = None
     where: Condition | None = None
 
 
@@ -212,6 +244,32 @@ class Count(Plan):
 @dataclass(frozen=True)
 class List(Plan):
     """Which images fit?"""
+
+    where: Condition | None = None
+
+
+@dataclass(frozen=True)
+class Best(Plan):
+    """The value in the image that fits best: "the photo with the truck"."""
+
+    where: Condition | None = None
+    value: Value | Condition | None = None
+    granted: bool = True
+    """Whether there is no answer if no image fits. Otherwise a number is then 0."""
+
+
+@dataclass(frozen=True)
+class SideBySide(Plan):
+    """The value in the best image for each of two conditions."""
+
+    left: Condition
+    right: Condition
+    value: Value
+
+
+@dataclass(frozen=True)
+class Closest(Plan):
+    """The images that are most like some words, whether or not any fits."""
 
     where: Condition
 
@@ -265,10 +323,25 @@ class Least(Ranging, Plan):
     """The value for which the condition holds in the fewest images, which may be none."""
 
 
-NODES: tuple[type[Node], ...] = (
-    *(Shows, Not, And, Or, Some, Compare, Position, Previous, Next, Which, HowMany, Date, Read),
-    *(All, Any, Count, List, First, Last, At, Distinct, Most, Least, Never, CountNever),
-)
+@dataclass(frozen=True)
+class Rank(Plan):
+    """The phrase that is seen in the most images, or the fewest, with each one's count."""
+
+    values: tuple[str, ...]
+    fewest: bool = False
+    whether: bool = False
+    """Whether it only asks if the first wins."""
+    where: Condition | None = None
+
+
+@dataclass(frozen=True)
+class Kinds(Plan):
+    """Those of some rival phrases that are clearly seen, with each one's count."""
+
+    values: tuple[str, ...]
+    where: Condition | None = None
+    excepted: tuple[str, ...] = ()
+    """They are not listed, but still keep their images from going to the next most like them."""
 
 
 def phrases(node: Node | None, bound: dict[str, str] | None = None) -> list[str]:
@@ -280,6 +353,8 @@ def phrases(node: Node | None, bound: dict[str, str] | None = None) -> list[str]
         return [node.phrase(bound)]
     if isinstance(node, Neighbour):
         return phrases(*node.moved(bound))
+    if isinstance(node, Rank | Kinds):
+        return [*node.values, *phrases(node.where)]
     if isinstance(node, Ranging):
         found = [phrases(node.condition, {**bound, node.over.name: value}) for value in node.values]
     else:
@@ -287,93 +362,24 @@ def phrases(node: Node | None, bound: dict[str, str] | None = None) -> list[str]
     return [phrase for some in found for phrase in some]
 
 
-# A plan in plain words, so that its user can see whether the question was understood.
-
-
+@singledispatch
 def describe(plan: Plan) -> str:
-    match plan:
-        case All(condition, where):
-            return f"Check whether in every image{_where(where)}, {clause(condition)}."
-        case Any(condition, where):
-            return f"Check whether in any image{_where(where)}, {clause(condition)}."
-        case Count(where):
-            return f"Count the images{_where(where)}."
-        case List(where):
-            return f"List the images{_where(where)}."
-        case First(where, value) | Last(where, value):
-            if where is None and isinstance(value, Which):
-                where = Some(value.over, value.condition, value.but)
-            return f"Take the {type(plan).__name__.lower()} image{_where(where)}{_then(value)}."
-        case At(-1, value):
-            return f"Take the last image{_then(value)}."
-        case At(position, value):
-            return f"Take image {abs(position):,}{' from the end' if position < 0 else ''}{_then(value)}."
-        case Distinct():
-            return f"Count each {_each(plan)} for which, in some image, {clause(plan.condition)}."
-        case Never() | CountNever():
-            verb = "Name" if isinstance(plan, Never) else "Count"
-            return f"{verb} each {_each(plan)} for which, in no image, {clause(plan.condition)}."
-        case Most() | Least():
-            extreme = "most" if isinstance(plan, Most) else "fewest"
-            return f"Find the {_each(plan)} with the {extreme} images{_where(plan.condition)}."
+    """The plan in plain words. ``wording.py`` registers them."""
     return repr(plan)
 
 
-def clause(condition: Condition) -> str:
-    match condition:
-        case Shows():
-            return f"{_quote(condition)} is seen"
-        case Not(Shows() as shows):
-            return f"{_quote(shows)} is not seen"
-        case Not(Some() as some):
-            return f"for no {_each(some)} {_nested(some.condition)}"
-        case Not(inner):
-            return f"it is false that {_nested(inner)}"
-        case And(left, right) | Or(left, right):
-            sides = (clause(side) if type(side) is type(condition) else _nested(side) for side in (left, right))
-            return f" {type(condition).__name__.lower()} ".join(sides)
-        case Some():
-            return f"for some {_each(condition)} {_nested(condition.condition)}"
-        case Compare(HowMany() as count, sign, number):
-            return f"for {_SIGNS.get(sign, sign)} {number} of {_values(count)} {_nested(count.condition)}"
-        case Position(sign, number):
-            return f"the position is {_SIGNS.get(sign, sign)} {number:,}" + " (-1 is the last)" * (number < 0)
-        case Neighbour(inner):
-            return f"in the {type(condition).__name__.lower()} image {_nested(inner)}"
-    return repr(condition)
+def both(*conditions: Condition | None) -> Condition | None:
+    """The conjunction of those that are given."""
+    given = [condition for condition in conditions if condition is not None]
+    return reduce(And, given) if given else None
 
 
-def _nested(condition: Condition) -> str:
-    inner = condition.condition if isinstance(condition, Not) else condition
-    return clause(condition) if isinstance(inner, Shows) else f"({clause(condition)})"
+def either(*conditions: Condition) -> Condition | None:
+    return reduce(Or, conditions) if conditions else None
 
 
-def _where(where: Condition | None) -> str:
-    return "" if where is None else f" where {clause(where)}"
-
-
-def _then(value: Value | Condition | None) -> str:
-    match value:
-        case Which():
-            return f", and say for which {_each(value)} {clause(value.condition)}"
-        case HowMany():
-            return f", and count each {_each(value)} for which {clause(value.condition)}"
-        case Date():
-            return ", and give its date"
-        case Read(question):
-            return f', and ask of it "{question}"'
-        case Condition():
-            return f", and check whether {clause(value)}"
-    return ""
-
-
-def _each(step: Ranging) -> str:
-    return f"<{step.over.name}>" + ("" if step.but is None else f" other than {step.but}")
-
-
-def _values(step: Ranging) -> str:
-    return f"the values of {_each(step)}"
-
-
-def _quote(shows: Shows) -> str:
-    return '"' + " ".join(f"<{p.name}>" if isinstance(p, Variable) else str(p) for p in shows.parts) + '"'
+def sought(node: Node | None) -> list[str]:
+    """The plain phrases that a condition wants seen, without those that it wants absent."""
+    if isinstance(node, And | Or):
+        return sought(node.left) + sought(node.right)
+    return phrases(node) if isinstance(node, Shows) else []

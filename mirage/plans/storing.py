@@ -9,10 +9,9 @@ from typing import Any
 
 from mirage.errors import InputError, check_option
 from mirage.plans.checking import MAX_DEPTH, check
-from mirage.plans.language import NODES, Node, Plan, Shows, Variable
+from mirage.plans.language import NODES, Node, Plan, Read, Shows, Variable
 
 FORMAT_VERSION = 1
-_KINDS: dict[str, type] = {kind.__name__: kind for kind in (*NODES, Variable)}
 
 
 def to_dict(plan: Plan) -> dict[str, Any]:
@@ -33,7 +32,8 @@ def from_dict(data: dict[str, Any]) -> Plan:
 
 def _dump(item: object) -> Any:
     if isinstance(item, Node | Variable):
-        given = {name: _dump(value) for name, value in vars(item).items() if value is not None}
+        unsaid = {field.name: field.default for field in fields(item) if isinstance(item, Read)}  # as format 1 had it
+        given = {name: _dump(value) for name, value in vars(item).items() if value not in (None, unsaid.get(name))}
         return {"type": type(item).__name__, **given}
     if isinstance(item, tuple):
         return [_dump(part) for part in item]
@@ -47,8 +47,9 @@ def _load(item: object, depth: int) -> Any:
         return tuple(_load(part, depth + 1) for part in item)
     if not isinstance(item, dict):
         return item
-    check_option("The type of each step", item.get("type"), tuple(_KINDS))
-    kind = _KINDS[item["type"]]
+    kinds: dict[str, type] = {kind.__name__: kind for kind in (*NODES, Variable)}
+    check_option("The type of each step", item.get("type"), tuple(kinds))
+    kind = kinds[item["type"]]
     given = {name: _load(value, depth + 1) for name, value in item.items() if name != "type"}
     known = [field.name for field in fields(kind)]
     needed = {field.name for field in fields(kind) if field.default is MISSING}

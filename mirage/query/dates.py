@@ -1,14 +1,18 @@
-"""Taking the period out of a question, as in "dogs from last summer". dateparser reads each date that is found."""
+"""The days that some words mean, such as "from last summer". dateparser reads each date among them."""
 
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from collections.abc import Iterator
 from datetime import date, datetime, time, timedelta
 
-from mirage.errors import InputError
+from dateutil.relativedelta import relativedelta
 
-Span = tuple[date, date]  # both ends are included
+from mirage.errors import InputError
+from mirage.plans.filters import Span, Taken
+from mirage.query.numbers import first_number
+
+ALWAYS = date.min, date.max
 _DAY = timedelta(days=1)
 _SEASONS = {"spring": 3, "summer": 6, "autumn": 9, "fall": 9, "winter": 12}  # first months, north of the equator
 
@@ -30,52 +34,90 @@ _PLAINLY_A_DATE = "|".join([
     rf"(?:{_MONTH}|{_SEASON}),? (?:of )?(?:last|this) year",
     rf"(?:the )?(?:last|past) {_NUMBER} {_UNIT}|the (?:last|past) {_UNIT}",
     rf"(?<!the )(?:last|this) (?:year|month|weekend|week|{_SEASON}|{_WEEKDAY})|last {_MONTH}",
-    rf"{_NUMBER} {_UNIT} ago|yesterday",
+    rf"{_NUMBER} (?:{_UNIT}|{_SEASON}s?) ago|(?:the )?(?:year|month|week|{_SEASON}) before last|yesterday",
 ])  # fmt: skip
-_DATE = rf"(?:{_PLAINLY_A_DATE}|the (?:19|20|')?\d0'?s|{_DAY_OF_MONTH}|{_MONTH}|{_YEAR}|today)\b"
-_PICTURES = "(?:photo|picture|pic|image|video|screenshot|shot)s"
+_DATE = rf"(?:{_PLAINLY_A_DATE}|the (?:19|20|')?\d0'?s|{_DAY_OF_MONTH}|{_MONTH}|{_YEAR}|{_WEEKDAY}|today)\b"
 _BEFORE, _AFTER, _UNTIL = ("before", "prior to", "older than"), ("after", "newer than"), ("until", "up to")
-_HOW = "|".join([*_BEFORE, *_AFTER, *_UNTIL, "since", "from", "in", "during", "on", "within"])
+_HOW = "|".join([*_BEFORE, *_AFTER, *_UNTIL, "since", "from", "in", "during", "on", "within", "over"])
 _LEAD = r"(?:, ?)?(?:\b(?:and|but) )?(?P<negated>\b(?:not|except|excluding|other than) )?(?:\b(?:taken|shot|dated) )?"
 _RANGE = (
-    rf"(?:(?P<between>between)|from|in|during) (?P<start>{_DATE})"
+    rf"(?:(?P<between>between) |from |in |during |^)(?P<start>{_DATE})"
     rf"(?: (?:to|until|till|through|(?(between)and|to)) | ?[-\u2013] ?)(?P<end>{_DATE})"
 )
-# A number is a year only after a preposition, or as in "my 2019 trip".
 _CUE = (
-    rf"(?:from )?(?P<how>{_HOW}) (?:the year )?"
-    rf"|(?=(?:{_PLAINLY_A_DATE})\b)|(?<=my )(?={_YEAR} )|^(?={_YEAR} {_PICTURES})"
+    rf"(?:from )?(?P<how>{_HOW}) (?:(?:the )?year |the month of )?"
+    rf"|(?=(?:{_PLAINLY_A_DATE})\b)"
 )
 _DATES = rf"(?P<dates>{_DATE}(?:(?:,|,? or|,? and) (?:in |from )?{_DATE})*)"
 _PERIOD = re.compile(rf"{_LEAD}\b(?:{_RANGE}|(?:{_CUE}){_DATES})(?:'s)?(?P<onward> onwards?)?", re.IGNORECASE)
+# Words that the planner has marked as a date need no preposition.
+_BARE = re.compile(rf"^(?P<negated>(?:not|except|excluding|other than) )?(?:the year |of |for )?(?={_DATE})", re.I)
+_ANY_TIME = re.compile(r"(?:(?:at|of|from|for|in) )?(?:(?:any|all) ?(?:time|year|date|day)s?|ever)", re.IGNORECASE)
+_SEASON_ALONE = re.compile(rf"^(?:(?:in|from|during|for|over) )?(?:the )?({_SEASON})$", re.IGNORECASE)
+_STEP = re.compile(
+    rf"(?:(?:in|from|for|on) )?(?:the|a|one)? ?(?P<lead>(?:previous|prior|following|next) )?"
+    rf"(?P<unit>year|month|week|day|{_SEASON})(?(lead)| (?:before|after|earlier|later)(?: that)?)",
+    re.IGNORECASE,
+)
+_NUMERIC = re.compile(rf"\b(\d\d?)([/.])(\d\d?)\2({_YEAR})\b")
 
 
-@dataclass(frozen=True)
-class Period:
-    spans: tuple[Span, ...]
-
-    def __str__(self) -> str:
-        return " or ".join(map(_in_words, self.spans)) or "on no day at all"
+def find(text: str) -> Iterator[tuple[int, int]]:
+    """Where each period starts and ends."""
+    return (match.span() for match in _PERIOD.finditer(text))
 
 
-def split_period(text: str, today: date | None = None) -> tuple[str, Period | None]:
-    """The question without its dates, and the days that meet all of them."""
-    today, spans = today or date.today(), [(date.min, date.max)]
-    if not (found := list(_PERIOD.finditer(text))):
-        return text, None
-    for match in found:
-        pairs = ((max(a[0], b[0]), min(a[1], b[1])) for a in spans for b in _spans(match, today))
-        spans = [(first, last) for first, last in pairs if first <= last]
-    rest = re.sub(r" +(?=[ ?.!,]|$)", "", _PERIOD.sub(" ", text)).strip(" ,")
-    return rest, Period(tuple(spans))
+def read(words: str, today: date | None = None, before: Taken | None = None) -> Taken | None:
+    """The days that meet every period in the words. None unless all of the words were understood.
+
+    ``before`` is the period of the question that these words follow up.
+    """
+    today, text = today or date.today(), " ".join(words.split())
+    if _ANY_TIME.fullmatch(text):
+        return Taken((ALWAYS,), words)
+    text = _SEASON_ALONE.sub(r"this \1", text)
+    if before is not None and (step := _STEP.fullmatch(text)):
+        return Taken(tuple(_stepped(span, step) for span in before.spans), words)
+    # After "in 2019", "in March" is of that year.
+    years = [last.year for _, last in (before.spans if before else ())]
+    latest = min(today, date(max(years, default=today.year), 12, 31))
+    text = _BARE.sub(r"\g<negated>in ", text, count=1) if not _PERIOD.fullmatch(text) else text
+    if not _PERIOD.search(text) or re.search(r"\w", _PERIOD.sub("", text)):
+        return None
+    spans: list[Span] = []
+    for reading in _day_orders(text):
+        within = [(date.min, date.max)]
+        for match in _PERIOD.finditer(reading):
+            pairs = ((max(a[0], b[0]), min(a[1], b[1])) for a in within for b in _spans(match, today, latest))
+            within = [(first, last) for first, last in pairs if first <= last]
+        spans += within
+    return Taken(tuple(dict.fromkeys(spans)), words)
 
 
-def _spans(match: re.Match[str], today: date) -> list[Span]:
+def _stepped(span: Span, step: re.Match[str]) -> Span:
+    unit, back = step["unit"].lower(), re.search("before|earlier|prior|previous", step[0], re.IGNORECASE)
+    months = {"year": 12, "month": 1, "week": 0, "day": 0}.get(unit, 12)  # a season comes once a year
+    by = relativedelta(months=months, days={"week": 7, "day": 1}.get(unit, 0)) * (-1 if back else 1)
+    first, last = span
+    return first if first == date.min else first + by, last if last == date.max else last + _DAY + by - _DAY
+
+
+def _day_orders(text: str) -> list[str]:
+    """With its numeric dates in ISO's form. 1.6.2024 is in June, but 01/02/2024 has two readings, and gets both."""
+    found = list(_NUMERIC.finditer(text))
+    readings: list[str] = []
+    for day, month in ((1, 3), (3, 1)):
+        if all(int(one[month]) <= 12 for one in found) and not (readings and all(one[2] == "." for one in found)):
+            readings.append(_NUMERIC.sub(lambda one: f"{one[4]}-{one[month]:0>2}-{one[day]:0>2}", text))  # noqa: B023
+    return readings or [text]
+
+
+def _spans(match: re.Match[str], today: date, latest: date) -> list[Span]:
     how = (match["how"] or "").lower()
     if match["dates"]:
-        spans = [_span(one, today) for one in re.findall(_DATE, match["dates"], re.IGNORECASE)]
+        spans = [_span(one, today, latest) for one in re.findall(_DATE, match["dates"], re.IGNORECASE)]
     else:  # in "from March to May 2020", the year serves both
-        end = _span(match["end"], today)
+        end = _span(match["end"], today, latest)
         start = _span(match["start"], today, latest=end[1])
         spans = [(min(start[0], end[0]), max(start[1], end[1]))]
     first, last = min(spans)[0], max(spans)[1]
@@ -93,10 +135,13 @@ def _spans(match: re.Match[str], today: date) -> list[Span]:
 
 
 def _span(written: str, today: date, latest: date | None = None) -> Span:
-    """What has no year is the last of its kind to begin by ``latest``, or by today."""
     if stretch := re.fullmatch(rf"(?:the )?(?:last|past) ({_NUMBER} {_UNIT})|the \w+ ({_UNIT})", written.lower()):
         return _parse(f"{stretch[1] or f'1 {stretch[2]}'} ago", today)[0], today
     words, latest = re.sub(r"^the |\bof |[,']", "", written.lower()), latest or today
+    words = re.sub(r"(\w+) before last", r"two \1s ago", words)
+    if ago := re.fullmatch(rf"({_NUMBER}) ({_SEASON})s? ago", words):
+        last = _span(f"last {ago[2]}", today)[0]
+        return _months(last.year + 1 - (first_number(ago[1]) or 1), last.month, 3)
     if relative := re.search("(last|this) year$", words):
         words = words[: relative.start()] + str(today.year - (relative[1] == "last"))
     if decade := re.fullmatch(r"(\d+)s", words):
@@ -132,10 +177,3 @@ def _parse(words: str, today: date) -> tuple[date, str]:
 def _months(year: int, month: int, count: int) -> Span:
     years, after = divmod(month - 1 + count, 12)
     return date(year, month, 1), date(year + years, after + 1, 1) - _DAY
-
-
-def _in_words(span: Span) -> str:
-    first, last = span
-    if first == date.min or last == date.max:
-        return f"up to {last}" if first == date.min else f"from {first} on"
-    return f"on {first}" if first == last else f"from {first} to {last}"

@@ -3,83 +3,62 @@
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Sequence
 from itertools import takewhile
 
 import torch
 
 from mirage.errors import InputError
-from mirage.plans.language import Any, Plan
+from mirage.plans.language import Plan
 from mirage.query.config import NO_PLAN, Tag
-from mirage.query.function_words import NOBODY
-from mirage.query.grammar import THE, Grammar, Token
+from mirage.query.grammar import Grammar, Token
 from mirage.query.network import Encoded, Network
 from mirage.query.numbers import first_number, is_number
+from mirage.query.tagged import Tagged, phrase
 from mirage.query.words import Word
 
 # The grammar can force a plan out of any question. One that the network itself finds this unlikely is dropped.
-_LEAST_CHANCE = 0.1
-
-
-def phrase(words: Sequence[Word]) -> str | None:
-    """The words as the retriever should get them: without punctuation, and with a noun for "someone"."""
-    text = " ".join(word.value or word.text for word in words if re.search(r"\w", word.text))
-    return "person" if text in NOBODY else re.sub(r"\b(?:any|some)(?:one|body)\b", "person", text) or None
+_LEAST_PROBABILITY = 0.1
+_PHRASES = (Tag.FIND, Tag.ASKED, Tag.OTHER)
 
 
 class Decoding:
     """The plan of one question."""
 
-    def __init__(self, network: Network, kinds: Sequence[str], encoded: Encoded, words: Sequence[Word]) -> None:
-        self._network, self._kinds, self._encoded, self._words = network, kinds, encoded, words
-        self._tags = encoded.tags[0].argmax(-1).tolist()
+    def __init__(self, network: Network, kinds: Sequence[str], encoded: Encoded, tagged: Tagged) -> None:
+        self._network, self._kinds, self._encoded = network, kinds, encoded
+        self._words, self._tags = tagged.words, tagged.tags
         self._written = [NO_PLAN]
         self._next, self._pointed = self._step()
-
-    def wants_scan(self) -> bool:
-        return math.exp(self._next[NO_PLAN]) + math.exp(self._next.get(THE, -math.inf)) < 0.5
+        self.has_a_plan = math.exp(self._next[NO_PLAN]) < 0.5
 
     def plan(self, grammar: Grammar, text: str) -> Plan | None:
-        """For a scan."""
-        self._next.pop(THE, None)
-        return self._write(grammar, text)
-
-    def sighting(self, grammar: Grammar) -> Any | None:
-        """What is to be checked in the one image that is meant, where that is more than one thing's being there."""
-        if self._next.get(THE, -math.inf) < self._next[NO_PLAN]:
-            return None
-        self._next = {THE: self._next[THE]}
-        plan = self._write(grammar, "")
-        return plan if isinstance(plan, Any) and plan.where is not None else None
-
-    def _write(self, grammar: Grammar, text: str) -> Plan | None:
         tokens: list[Token] = []
-        chance = 1.0
+        probability = 1.0
         try:
             while allowed := grammar.following(self._written[1:]):
                 kind = max(allowed, key=lambda kind: self._next.get(kind, -math.inf))
-                chance *= math.exp(self._next.get(kind, -math.inf))
-                if chance < _LEAST_CHANCE:
+                probability *= math.exp(self._next.get(kind, -math.inf))
+                if probability < _LEAST_PROBABILITY:
                     return None
                 self._written.append(kind)
                 self._next, self._pointed = self._step()
                 value: str | int | None = text if kind == "<question>" else None
                 if value is None and kind in grammar.slots:
-                    value, share = self._fill(
-                        kind, [token.value for token in tokens if token.kind == kind == "<phrase>"]
-                    )
-                    chance *= share
+                    taken = [token.value for token in tokens if token.kind == kind == "<phrase>"]
+                    value, share = self._fill(kind, taken)
+                    probability *= share
                 tokens.append(Token(kind, value))
-            return grammar.parse(tokens) if chance >= _LEAST_CHANCE and self._uses_every_value(tokens) else None
+            likely = probability >= _LEAST_PROBABILITY
+            return grammar.parse(tokens) if likely and self._uses_every_value(tokens) else None
         except InputError:
             return None
 
     def _step(self) -> tuple[dict[str, float], list[float]]:
         written = torch.tensor([[self._kinds.index(kind) for kind in self._written]])
         following, pointed = self._network.decode(self._encoded, written.to(self._encoded.memory.device))
-        chances = following[0, -1].log_softmax(-1).tolist()
-        return dict(zip(self._kinds, chances, strict=True)), pointed[0, -1].softmax(-1).tolist()
+        logs = following[0, -1].log_softmax(-1).tolist()
+        return dict(zip(self._kinds, logs, strict=True)), pointed[0, -1].softmax(-1).tolist()
 
     def _fill(self, slot: str, taken: Sequence[object]) -> tuple[str | int | None, float]:
         """Of the values that the question offers for a slot, the one most pointed at, and its share."""
@@ -95,7 +74,7 @@ class Decoding:
             return first_number(" ".join(word.text for word in run), ordinals=True) if run else None
         if slot == "<phrase>":
             tag = self._tags[position]
-            return phrase(self._run(position, [other == tag not in (Tag.NONE, Tag.JOIN) for other in self._tags]))
+            return phrase(self._run(position, [other == tag in _PHRASES for other in self._tags]))
         word = self._words[position]
         return word.value if slot == f"<{word.variable}>" else None
 

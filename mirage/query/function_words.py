@@ -12,3 +12,14 @@ LINKS = _words("a an the in on at of with by near under behind and or")
 ARTICLES = _words("a an the")
 # What the retriever knows as "person". Whether one is wanted or unwanted is the plan's to say.
 NOBODY = _words("anyone anybody someone somebody nobody noone no-one deserted unattended riderless") | {"no one"}
+PICTURES = _words("photo photos picture pictures pic pics image images shot shots snap snaps file files one ones")
+ASKS_FOR_A_NAME = _words("who whom whose name called title shop store company city country")
+# Not worth searching a text for.
+EMPTY = (WH_WORDS | AUXILIARIES | DEFINITE | PICTURES) | _words(
+    """a an i me we us you it they there he she him them of in on at to from by with for as about into and or be been
+    being doing whats many much any all some find show see give get tell list look search please according kind type
+    sort mention mentions mentioned say says said taken during"""
+)
+PREPOSITIONS = (LINKS - ARTICLES - {"and", "or", "of"}) | _words(
+    "next beside inside outside over above through against"
+)

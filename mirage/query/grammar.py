@@ -1,20 +1,21 @@
 """A plan as a short sequence of tokens in prefix order, and which tokens may follow a prefix.
 
-    plan       (all | any | the) WHERE CONDITION | count WHERE | list CONDITION
-               | first WHERE VALUE | last WHERE VALUE | at (NUMBER | end) VALUE
+    plan       (all | any | the) WHERE CONDITION | (count | list) WHERE
+               | (best | first | last | AGGREGATE) WHERE VALUE | at (NUMBER | end) VALUE
+               | compare CONDITION CONDITION VALUE
                | (distinct | most | least | never | countnever) RANGE
     WHERE      everywhere | CONDITION
     CONDITION  <phrase> | $v | "thing link place" (<thing> | $thing) (<place> | $place)
                | not CONDITION | and CONDITION CONDITION | or CONDITION CONDITION
                | some RANGE | (== | >= | <= | > | <) NUMBER RANGE
                | (previous | next) CONDITION | (at== | at>= | at<= | at> | at< | in-last) NUMBER
-    VALUE      image | date | <question> | which RANGE | how-many RANGE | CONDITION
+    VALUE      image | date | <question> | amount | number | place | which RANGE | how-many RANGE | CONDITION
     RANGE      each:v CONDITION | other:v <v> CONDITION
     NUMBER     <number> | one
 
 ``v``, ``thing`` and ``place`` are variables of the vocabulary. Tokens in angle brackets are slots, which carry words or
-a number copied from the question. ``$v`` may only stand inside a range over ``v``. ``the`` is ``any`` for a question
-that means one image, and so needs no scan.
+a number copied from the question. ``$v`` may only stand inside a range over ``v``. ``the`` is ``best`` with a condition
+for its value. AGGREGATE is the name of any step in ``plans/aggregates/``.
 """
 
 from __future__ import annotations
@@ -24,19 +25,21 @@ from typing import Any, NamedTuple
 
 from mirage.errors import InputError
 from mirage.plans import language as lang
+from mirage.plans.aggregates import Aggregate
 from mirage.plans.checking import check
 from mirage.plans.vocabulary import Vocabulary
 
 MAX_TOKENS = 48
 THE = "the"
 
-_STEPS: dict[str, Any] = {kind.__name__.lower(): kind for kind in lang.NODES if issubclass(kind, lang.Plan)}
+_EARLY_STEPS = ("all", "any", "count", "list", "first", "last", "at", "distinct", "most", "least")
 _NUMBER = ("<number>", "one")
 _VALUES = ("image", "date", "<question>", "which", "how-many")
 _LOGIC = ("<phrase>", "not", "and", "or")
 _NEIGHBOURS = {"previous": lang.Previous, "next": lang.Next}
 _ORDER = (*_NEIGHBOURS, *(f"at{sign}" for sign in lang.COMPARISONS), "in-last")
-_LATER_STEPS = ("never", "countnever")
+_FACTS = {"date": lang.Date(), "amount": lang.Amount(), "number": lang.Number(), "place": lang.Location()}
+_FROM_TAGS = (lang.Rank, lang.Kinds, lang.Closest)  # the planner builds these without the decoder
 
 
 class Token(NamedTuple):
@@ -57,10 +60,12 @@ class Grammar:
         self._ranges = tuple(f"{how}:{name}" for name in names for how in ("each", "other"))
         self.slots = ("<phrase>", "<question>", "<number>", *(f"<{name}>" for name in names))
         """The kinds that carry a value. That of ``<v>`` is one of the variable's values, in any case."""
-        steps = (step for step in _STEPS if step not in _LATER_STEPS)
-        fixed = (*steps, "everywhere", "end", *_NUMBER, *_VALUES, *_LOGIC, "some", *lang.COMPARISONS)
+        steps = (kind for kind in lang.NODES if issubclass(kind, lang.Plan) and kind not in _FROM_TAGS)
+        self._steps: dict[str, Any] = {_name(step): step for step in steps}
+        fixed = (*_EARLY_STEPS, "everywhere", "end", *_NUMBER, *_VALUES, *_LOGIC, "some", *lang.COMPARISONS)
         declared = (*self._relations, *self._ranges, *(f"${name}" for name in names))
-        self.kinds = tuple(dict.fromkeys((*fixed, *self.slots, *declared, *_LATER_STEPS, *_ORDER, THE)))
+        later = ("never", "countnever", *_ORDER, THE, *_FACTS, *self._steps)
+        self.kinds = tuple(dict.fromkeys((*fixed, *self.slots, *declared, *later)))
         """Every kind of token. New ones go at the end, so that an earlier planner's weights keep their places."""
 
     def following(self, prefix: Sequence[str]) -> tuple[str, ...]:
@@ -99,30 +104,37 @@ class Grammar:
         return expected, plan
 
     def _plan(self) -> _Rule:
-        kinds = tuple(kind for kind, step in _STEPS.items() if self._ranges or not issubclass(step, lang.Ranging))
+        kinds = (kind for kind, step in self._steps.items() if self._ranges or not issubclass(step, lang.Ranging))
         opening = (yield (*kinds, THE)).kind
-        step = _STEPS["any" if opening == THE else opening]
+        step = self._steps["best" if opening == THE else opening]
         if issubclass(step, lang.Ranging):
             return (yield from self._range(step, ()))
-        if step is lang.List:
-            return step((yield from self._condition(())))
         if step is lang.At:
             return step(_number((yield (*_NUMBER, "end"))), (yield from self._value()))
+        if step is lang.SideBySide:
+            return step((yield from self._condition(())), (yield from self._condition(())), (yield from self._fact()))
         token = yield ("everywhere", *self._conditions(()))
         where = None if token.kind == "everywhere" else (yield from self._condition((), token))
-        if step is lang.Count:
+        if step in (lang.Count, lang.List):
             return step(where)
         if step in (lang.All, lang.Any):
             return step((yield from self._condition(())), where)
-        return step(where, (yield from self._value()))
+        if opening == THE:
+            return step(where, (yield from self._condition(())))
+        return step(where, (yield from self._fact() if issubclass(step, Aggregate) else self._value()))
+
+    def _fact(self, token: Token | None = None) -> _Rule:
+        kind, value = token or (yield (*_FACTS, "<question>"))
+        return lang.Read(str(value)) if kind == "<question>" else _FACTS[kind]
 
     def _value(self) -> _Rule:
-        token = yield (*(_VALUES if self._ranges else _VALUES[:3]), *self._conditions(()))
-        if token.kind in ("which", "how-many"):
+        ranging = ("which", "how-many") if self._ranges else ()
+        token = yield ("image", "<question>", *_FACTS, *ranging, *self._conditions(()))
+        if token.kind in ranging:
             return (yield from self._range(lang.Which if token.kind == "which" else lang.HowMany, ()))
-        if token.kind in _VALUES:
-            return {"image": None, "date": lang.Date(), "<question>": lang.Read(str(token.value))}[token.kind]
-        return (yield from self._condition((), token))
+        if token.kind in (*_FACTS, "<question>"):
+            return (yield from self._fact(token))
+        return None if token.kind == "image" else (yield from self._condition((), token))
 
     def _conditions(self, scope: tuple[str, ...]) -> tuple[str, ...]:
         ranging = ("some", *lang.COMPARISONS, *_ORDER) if self._ranges else ()
@@ -168,7 +180,7 @@ class Grammar:
         return spellings.get(str(value).casefold())
 
     def _write(self, node: lang.Node | None, absent: str = "everywhere") -> Iterator[Token]:
-        word = "how-many" if isinstance(node, lang.HowMany) else type(node).__name__.lower()
+        word = _name(type(node))
         match node:
             case None:
                 yield Token(absent)
@@ -187,7 +199,9 @@ class Grammar:
                 yield from self._write(condition)
             case lang.All(condition, where) | lang.Any(condition, where):
                 yield from (Token(word), *self._write(where), *self._write(condition))
-            case lang.First(where, value) | lang.Last(where, value):
+            case lang.Best(where, lang.Condition() as seen):
+                yield from (Token(THE), *self._write(where), *self._write(seen))
+            case lang.First(where, value) | lang.Last(where, value) | lang.Best(where, value):
                 yield from (Token(word), *self._write(where), *self._write(value, "image"))
             case lang.At(position, value):
                 yield from (Token(word), _write_number(position), *self._write(value, "image"))
@@ -209,6 +223,12 @@ class Grammar:
                 if link == relation.link and fits(thing, relation.thing) and fits(place, relation.place):
                     return [Token(kind), term(thing, relation.thing), term(place, relation.place)]
         return [term(part, "phrase") for part in shows.parts]
+
+
+def _name(node: type) -> str:
+    return {lang.HowMany: "how-many", lang.SideBySide: "compare", lang.Location: "place"}.get(
+        node, node.__name__.lower()
+    )
 
 
 def _number(token: Token) -> Any:

@@ -16,7 +16,7 @@ from tokenizers import Tokenizer
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
-from mirage.query.config import PlannerConfig, Tag
+from mirage.query.config import PlannerConfig
 from mirage.query.grammar import MAX_TOKENS
 from mirage.query.words import Word
 from mirage.runtime import hub
@@ -43,9 +43,6 @@ class Pieces:
         rows = [torch.tensor(self._row(words)) for words in questions]
         ids, lists, words = pad_sequence(rows, batch_first=True, padding_value=-1).unbind(-1)
         return Inputs(ids.clamp(min=0), lists.clamp(min=0), words)
-
-    def whole_words(self) -> set[str]:
-        return {piece for piece in self._tokenizer.get_vocab() if piece.isalpha()}
 
     def count(self, words: Sequence[Word]) -> int:
         return len(self._row(words))
@@ -105,7 +102,7 @@ class Network(nn.Module):
         self.lists = nn.Embedding(1 + len(config.lists), hidden, padding_idx=0)
         self.memory = nn.Sequential(nn.Linear(hidden, width), nn.LayerNorm(width))
         self.form = nn.Linear(width, config.forms)
-        self.tag = nn.Linear(width, len(Tag))
+        self.tag = nn.Linear(width, config.tags)
         self.kinds = nn.Embedding(len(config.kinds), width)
         self.positions = nn.Embedding(MAX_TOKENS + 1, width)
         self.blocks = nn.ModuleList(

@@ -1,135 +1,141 @@
-"""A parsed question: what kind of reply it wants, what to find, and how a scan would answer it.
-
-The retriever is far better at "dog in the park" than at "What is the dog in the park doing?". The planner reads
-questions, and callers override it with ``find``.
-"""
+"""A question once it has been read: a plan and its filters. After this, only a reader gets its words."""
 
 from __future__ import annotations
 
-import enum
-import re
 from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from typing import Annotated, Any, Literal
 
-from mirage.backbones.backbone import searchable
-from mirage.errors import check_text
-from mirage.plans.language import All, And, Any, Condition, Count, First, Last, List, Not, Plan, Shows
-from mirage.query.dates import Period
+from pydantic import Field, TypeAdapter, ValidationError
 
-_WHEN = re.compile(
-    r"\W*(when (was|were|did|does|do)\b|((in|on|at) )?(what|which) (year|month|date|day|time)\b.*\b(taken?|shot)\b)",
-    re.I,
-)
-
-
-class Kind(enum.Enum):
-    OPEN = "What is the dog doing?"
-    YES_NO = "Is the dog asleep?"
-    COUNT = "How many dogs are on the sofa?"
-    EXISTS = "Is there a dog?"
-    WHICH_IMAGES = "Which photos show a dog?"
-    COUNT_IMAGES = "How many photos show a dog?"
-    CHOICE = "Is the dog black or white?"
-    MORE = "More cats or dogs?"
-    FEWER = "Fewer cats or dogs?"
-    MORE_THAN = "Are there more cats than dogs?"
-    FEWER_THAN = "Are there fewer cats than dogs?"
-    SUMMARY = "What animals are in here?"
-    FOREIGN = "Wie viele Fotos zeigen einen Hund?"
-    OFF_TOPIC = "Delete the duplicates."
-
-
-COMPARING = (Kind.MORE, Kind.FEWER, Kind.MORE_THAN, Kind.FEWER_THAN)
+from mirage.errors import InputError, check_text
+from mirage.index.text_search import words
+from mirage.plans import language as lang
+from mirage.plans.checking import check
+from mirage.plans.editing import picked, swapped, with_where
+from mirage.plans.filters import About, Filter, Says
+from mirage.plans.storing import from_dict, to_dict
+from mirage.query.function_words import EMPTY
+from mirage.query.rivals import colour_rivals
+from mirage.results.notes import Note, Noted
 
 
 @dataclass(frozen=True)
 class Query:
-    text: str
-    kind: Kind
-    subject: str | None
-    """What to find. None when the question names nothing, as in "What is this?"."""
-    takes_for_granted: bool
-    """Whether the question has no answer if the subject is absent, rather than the answer No or 0."""
-    needs_every_image: bool = False
-    """Whether the best matches cannot settle it, as with all, how many photos, first or most. It calls for a scan."""
-    asked: str | None = None
-    """What a yes/no question wants seen in the subject's image: "dog" in "In the truck photo, is there a dog?".
-    For a summary, what its images must show."""
-    plan: Plan | None = None
-    """How a scan would answer. None when the question is not of that kind, or no valid plan came out."""
-    notes: tuple[str, ...] = ()
-    """What the user should know about how it was read."""
-    alternatives: tuple[str, ...] = ()
-    """What is to be chosen among, compared or summarised."""
-    without: tuple[str, ...] = ()
-    """What the subject's image must not show. For a summary, also the kinds that are not to be listed."""
-    find: str | None = None
-    """The caller's own words for what to look for."""
-    period: Period | None = None
-    """The days that the question is about. ``text`` is then without them."""
-    dated: str | None = None
-    """The question as it was asked, where that is not ``text``."""
+    prompt: str
+    """The question as a reader is to get it. For a follow-up, the whole question that it stands for."""
+    plan: lang.Plan | None
+    """None if it was not understood."""
+    filters: tuple[Filter, ...] = ()
+    unchecked: tuple[str, ...] = ()
+    """The words that bear on the answer, and are in neither."""
+    about: About | None = None
+    """What to search written text for, if the collection turns out to be the place for that."""
+    of_text: bool = False
+    """Whether it says itself that it is about something written."""
+    problem: Noted | None = None
+    """Why there is no plan."""
+    guess: str | None = None
+    """With no plan, what seemed to be its subject."""
+    notes: tuple[Noted, ...] = ()
+    given: bool = False
+    """Whether the caller wrote the plan."""
 
     @property
-    def whole(self) -> str:
-        return self.dated or self.text
+    def subject(self) -> str | None:
+        """What its images must show, as one phrase."""
+        if self.plan is None:
+            return self.guess
+        where = picked(self.plan) if (own := getattr(self.plan, "where", None)) is None else own
+        return (" or " if isinstance(where, lang.Or) else " and ").join(lang.sought(where)) or None
 
-    @property
-    def asks_when(self) -> bool:
-        return bool(_WHEN.match(self.text))
+    @cached_property
+    def rivals(self) -> dict[str, tuple[str, ...]]:
+        """For those of the plan's phrases that have any."""
+        return {phrase: rivals for phrase in lang.phrases(self.plan) if (rivals := colour_rivals(phrase))}
+
+    def noting(self, *notes: Noted) -> Query:
+        return replace(self, notes=(*self.notes, *notes))
 
     def finding(self, find: str | None) -> Query:
         """With the caller's words for what to find: the subject more exactly, or else the image to look in."""
         if find is None:
             return self
-        find = check_text(find, "phrase to find")
-        if self.kind in (Kind.FOREIGN, Kind.OFF_TOPIC):  # the reader may make more of it than the planner did
-            return replace(self, kind=Kind.OPEN, subject=find)
-        if self.kind is Kind.SUMMARY:
-            return replace(self, asked=find)
-        if self.kind in COMPARING:
-            return self.noting("A comparison makes no use of `find` (--find).")
-        same = bool(self.subject) and set((self.subject or "").lower().split()) <= set(find.lower().split())
-        if self.kind is Kind.EXISTS and not same:
-            plan = replace(self.plan, where=Shows(find)) if isinstance(self.plan, All | Any) else self.plan
-            inside = replace(self, kind=Kind.YES_NO, subject=find, takes_for_granted=True, asked=self.subject)
-            return replace(inside, plan=plan).noting(f'"{find}" was taken as the image to look in.')
-        granted = self.takes_for_granted or (self.kind is Kind.COUNT and not same)
-        found = replace(self, subject=find, takes_for_granted=granted, plan=self._plan_finding(find))
-        if self.plan is not None and found.plan is self.plan:
-            return found.noting("A scan for this question makes no use of `find` (--find).")
-        return found
-
-    def searching_whole(self) -> Query:
-        """For a question from which nothing to look for was taken."""
-        subject = searchable(self.text)
-        note = (
-            "The question names nothing to look for, so all of it was searched for. `find` (--find) can name a thing."
+        shows, plan, subject = lang.Shows(check_text(find, "phrase to find")), self.plan, self.subject
+        same = bool(subject) and set((subject or "").lower().split()) <= set(find.lower().split())
+        about = self.about and replace(self.about, terms=(*self.about.terms, *find.lower().split()))
+        query = replace(self, about=about, problem=None)
+        match plan:
+            case None:  # the reader may make more of it than the planner did
+                return replace(query, plan=lang.Best(shows, lang.Read(self.prompt)), unchecked=())
+            case lang.Any(lang.Condition() as seen, None) if not same:
+                return replace(query, plan=lang.Best(shows, seen)).noting(Note.LOOKED_IN(find=find))
+            case lang.All(condition, None):
+                return replace(query, plan=lang.All(swapped(condition, shows)))
+            case lang.Best():
+                return replace(query, plan=lang.Best(swapped(plan.where, shows), plan.value, plan.granted or not same))
+        found = with_where(plan, lambda where: swapped(where, shows))
+        return (
+            query.noting(Note.FIND_UNUSED())
+            if found is None or isinstance(plan, lang.Rank)
+            else replace(query, plan=found)
         )
-        return replace(self, subject=subject).noting(note)
 
-    def noting(self, note: str) -> Query:
-        return replace(self, notes=(*self.notes, note))
+    def to_dict(self) -> dict[str, Any] | None:
+        """What a follow-up needs of it, as JSON values."""
+        if self.plan is None:
+            return None
+        stored = _Stored(1, self.prompt, to_dict(self.plan), self.filters, self.unchecked, self.about, self.of_text)
+        return dict(_adapter().dump_python(stored, mode="json"))
 
-    def _plan_finding(self, find: str) -> Plan | None:
-        plan = self.plan
-        if isinstance(plan, All | Any) and plan.where is None:
-            return replace(plan, condition=_swapped(plan.condition, self.subject, find))
-        if isinstance(plan, All | Any | Count | List | First | Last):
-            return replace(plan, where=_swapped(plan.where, self.subject, find))
-        return plan
+    @classmethod
+    def from_dict(cls, values: object) -> Query:
+        try:
+            stored = _adapter().validate_python(values)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            place = ".".join(map(str, ("query", *problem["loc"])))
+            raise InputError(f"`after` must be an earlier answer, unchanged. {place}: {problem['msg']}.") from None
+        prompt = check_text(stored.prompt, "earlier question")
+        return cls(prompt, from_dict(stored.plan), stored.filters, stored.unchecked, stored.about, stored.of_text)
 
 
-def unparsed(text: str, find: str | None) -> Query:
-    """The whole question as its own subject: for a model with no planner, or a question that comes with a plan."""
+def passed_on(text: str, find: str | None = None) -> Query:
+    """For a retriever that matches whole questions, as the paper's does."""
     text = check_text(text, "question")
-    return Query(text, Kind.OPEN, text if find is None else check_text(find, "phrase to find"), True)
+    where = lang.Shows(text if find is None else check_text(find, "phrase to find"))
+    return Query(text, lang.Best(where, lang.Read(text)), about=About(tuple(search_terms(text))))
 
 
-def _swapped(condition: Condition | None, subject: str | None, find: str) -> Condition:
-    """``find`` in the subject's place. What the condition says must be absent stays so."""
-    match condition:
-        case Not(absent):
-            return Not(Shows(find)) if absent == Shows(subject or "") else Shows(find) & condition
-        case And(_, Not() as absent):
-            return Shows(find) & absent
-    return Shows(find)
+def quotation(text: str) -> Query | None:
+    """A request that is nothing but a quotation is for the images in which it is written."""
+    text, marks = text.strip(), '"\u201c\u201d'
+    if text[0] not in marks or text[-1] not in marks or set(marks) & set(inner := text[1:-1]) or not words(inner):
+        return None
+    return Query(text, lang.List(), (Says((inner,)),), of_text=True)
+
+
+def search_terms(text: str) -> list[str]:
+    """Those of its words that are worth searching written text for."""
+    return [term for term in dict.fromkeys(words(text)) if term not in EMPTY]
+
+
+def with_plan(text: str, plan: lang.Plan) -> Query:
+    """The question is then only a label."""
+    return Query(check_text(text, "question"), check(plan), given=True)
+
+
+@dataclass(frozen=True)
+class _Stored:
+    format_version: Literal[1]
+    prompt: str
+    plan: dict[str, Any]
+    filters: Annotated[tuple[Filter, ...], Field(max_length=200)]
+    unchecked: tuple[str, ...]
+    about: About | None
+    of_text: bool
+
+
+@cache
+def _adapter() -> TypeAdapter[_Stored]:
+    return TypeAdapter(_Stored)

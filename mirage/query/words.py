@@ -5,6 +5,7 @@ from __future__ import annotations
 import difflib
 import re
 from collections.abc import Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from mirage.plans.vocabulary import Vocabulary
@@ -25,7 +26,14 @@ class Word(NamedTuple):
 
 def split(text: str) -> list[str]:
     """Lower-case words and marks. A run of one mark, such as "...", counts once."""
-    return [found[1] or found[0] for found in _WORD.finditer(text.lower().replace("\u2019", "'"))]
+    return [(found[1] or found[0]).lower() for found in _WORD.finditer(text.replace("\u2019", "'"))]
+
+
+def places(text: str, words: Sequence[Word]) -> list[tuple[int, int]]:
+    """Where each of the text's words starts and ends."""
+    found = _WORD.finditer(text.replace("\u2019", "'"))
+    runs = (list(islice(found, word.text.count(" ") + 1)) for word in words)
+    return [(run[0].start(), run[-1].end()) for run in runs]
 
 
 def recognise(words: Sequence[str], vocabulary: Vocabulary) -> list[Word]:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from mirage.media.skipped import Skipped
+from mirage.results.values import Scalar, Value, to_json
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,10 @@ class Match:
         return {"path": path, "position": self.position, "score": self.score, **known}
 
 
+def name_of(match: Match) -> str:
+    return f"Image {match.position + 1}" if match.path is None else match.path.name + place_of(match)
+
+
 def place_of(match: Match) -> str:
     """Where in its file, in words that follow the file's name."""
     if match.time is not None:
@@ -58,7 +63,13 @@ class Answer:
 
     question: str
     text: str
-    """The reply, then any doubt. To a yes/no question it begins with Yes or No; to a count, with the digits."""
+    """The reply in English, with any doubt."""
+    value: Value = None
+    """The reply as data. None if there is none, or if some words were not checked."""
+    interval: tuple[Scalar, Scalar] | None = None
+    """The likely range of a count or a total."""
+    unchecked: list[str] = field(default_factory=list)
+    """The question's words that nothing could check."""
     found: bool
     """False when the question takes an image for granted and none fits, or when it was not understood."""
     evidence: list[Match] = field(default_factory=list)
@@ -74,6 +85,8 @@ class Answer:
     """How the question was understood."""
     notes: list[str] = field(default_factory=list)
     """Anything else the caller should know."""
+    query: dict[str, Any] | None = field(default=None, repr=False)
+    """What a follow-up builds on, as JSON values. Its layout is private."""
     # Small JPEGs by position, so that a page can show images that were never files.
     _thumbnails: dict[int, bytes] = field(default_factory=dict, repr=False, compare=False)
 
@@ -85,6 +98,9 @@ class Answer:
         return {
             "question": self.question,
             "text": self.text,
+            "value": to_json(self.value),
+            "interval": self.interval and to_json(list(self.interval)),
+            "unchecked": list(self.unchecked),
             "found": self.found,
             "evidence": [match.to_dict() for match in self.evidence],
             "confidence": self.confidence,
@@ -92,7 +108,8 @@ class Answer:
             "skipped": [file.to_dict() for file in self.skipped],
             "plan": self.plan,
             "read_as": self.read_as,
-            "notes": list(self.notes),
+            "notes": list(map(str, self.notes)),
+            "query": self.query,
         }
 
     def to_html(self) -> str:

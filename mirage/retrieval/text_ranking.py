@@ -1,4 +1,4 @@
-"""Ranking pictures by their text, fused with the retriever's scores. The weights are set by hand."""
+"""Ranking pictures by their text. The weights are set by hand."""
 
 from __future__ import annotations
 
@@ -10,18 +10,17 @@ from rapidfuzz.distance import OSA
 
 from mirage.index.text_search import TextSearch, may_be_glued, slips_allowed, words
 from mirage.index.view import Index
+from mirage.plans.filters import About
 from mirage.retrieval.ranking import top
-from mirage.retrieval.writing import Writing, telling
 
 NAMED = 0.75  # the share of a name that has to be there
 _ONE_SLIP = 0.5  # what a short word counts for with a letter wrong: too little for a name of one word
 _HEADING_LINES = 6  # a name counts half this far down, since whoever issues a document heads it
 _DOCUMENT_BYTES = 60
 # Against BM25, whose best is taken as 1:
-_PAIRS, _FILE, _PAGE, _VISUAL, _OTHER_WORDS = 0.5, 1.0, 1.0, 0.3, 0.3
-_HALF_VISUAL = 300  # bytes of text at which the picture counts half. Dense pages all look alike
+_PAIRS, _FILE, _PAGE, _OTHER_WORDS = 0.5, 1.0, 1.0, 0.3
 _LOGITS_PER_UNIT = 4.0
-_BELOW_PHOTOS = 3.0  # a page with the word "dog" goes after the photos of one
+_SAYS_NOTHING = {"a", "an", "the", "and", "of", "inc", "ltd", "llc", "co", "corp", "gmbh", "plc", "sdn", "bhd"}
 
 
 @dataclass(frozen=True)
@@ -41,26 +40,17 @@ def documents_of(index: Index) -> np.ndarray:
     return (index.text_sizes >= _DOCUMENT_BYTES) | (index.store.listing.page[index.entries] > 0)
 
 
-def fused(index: Index, query: str, visual: np.ndarray) -> np.ndarray:
-    """The retriever's logits, [rows], with what the text says of the same words."""
-    writing, logits, documents = Writing.of(query), visual.copy(), documents_of(index)
-    ranking = rank(index, writing, visual)
-    if writing.name or (len(ranking.rows) and (writing.of_text or len(writing.terms) > 3)):
-        # To the retriever, one receipt is much like another. Those without the words go below those with.
-        ceiling = ranking.logits.min(initial=0) - 1
-        logits[documents] -= max(0, visual[documents].max(initial=ceiling) - ceiling)
-        logits[ranking.rows] = np.where(documents[ranking.rows], -np.inf, visual[ranking.rows]).clip(min=ranking.logits)
-    else:
-        logits[ranking.rows] = np.maximum(visual[ranking.rows], ranking.logits - _BELOW_PHOTOS)
-    return logits
+def telling(name: str) -> list[str]:
+    """The words by which a name is known."""
+    return [word for word in words(name) if word not in _SAYS_NOTHING] or words(name)
 
 
-def rank(index: Index, writing: Writing, visual: np.ndarray | None = None) -> TextRanking:
-    """``visual`` is the retriever's logit for each row."""
-    search, name = index.store.text_search, telling(writing.name or "")
+def rank(index: Index, about: About, required: str = "") -> TextRanking:
+    """``required`` is a name that has to be there."""
+    search, name = index.store.text_search, telling(required)
     rows = np.flatnonzero((index.text_sizes > 0) | (index.store.listing.page[index.entries] > 0))
-    terms, columns = list(dict.fromkeys([*writing.terms, *name])), search.numbers[index.entries[rows]]
-    if not len(rows) or not (terms or writing.page):
+    terms, columns = list(dict.fromkeys([*about.terms, *name])), search.numbers[index.entries[rows]]
+    if not len(rows) or not (terms or about.page):
         return TextRanking(rows[:0], np.zeros(0), 0.0)
 
     def in_view(scores: list[np.ndarray]) -> np.ndarray:  # [phrases, rows], with 0 for a page that has no text
@@ -70,7 +60,7 @@ def rank(index: Index, writing: Writing, visual: np.ndarray | None = None) -> Te
     # FTS5 gives a word that is in half of the texts no weight, which in a handful of texts is most words.
     rarity = np.log1p((len(rows) - (each > 0).sum(axis=1) + 0.5) / ((each > 0).sum(axis=1) + 0.5))
     each = np.where(each > 0, np.maximum(each, rarity[:, None] / 4), 0)
-    pairs = in_view([search.scores(pair) for pair in pairwise(writing.terms)])
+    pairs = in_view([search.scores(pair) for pair in pairwise(about.terms)])
     scores = each.sum(axis=0) + _PAIRS * pairs.sum(axis=0)
     scores /= max(scores.max(), 1e-9)
     shares = rarity @ (each > 0) / max(rarity.sum(), 1e-9)
@@ -90,12 +80,9 @@ def rank(index: Index, writing: Writing, visual: np.ndarray | None = None) -> Te
             scores[place] += shares[place] + _HEADING_LINES / (_HEADING_LINES + line)
         kept = shares >= NAMED
     else:
-        on_page = _on_page(index, rows, writing.page)
+        on_page = _on_page(index, rows, about.page)
         scores += _FILE * _file_shares(index, rows, terms, each > 0) + _PAGE * on_page
         kept |= on_page > 0
-    if visual is not None and not name:
-        unusual = (visual[rows] - visual[rows].mean()) / max(visual[rows].std(), 1)
-        scores += _VISUAL * unusual / (1 + index.text_sizes[rows] / _HALF_VISUAL)
     order = np.flatnonzero(kept)[top(scores[kept])]
     coverage = float(shares[order].max(initial=0))
     logits = _LOGITS_PER_UNIT * (2 * coverage - 1 + scores[order] - scores[order[:1]].sum())

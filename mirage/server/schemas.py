@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
@@ -24,8 +24,13 @@ class Filters(BaseModel):
     until: _Setting = None
 
 
+class Earlier(BaseModel):
+    query: dict[str, Any] | None
+
+
 class Question(Filters):
     question: str = Field(max_length=MAX_CHARACTERS)
+    after: Earlier | None = Field(None, description="An earlier answer, as it came, which this question may follow up")
 
 
 class Page(Filters):
@@ -60,6 +65,10 @@ class Photos(BaseModel):
 class Answer(BaseModel):
     question: Text
     text: Text
+    value: bool | int | Text | list[bool | int | Text] | None = Field(description="An amount or a date is text")
+    interval: tuple[int | str, int | str] | None = Field(description="The likely range of a count or a total")
+    unchecked: list[Text] = Field(description="The question's words that nothing could check")
+    query: dict[str, Any] | None = Field(description="What a follow-up builds on. Its layout is private")
     found: bool
     confidence: float | None
     read_as: Text

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,8 +14,10 @@ from mirage.errors import InputError, NotFoundError
 from mirage.media.decode import read_image
 from mirage.media.skipped import left_out_lines
 from mirage.media.unreadable import UnreadableImage
+from mirage.query.query import Query
 from mirage.results import Match
 from mirage.results.answer import place_of
+from mirage.results.notes import worded_for
 from mirage.results.page import thumbnail
 from mirage.runtime.console import plural
 from mirage.server import schemas
@@ -37,12 +40,16 @@ def status(library: Library) -> schemas.Status:
 def ask(library: Library, asked: schemas.Question) -> schemas.Answer:
     view, notes = _view(library, asked)
     with library.asking() as model:
-        answer, subject = model.answer(view, asked.question), model.pipeline.parse(asked.question).subject
+        answer = model.answer(view, asked.question, after=asked.after and asked.after.model_dump())
     if len(answer.evidence) > schemas.MAX_RESULTS:
         notes.append(f"Of the {len(answer.evidence):,} that are cited, the best {schemas.MAX_RESULTS:,} are listed.")
-    shared = {name: getattr(answer, name) for name in schemas.Answer.model_fields if hasattr(answer, name)}
-    own = {"evidence": _photos(view, answer.evidence[: schemas.MAX_RESULTS]), "notes": [*notes, *answer.notes]}
-    return schemas.Answer.model_validate(shared | own | {"subject": subject, "cited": len(answer.evidence)})
+    own = {
+        "evidence": _photos(view, answer.evidence[: schemas.MAX_RESULTS]),
+        "notes": [*notes, *worded_for("page", answer.notes)],
+        "subject": answer.query and Query.from_dict(answer.query).subject,
+        "cited": len(answer.evidence),
+    }
+    return schemas.Answer.model_validate(replace(answer, evidence=[]).to_dict() | own)
 
 
 def search(library: Library, asked: schemas.Search) -> schemas.Photos:

@@ -1,5 +1,8 @@
 """Questions about text, dates and videos. The readers' and OCR's words are dictated."""
 
+from datetime import date
+from decimal import Decimal
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -7,21 +10,22 @@ from hypothesis import strategies as st
 from PIL import ExifTags, Image
 
 from mirage import MirageModel, Reader
-from mirage.answering.documents import UNREAD
-from mirage.answering.grounding import unsupported
-from mirage.answering.receipts import total_of
 from mirage.index.text_search import TextSearch, words
 from mirage.media import ocr
+from mirage.media.receipts import dates_of, total_of
+from mirage.readers.grounding import unsupported
+from mirage.results.notes import Note
 from mirage.retrieval.scoring import Scores
 from tests.dictated import cited
 from tests.documents import FILLER, write_pdf, write_video
 from tests.tiny import picture
 
+UNREAD = Note.UNREAD.template
 RECEIPTS = [
     "HARB0UR BAKERY LTD\nReceipt\nRye loaf 4.20\nSubtotal 4.20\nTotal 4.50\nCash 10.00\nChange 5.50",
     "MR. D.I.Y. HARDWARE\nReceipt\nHammer 11.00\nTotal 11.00\nNext to Harbour Bakery, on the high street of the town",
     "Watson's Pharmacy\nReceipt 02/03/2021\nPlasters 2.10\nTotal 2.10\nThank you for your custom, and call again",
-    "WATSONS PHARMACY\nReceipt 09/03/2021\nSoap 1.15\nTotal 1.15\nThank you for your custom, and call again",
+    "WATSONS PHARMACY\nReceipt 19/03/2020\nSoap 1.15\nTotal 1.15\nThank you for your custom, and call again",
 ]
 
 
@@ -51,35 +55,69 @@ def papers(model, tmp_path, monkeypatch, with_ocr):
     return index
 
 
+LIST, COUNT = "WHICH_IMAGES list everywhere", "COUNT_IMAGES count everywhere"
+TOTAL, SPENT = "OPEN best everywhere amount", "OPEN sum everywhere amount"
+
+
 @pytest.mark.parametrize(
-    ("question", "text", "evidence"),
+    ("heading", "line", "text", "evidence"),
     [
-        ("receipt from Harbour Bakery", "Found 2 images.", [0, 1]),  # despite the slip, and ahead of a mention
-        ("Show me the Mr DIY receipt", "Found 1 image.", [1]),
-        ("Do I have a receipt from Watsons?", "Yes.", [2, 3]),
-        ("Do I have a receipt from Tesco?", "No.", []),  # the report is no receipt
-        ("How many receipts are from Watson's Pharmacy?", "2", [2, 3]),
-        ("What was the total on the receipt from Harbour Bakery Inc.?", "4.50", [0, 1]),
-        (
-            "What was the total on the receipt from Harbour Pharmacy?",
-            'Nothing was found that matches "Harbour Pharmacy".',
-            [],
-        ),
-        ("How much did I spend at Watsons?", "3.25, on 2 receipts.", [2, 3]),
-        ("Which is my cheapest receipt?", "1.15", [3, 0, 1, 2]),
-        ("How many receipts do I have?", "4", [0, 1, 2, 3]),
-        ("Which pages mention a walrus?", "Found 1 image.", [4]),
+        (LIST, "[receipt:receipt] from [says:Harbour Bakery]", "Found 2 receipts.", [0, 1]),  # despite the slip
+        (LIST, "Show me the [says:Mr DIY] [receipt:receipt]", "Found 1 receipt.", [1]),
+        (LIST, "[receipt:receipts] [not:not] from [says:Watsons]", "Found 2 receipts.", [0, 1]),
+        (LIST, "[receipt:receipts] with [says:Harbour Bakery] [join:and] [says:hammer]", "Found 1 receipt.", [1]),
+        (LIST, "[receipt:receipts] from [place:Harbour]", "Found 2 receipts.", [0, 1]),
+        ("EXISTS", "Do I have a [receipt:receipt] from [says:Watsons]?", "Yes.", [2, 3]),
+        ("EXISTS", "Do I have a [receipt:receipt] from [says:Tesco]?", "No.", []),  # the report is no receipt
+        ("EXISTS", "Do I have a [receipt:receipt] from [says:Watsons] [date:in 2012]?", "No.", []),
+        (COUNT, "How many [receipt:receipts] are from [says:Watson's Pharmacy]?", "2", [2, 3]),
+        (COUNT, "How many [receipt:receipts] do I have?", "4", [2, 3, 0, 1]),
+        (TOTAL, "The total at [says:Harbour Bakery Inc.]?", "4.50", [0, 1]),
+        (TOTAL, "The total at [says:Harbour Pharmacy]?", 'Nothing was found that matches "Harbour Pharmacy".', []),
+        (SPENT, "How much did I spend at [says:Watsons]?", "3.25, on 2 receipts.", [2, 3]),
+        (SPENT, "How much did I spend at [says:Watsons] [date:in 2021]?", "2.10", [2]),
+        (SPENT, "How much did I spend at [says:Watsons] and [says:Mr DIY]?", "14.25, on 3 receipts.", [1, 2, 3]),
+        ("OPEN mean everywhere amount", "My average at [says:Watsons]?", "1.62, on 2 receipts.", [2, 3]),
+        ("OPEN lowest everywhere amount", "Which is my cheapest [receipt:receipt]?", "1.15", [3, 0, 1, 2]),
+        ("OPEN last everywhere amount", "My last total at [says:Watsons]?", "2.10", [2]),
+        (LIST, "Which [document:pages] mention a [says:walrus]?", "Found 1 page.", [4]),
     ],
 )
-def test_a_name_is_found_by_its_text_and_no_reader_runs(model, papers, reader, question, text, evidence):
-    answer = model.answer(papers, question)
+def test_a_name_is_found_by_its_text_and_no_reader_runs(model, papers, reader, said, heading, line, text, evidence):
+    answer = model.answer(papers, said(heading, line))
     assert (answer.text, sorted(cited(answer)), reader.shown) == (text, sorted(evidence), [])
-    assert cited(answer)[:1] == evidence[:1] or evidence == [2, 3]
-    assert answer.found != text.startswith("Nothing")
+    assert cited(answer)[:1] == evidence[:1] or heading in (SPENT, COUNT, "EXISTS") or "average" in line
+    assert (answer.found, answer.unchecked) == (not text.startswith("Nothing"), [])
 
 
-def test_the_reader_gets_one_page_with_its_text_and_must_keep_to_it(model, papers, reader):
-    question, reader.reply = "What was the revenue in 2015?", "$6779 million."
+def test_a_sum_is_typed_and_names_the_shop_that_was_not_found(model, papers, said):
+    answer = model.answer(papers, said(SPENT, "How much at [says:Watsons] and [says:Lidl]?"))
+    assert (answer.value, answer.interval) == (Decimal("3.25"), (Decimal("3.25"),) * 2)
+    assert (answer.to_dict()["value"], answer.notes) == ("3.25", ['Nothing was found for "Lidl".'])
+    other = model.answer(papers, said("SAME", "and at [says:Mr DIY]?"), after=answer)
+    assert other.value == Decimal("11.00")
+
+
+def test_a_sum_does_not_pass_for_the_sum_of_something_on_the_receipts(model, papers, said):
+    answer = model.answer(papers, said("OPEN sum _ amount", "How much did I spend on [soap]?"))
+    assert (answer.value, answer.unchecked) == (None, ["soap"])
+
+
+@pytest.mark.parametrize(
+    ("texts", "days"),
+    [
+        (["on 02/03/2021", "25/12/18 19:14"], [date(2021, 3, 2), date(2018, 12, 25)]),
+        (["on 02/03/2021", "12/25/2018"], [date(2021, 2, 3), date(2018, 12, 25)]),
+        (["2019-04-05", "5 Apr 2019", "APR 5, 2019", "05-APR-19"], [date(2019, 4, 5)] * 4),
+        (["Tel 03-3362 4395, total 12.50", "45/45/2019"], [None, None]),
+    ],
+)
+def test_a_receipts_date_is_in_the_order_of_the_others(texts, days):
+    assert [one and one.date() for one in dates_of(texts)] == days
+
+
+def test_the_reader_gets_one_page_with_its_text_and_must_keep_to_it(model, papers, reader, said):
+    question, reader.reply = said("OPEN", "What was the [revenue] [date:in 2015]?"), "$6779 million."
     answer = model.answer(papers, question)
     [([image], prompt)] = reader.shown
     assert (answer.text, answer.evidence[0].page, answer.evidence[0].reply) == (reader.reply, 2, reader.reply)
@@ -91,14 +129,18 @@ def test_the_reader_gets_one_page_with_its_text_and_must_keep_to_it(model, paper
     assert model.answer(papers, question, abstain=False).text == reader.reply
 
 
-def test_without_text_no_receipt_is_made_up(model, photos):
-    answer = model.answer(photos, "Do I have a receipt from Tesco?")
-    assert (answer.found, answer.evidence, ".[ocr]" in answer.notes[0]) == (False, [], True)
+def test_without_text_no_receipt_is_made_up(model, photos, said):
+    answer = model.answer(photos, said("EXISTS", "Do I have a [receipt:receipt] from [says:Tesco]?"))
+    assert (answer.value, answer.unchecked, ".[ocr]" in answer.notes[0]) == (None, ["Tesco"], True)
+    assert model.answer(photos, said(SPENT, "How much did I spend at [says:Tesco]?")).value is None
 
 
-def test_a_search_puts_the_words_first(model, papers):
-    assert [match.page for match in model.search(papers, "What do walruses eat, on which page?", k=1)] == [1]
-    assert model.search(papers, "receipt from Mr DIY")[0].position == 1
+def test_a_search_puts_the_words_first(model, papers, said):
+    assert [
+        match.page
+        for match in model.search(papers, said("OPEN", "What do [walruses] eat, on which [document:page]?"), k=1)
+    ] == [1]
+    assert model.search(papers, said(LIST, "[receipt:receipt] from [says:Mr DIY]"))[0].position == 1
 
 
 @pytest.mark.parametrize(
@@ -115,7 +157,10 @@ def test_a_search_puts_the_words_first(model, papers):
     ],
 )
 def test_what_stands_on_a_page(reply, missing):
-    assert unsupported(reply, "Paid EUR 1.204,50 on 02/03/21 to Mariane Lee", "Who was paid what, and when?") == missing
+    assert (
+        unsupported(reply, "Paid EUR 1.204,50 on 02/03/21 to Mariane Lee", "Who was paid what, and when?", "name")
+        == missing
+    )
 
 
 @pytest.mark.parametrize(
@@ -128,7 +173,7 @@ def test_what_stands_on_a_page(reply, missing):
     ],
 )
 def test_a_receipts_total(text, total):
-    assert total_of(text) == total
+    assert total_of(text) == (total and Decimal(total))
 
 
 @settings(derandomize=True, deadline=None)
@@ -152,26 +197,28 @@ def dated(tmp_path):
     return folder
 
 
-def test_a_period_filters_alone_or_with_a_subject(ask, dated):
-    answer = ask([], "photos from October 2008", dated)
+def test_a_period_filters_alone_or_with_a_subject(ask, said, dated):
+    answer = ask([], said(LIST, "photos [date:from October 2008]"), dated)
     assert (answer.question, answer.text, cited(answer)) == ("photos from October 2008", "Found 2 images.", [3, 0])
     assert "from 2008-10-01 to 2008-10-31" in answer.notes[0]
     assert "1 file with no date" in answer.notes[1]
-    answer = ask([-9, 9], "How many photos show a dog in 2008?", dated)
+    answer = ask([-9, 9], said("COUNT_IMAGES count _", "How many show a [dog] [date:in 2008]?"), dated)
     assert (answer.text, cited(answer), answer.considered) == ("1", [3], 2)
-    answer = ask([], "Is there a dog before 1990?", dated)
+    answer = ask([], said("EXISTS", "Is there a [dog] [date:before 1990]?"), dated)
     assert (answer.found, answer.text) == (False, "Nothing is dated up to 1989-12-31.")
 
 
-def test_when_is_answered_from_the_file(ask, model, dated, monkeypatch):
-    read = model.pipeline.planner.loaded.read
-    monkeypatch.setattr(
-        model.pipeline.planner.loaded,
-        "read",
-        lambda text, *_, **__: type(query := read("What is the dog doing?"))(text, query.kind, "dog", True),
-    )
-    assert ask([-9, 9, -9, -9], "When was the dog photo taken?", dated).text == "2001-01-02"
-    assert "no date" in ask([-9, -9, 9, -9], "When was the dog photo taken?", dated).text
+def test_when_is_answered_from_the_file(ask, said, dated):
+    question = said("OPEN best _ date", "When was the [dog] photo taken?")
+    answer = ask([-9, 9, -9, -9], question, dated)
+    assert (answer.text, answer.value) == ("2001-01-02", date(2001, 1, 2))
+    assert "no date" in ask([-9, -9, 9, -9], question, dated).text
+
+
+def test_videos_can_be_left_out(ask, said, tmp_path):
+    files = [write_video(tmp_path / "a.mp4", [(picture(seed), 4) for seed in range(4)]), picture(5), picture(6)]
+    question = said("WHICH_IMAGES list _", "Find a [dog], [not:not counting] any [video:videos]")
+    assert cited(ask([9, -9], question, files)) == cited(ask([-9, 9, -9], question, [picture(1), *files[1:]])) == [1]
 
 
 def test_a_video_counts_once_and_is_cited_at_its_best_moment(ask, tmp_path):
@@ -184,10 +231,10 @@ def test_a_video_counts_once_and_is_cited_at_its_best_moment(ask, tmp_path):
     assert "a.mp4 at 0:08" in answer.to_html()
 
 
-def test_the_only_video_among_photos_is_still_one(model, tmp_path):
+def test_the_only_video_among_photos_is_still_one(model, said, tmp_path):
     files = [write_video(tmp_path / "a.mp4", [(picture(seed), 4) for seed in range(4)]), picture(5)]
     model.backbone.retriever.bias.data.fill_(20)
-    assert model.answer(files, "How many photos show a dog in my videos?").text == "1"
+    assert model.answer(files, said("COUNT_IMAGES count _", "How many [video:videos] show a [dog]?")).text == "1"
 
 
 def test_a_video_does_not_crowd_a_search(model, tmp_path):
@@ -195,9 +242,9 @@ def test_a_video_does_not_crowd_a_search(model, tmp_path):
     assert (len(model.search(files, "dog")), len(model.search(files[0], "dog"))) == (2, 4)
 
 
-def test_nothing_is_claimed_of_what_was_not_seen(ask, photos):
+def test_nothing_is_claimed_of_what_was_not_seen(ask, said, photos):
     (photos / "a.mp4").write_bytes(b"no video")
-    assert not ask([-9] * 6, "Is there a dog in my videos?").found
+    assert not ask([-9] * 6, said("EXISTS", "Is there a [dog] in my [video:videos]?")).found
     answer = ask([-9] * 6, "Is there a dog?")
     assert (answer.text, answer.confidence) == ("No.", pytest.approx(1 - 0.5 / 7, abs=0.02))
     assert "nothing of the 1 file" in answer.notes[0]
@@ -242,7 +289,7 @@ def test_a_photo_of_the_thing_goes_before_a_page_with_a_stray_word(ask, model, t
         assert cited(ask([photo, -9, -9], question, index, abstain=False))[0] == position
 
 
-def test_sums_and_counts_are_of_every_document_however_many(model, tmp_path):
+def test_sums_and_counts_are_of_every_document_however_many(model, said, tmp_path):
     shops = [
         "Harbour Bakery",
         "HARBOURBAKERY",
@@ -253,10 +300,10 @@ def test_sums_and_counts_are_of_every_document_however_many(model, tmp_path):
         write_pdf(tmp_path / f"{number}.pdf", [f"{shops[number % 15]}\nReceipt {number}\nTotal 10.00\n{FILLER}"])
     write_pdf(tmp_path / "report.pdf", [f"Walruses, part {number}\n{FILLER}" for number in range(520)])
     index = model.index(tmp_path)
-    assert model.answer(index, "How much did I spend at Harbour Bakery?").text == "6200.00, on 620 receipts."
-    assert model.answer(index, "How many pages mention walruses?").text == "520"
+    assert model.answer(index, said(SPENT, "How much at [says:Harbour Bakery]?")).text == "6200.00, on 620 receipts."
+    assert model.answer(index, said(COUNT, "How many [document:pages] mention [says:walruses]?")).text == "520"
 
 
-def test_the_end_of_a_very_long_page_is_searched(model, tmp_path):
+def test_the_end_of_a_very_long_page_is_searched(model, said, tmp_path):
     write_pdf(tmp_path / "poster.pdf", [f"{FILLER}\n" * 800 + "Walruses", FILLER], size=(300, 10_000))
-    assert model.answer(tmp_path, "How many pages mention walruses?").text == "1"
+    assert model.answer(tmp_path, said(COUNT, "How many [document:pages] mention [says:walruses]?")).text == "1"

@@ -123,7 +123,7 @@ def test_first_and_last_go_by_date_among_the_photos_that_have_one(ask, tmp_path)
     picture(3).save(folder / "3.jpg")
     answer = ask([9, -9, 9], images=folder, plan=First(Shows("crane"), Date()))
     assert (answer.text, answer.considered) == ("2023-03-04", 3)
-    assert "1 file with no date" in answer.notes[0]
+    assert "1 file with no date" in answer.notes[1]
 
 
 def test_a_scan_numbers_images_as_the_caller_does(ask, model, photos):
@@ -145,12 +145,12 @@ def test_a_plan_reads_the_image_that_it_picks(ask, model, photos, readers):
     alone = ask([9], images=photos / "4.png", plan=plan)
     assert (answer.text, cited(answer)) == (alone.text, [4])
     assert answer.text != ask([9], images=photos / "0.png", plan=plan).text
-    assert "cut at max_new_tokens=4" in answer.notes[0]
+    assert "cut at 4 tokens. `max_new_tokens`" in answer.notes[0]
     assert ask(FOUR, images=index, plan=plan, choices=["red", "blue"]).text in ("red", "blue")
     assert set(readers) == {"detail"}
     (photos / "4.png").unlink()
     answer = ask(FOUR, images=index, plan=plan)
-    assert "cannot be read" in answer.text
+    assert "cannot be opened" in answer.text
     assert "4.png: no such file" in answer.notes[-1]
 
 

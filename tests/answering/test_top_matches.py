@@ -7,10 +7,9 @@ import pytest
 import torch
 
 from mirage import MirageError
-from mirage.answering.hedges import DIFFER, UNSURE
 from mirage.config.calibration import Blend, Verdict
-from mirage.query.query import unparsed
-from tests.dictated import OPEN, cited, configure
+from mirage.query.query import passed_on
+from tests.dictated import DIFFER, OPEN, UNSURE, cited, configure
 from tests.tiny import picture
 
 ABSENT = [-9, -7, -8, -9, -9, -9]
@@ -146,7 +145,9 @@ def test_when_the_context_is_full_the_best_are_read_and_the_answer_says_so(ask):
 
 
 def test_a_long_question_is_read_whole_or_refused_before_encoding(ask, model, monkeypatch, encoded):
-    monkeypatch.setattr(model.pipeline, "parse", unparsed)  # the tiny planner makes anything of a ramble
+    monkeypatch.setattr(
+        model.pipeline, "parse", lambda text, find, _: passed_on(text, find)
+    )  # the tiny planner makes anything of a ramble
     with pytest.raises(MirageError, match="limit of 512"):
         ask([5] * 6, "I was out. " * 200 + OPEN, find="dog", strategy="retrieve")
     assert not encoded

@@ -2,18 +2,18 @@
 
 import itertools
 import math
+from collections import defaultdict
 from dataclasses import replace
 
 import numpy as np
 import pytest
 import torch
 
-from mirage.answering.executor.needles import Needles
-from mirage.answering.hedges import UNSURE, bare
+from mirage.answering.inference.needles import Needles
 from mirage.config.calibration import Blend, Verdict
 from mirage.plans import All, Any, Shows
 from mirage.readers.llama import CompressedReader
-from tests.dictated import OPEN, cited, configure
+from tests.dictated import OPEN, UNSURE, cited, configure
 from tests.tiny import picture
 
 SEEN = "In the photo with the truck, is there a dog?"
@@ -59,12 +59,11 @@ def test_a_checkpoint_says_what_its_tokens_are_good_for(ask, model, readers, que
 
 @pytest.mark.parametrize(("dog", "cat"), list(itertools.product([False, True], repeat=2)))
 @pytest.mark.parametrize("prior", ["natural", "even"])
-def test_several_things_may_be_asked_about(ask, model, monkeypatch, dog, cat, prior):
+def test_several_things_may_be_asked_about(ask, model, said, dog, cat, prior):
     configure(model, verdict=Verdict())
-    query = replace(model.pipeline.planner.loaded.read(SEEN), plan=Any(Shows("dog") & ~Shows("cat"), Shows("truck")))
-    monkeypatch.setattr(model.pipeline.planner.loaded, "read", lambda *_, **__: query)
+    question = said("YES_NO the _ and _ not _", "By the [truck], a [asked:dog] but no [asked:cat]?")
     scores = {"truck": [12, -40, *REST], "dog": [9 if dog else -12, 9, *REST], "cat": [9 if cat else -12, -12, *REST]}
-    answer = ask(scores, SEEN, prior=prior)
+    answer = ask(scores, question, prior=prior)
     assert (answer.text, cited(answer)) == ("Yes." if dog and not cat else "No.", [0])
     assert answer.read_as.endswith('"dog" is seen and "cat" is not seen.')
 
@@ -95,7 +94,7 @@ def test_each_candidate_counts_by_its_chance_of_being_meant(
     configure(model, verdict=Verdict(glance=glance))
     asked = reader_logits(*map(math.log, said), 0, 0)  # it knows nothing of trucks
     answer = ask(TWO_TRUCKS, SEEN, k=k, prior="even")
-    assert (bare(answer.text), answer.found, cited(answer)) == ("Yes." if yes > 0.5 else "No.", True, evidence)
+    assert (answer.value, answer.found, cited(answer)) == (yes > 0.5, True, evidence)
     assert answer.confidence == pytest.approx(max(yes, 1 - yes), abs=1e-4)
     assert [one for one in asked if "dog" in one] == [("compressed", row, "dog") for row in read]
 
@@ -130,7 +129,7 @@ def test_faint_matches_that_add_up_are_no_yes_since_none_could_be_shown(ask, mod
         assert 0.1 < Needles(np.add(logits, 3), model.config.scan).evidence < 1.5
     no, yes = (ask(one, "Is there a dog?", [picture(0)] * 40, strategy=strategy) for one in (spread, gathered))
     assert (no.text, no.confidence, cited(no)) == (f"No. {UNSURE}", 0.5, [0])
-    assert (bare(yes.text), cited(yes)) == ("Yes.", [0])
+    assert (yes.value, cited(yes)) == (True, [0])
 
 
 def test_there_is_none_exactly_when_there_is_not_one(ask, model):
@@ -139,7 +138,7 @@ def test_there_is_none_exactly_when_there_is_not_one(ask, model):
     for middle in np.linspace(-9, -1, 25):
         logits, dog = rng.normal(middle, 1, 40), Shows("dog")
         some, none = (ask(logits, "Why?", [picture(0)] * 40, plan=plan) for plan in (Any(dog), All(~dog)))
-        assert {bare(some.text), bare(none.text)} == {"Yes.", "No."}
+        assert {some.value, none.value} == {True, False}
         assert some.confidence == pytest.approx(none.confidence)
         assert cited(some) == cited(none) or some.text == "No."
         replies.add(some.text)
@@ -180,7 +179,7 @@ def test_of_a_lone_image_llama_gives_its_own_opinion_whatever_the_retriever_says
     own = math.log(yes / no)
     for dog in (-30, 30):
         answer = ask({"truck": [9], "dog": [dog]}, SEEN, index, strategy="all")
-        assert bare(answer.text) == ("Yes." if own > 0 else "No.")
+        assert answer.value == (own > 0)
         assert answer.confidence == pytest.approx(1 / (1 + math.exp(-abs(own))), abs=1e-5)
 
 
@@ -227,3 +226,26 @@ def test_a_scan_and_retrieval_agree_on_whether_a_thing_is_visible(ask, model, qu
         logits = dict(zip(("truck", "dog"), np.random.default_rng(seed).normal(-3, 3, (2, 6)), strict=True))
         retrieved, scanned = (ask(logits, question, strategy=one, abstain=False) for one in ("retrieve", "scan"))
         assert (retrieved.text, retrieved.confidence) == (scanned.text, pytest.approx(scanned.confidence))
+
+
+def test_a_colour_is_weighed_against_the_others(ask, model, said, photos):
+    configure(model, verdict=Verdict(), scan=replace(model.config.scan, colour_slope=2))
+    logits = defaultdict(lambda: [5, 5, *REST], {"red bus": [9, 5, *REST], "blue bus": [5, 9, *REST]})
+    counts = {
+        colour: said("COUNT_IMAGES count _", f"How many show a [{colour} bus]?") for colour in ("red", "blue", "pink")
+    }
+    assert {colour: cited(ask(logits, question)) for colour, question in counts.items()} == {
+        "red": [0],
+        "blue": [1],
+        "pink": [],
+    }
+    assert ask(logits, said("EXISTS", "Is there a [pink bus]?")).value is False
+    assert model.search(photos, said("WHICH_IMAGES list _", "[blue bus]"), 1)[0].position == 1
+    assert ask(logits, said("COUNT_IMAGES count _", "How many show an [orange on a plate]?")).value == 2
+
+
+def test_scores_that_are_too_high_do_not_lift_each_other(ask, model):
+    logits, images = [4] * 20 + [-1.5] * 80, [picture(0)] * 100
+    assert ask(logits, "How many photos show a dog?", images).value > 70
+    configure(model, scan=replace(model.config.scan, rate_lift=0.75))
+    assert ask(logits, "How many photos show a dog?", images).value < 50

@@ -1,3 +1,4 @@
+import io
 import json
 import os
 import subprocess
@@ -45,6 +46,21 @@ def test_ask_prints_the_answer_then_its_files(run, model, photos, tmp_path):
     assert lines[1:3] == [f"  {match.score:.2f}  {match.path}  {match.reply}" for match in expected.evidence]
     assert lines[3] == f"Skipped {photos / 'bad.jpg'}: empty file"
     assert (tmp_path / "a.html").read_text() == expected.to_html()
+
+
+def test_with_no_question_it_holds_a_conversation(capsys, tiny_folder, photos, monkeypatch, encoded):
+    monkeypatch.setattr(sys, "stdin", io.StringIO(f"How many photos show a dog?\n\n{'a' * 20_001}\nAnd cats?\n"))
+    assert main(["ask", str(photos), "--json", "--no-cache", "--model", str(tiny_folder)]) == 0
+    out, err = capsys.readouterr()
+    readings = [json.loads(line)["read_as"] for line in out.splitlines()]
+    assert readings == [f'Count the images where "{thing}" is seen.' for thing in ("dog", "cats")]
+    assert ("20,001 characters" in err, len(encoded)) == (True, 6)
+
+
+def test_advice_is_in_the_words_of_the_command_line(run, photos):
+    assert "--max-new-tokens sets that" in run(
+        "ask", photos, "Describe the dog.", "--max-new-tokens", 1, "--no-abstain"
+    )
 
 
 def test_ask_scans_and_prints_its_plan_after_a_short_list(run, tmp_path):

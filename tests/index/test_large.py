@@ -21,7 +21,7 @@ from mirage.index.embedding import Encoding
 from mirage.index.update import update_index
 from mirage.media.inputs import gather
 from mirage.retrieval import scoring, shortlist
-from mirage.retrieval.search import search
+from mirage.retrieval.search import best_rows, by_words
 from tests.index.test_faults import before_each_write
 
 WIDTH, SIZE = 320, 3000
@@ -80,8 +80,8 @@ def test_a_search_scores_few_and_finds_the_exact_best(index, monkeypatch, rows):
     backbone.score = lambda tokens, embedded: (scored.append(len(tokens)), Linear().score(tokens, embedded))[1]
     missed = 0
     for thing, truth in enumerate(exact(view)):
-        matches = search(backbone, view, str(thing), 10, cache=False)
-        found, scores = [match.position for match in matches], [match.score for match in matches]
+        best = best_rows(view, by_words(backbone, str(thing)), 10, backbone.device)
+        found, scores = list(best), list(best.values())
         assert scores == sorted(scores, reverse=True) == pytest.approx(truth[found].sigmoid().tolist(), abs=1e-4)
         missed += len(set(truth.topk(10).indices.tolist()) - set(found))
     assert missed <= 4  # of 400

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from mirage import plans
-from mirage.answering.executor.execute import execute
+from mirage.answering.inference.scan import scan
 from mirage.config.calibration import ScanSettings
 from mirage.errors import InputError
 from mirage.plans import (
@@ -29,11 +29,12 @@ from mirage.plans import (
     Variable,
     Which,
 )
+from mirage.plans.aggregates import Aggregate
 from mirage.plans.checking import check
 from mirage.plans.language import MARK, phrases
 from mirage.plans.vocabulary import Relation, Vocabulary
-from mirage.query.grammar import MAX_TOKENS, THE, Grammar, Token
-from tests.answering.executor.tables import Table
+from mirage.query.grammar import MAX_TOKENS, Grammar, Token
+from tests.answering.inference.tables import Table
 
 PET, SEAT = Variable("pet", ["dog", "cat"]), Variable("seat", ["sofa", "chair", "bed"])
 VOCABULARY = Vocabulary((PET, SEAT), (Relation("pet", "on a", "seat", exclusive=True),))
@@ -55,7 +56,7 @@ A, B, C = (Variable(name, [f"{name}{number}" for number in range(20)]) for name 
         (Count(Shows(["dog", "cat"])), "Each part of Shows"),
         (Count(Shows("x" * 501)), "1 to 500 characters"),
         (Count(Shows("caf\udce9")), "not UTF-8"),
-        (Last(DOG, Read("")), "Read's question"),
+        (Last(DOG, Read("")), "question of Read"),
         (At(0), "counts from 1"),
         (At(1.0), "counts from 1"),
         (At(True), "counts from 1"),
@@ -99,7 +100,7 @@ def test_pythons_own_and_is_refused():
                 ({"type": "eval"}, "must be one of 'Shows'"),
                 ({"type": ["Count"]}, "must be one of"),
                 ({"type": "Count", "were": None}, "has the fields"),
-                ({"type": "List"}, "has the fields"),
+                ({"type": "Not"}, "has the fields"),
                 ({"type": "List", "where": {"type": "Shows", "parts": 3}}, "Each part"),
                 (reduce(lambda inner, _: [inner], range(5000), []), "nested more than"),
             ]
@@ -165,7 +166,7 @@ def test_a_plan_outside_the_vocabulary_has_no_tokens():
 def test_whatever_the_grammar_allows_round_trips_and_runs(vocabulary):
     grammar, rng, used, ran = Grammar(vocabulary), random.Random(0), set(), 0
     slots = {"<phrase>": "ball", "<question>": "Why?", "<number>": 2, "<pet>": "cat", "<seat>": "bed"}
-    for _ in range(800 if vocabulary.variables else 120):
+    for _ in range(1500 if vocabulary.variables else 300):
         kinds = []
         while (following := grammar.following(kinds)) and len(kinds) < 14:
             kinds.append(rng.choice([kind for kind in following if kind[0] in "$<"] * 4 + list(following)))
@@ -175,15 +176,18 @@ def test_whatever_the_grammar_allows_round_trips_and_runs(vocabulary):
         with contextlib.suppress(InputError):  # too long, or a range that ignores its variable
             plan = grammar.parse(tokens)
         if plan is not None:
-            assert grammar.tokens(plan) == [Token("any") if token.kind == THE else token for token in tokens]
+            assert grammar.tokens(plan) == tokens or isinstance(plan, plans.Best)  # "the" and "best" overlap
+            assert grammar.parse(grammar.tokens(plan)) == plan
             assert plans.from_dict(json.loads(json.dumps(plans.to_dict(plan)))) == plan
             every = [
                 *(test.partition(MARK)[0] for test in phrases(plan)),
                 *(phrase for group in vocabulary.alternatives() for phrase in group),
                 "ball",
             ]
-            outcome = execute(plan, Table({p: [rng.gauss(0, 9) for _ in "abc"] for p in every}), vocabulary=vocabulary)
-            assert outcome.text
+            if isinstance(plan, plans.Best | plans.SideBySide | Aggregate):  # these need an index
+                continue
+            outcome = scan(plan, Table({p: [rng.gauss(0, 9) for _ in "abc"] for p in every}), vocabulary=vocabulary)
+            assert outcome.value is not None or outcome.rows or outcome.failure
             assert outcome.confidence is None or 0 <= outcome.confidence <= 1
             ran += 1
     assert ran > 80

@@ -3,7 +3,8 @@ from datetime import date
 import pytest
 
 from mirage import MirageError
-from mirage.query.dates import split_period
+from mirage.query.dates import find, read
+from mirage.query.words import split
 
 TODAY = date(2024, 7, 17)  # a Wednesday
 
@@ -25,7 +26,7 @@ TODAY = date(2024, 7, 17)  # a Wednesday
         ("cars not from 2008", "cars", "up to 2007-12-31 or from 2009-01-01 on"),
         (
             "In 2004 or 2006, was it red?",
-            "was it red?",
+            ", was it red?",
             "from 2004-01-01 to 2004-12-31 or from 2006-01-01 to 2006-12-31",
         ),
         ("food in August", "food", "from 2023-08-01 to 2023-08-31"),
@@ -40,7 +41,9 @@ TODAY = date(2024, 7, 17)  # a Wednesday
     ],
 )
 def test_a_period_is_taken_out(question, rest, period):
-    assert tuple(map(str, split_period(question, TODAY))) == (rest, period)
+    start, end = min(find(question))[0], max(find(question))[1]
+    assert split(question[:start] + " " + question[end:]) == split(rest)
+    assert read(question[start:end], TODAY).period == period
 
 
 @pytest.mark.parametrize(
@@ -57,9 +60,50 @@ def test_a_period_is_taken_out(question, rest, period):
     ],
 )
 def test_other_words_are_left_alone(question):
-    assert split_period(question, TODAY) == (question, None)
+    assert not list(find(question))
 
 
 def test_a_day_that_never_was_is_refused():
     with pytest.raises(MirageError, match="not a date"):
-        split_period("photos from 31 February 2020", TODAY)
+        read("from 31 February 2020", TODAY)
+
+
+@pytest.mark.parametrize(
+    ("words", "period"),
+    [
+        ("2019", "from 2019-01-01 to 2019-12-31"),
+        ("March", "from 2024-03-01 to 2024-03-31"),
+        ("for 2015", "from 2015-01-01 to 2015-12-31"),
+        ("excluding 2015", "up to 2014-12-31 or from 2016-01-01 on"),
+        ("from Monday", "on 2024-07-15"),
+        ("two summers ago", "from 2022-06-01 to 2022-08-31"),
+        ("the year before last", "from 2022-01-01 to 2022-12-31"),
+        ("2018 to 2019", "from 2018-01-01 to 2019-12-31"),
+        ("from 1.6.2024 to 15.6.2024", "from 2024-06-01 to 2024-06-15"),
+        ("on 1.6.2024", "on 2024-06-01"),
+        ("from 1/6/2024 to 15/6/2024", "from 2024-06-01 to 2024-06-15"),
+        ("from 6/1/2024 to 6/15/2024", "from 2024-06-01 to 2024-06-15"),
+        ("from 01/02/2024", "on 2024-02-01 or on 2024-01-02"),
+    ],
+)
+def test_words_that_the_planner_has_marked_need_no_preposition_and_no_guess(words, period):
+    assert read(words, TODAY).period == period
+
+
+@pytest.mark.parametrize("words", ["on a Friday evening", "the day before yesterday", "early 2019", "the year before"])
+def test_words_that_are_understood_only_in_part_are_no_period(words):
+    assert read(words, TODAY) is None
+
+
+@pytest.mark.parametrize(
+    ("before", "words", "period"),
+    [
+        ("2019", "the year before", "from 2018-01-01 to 2018-12-31"),
+        ("January 2020", "the following month", "from 2020-02-01 to 2020-02-29"),
+        ("summer 2019", "the summer after that", "from 2020-06-01 to 2020-08-31"),
+        ("2019", "in March", "from 2019-03-01 to 2019-03-31"),
+        ("2019", "last year", "from 2023-01-01 to 2023-12-31"),
+    ],
+)
+def test_a_follow_up_counts_from_the_period_before(before, words, period):
+    assert read(words, TODAY, read(before, TODAY)).period == period

@@ -5,17 +5,19 @@ import pytest
 import torch
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from xxhash import xxh64_hexdigest
 
 from mirage import MirageError
-from mirage.plans import All, Any, At, Count, Date, First, Shows, Variable, Which
+from mirage.plans import All, Any, At, Best, Count, Date, First, Read, Shows, Variable, Which
 from mirage.plans.checking import check
 from mirage.plans.vocabulary import Relation, Vocabulary
 from mirage.query import decoding
+from mirage.query import planner as module
 from mirage.query.config import UNPLANNED, PlannerConfig
 from mirage.query.planner import Planner
-from mirage.query.query import Kind
 from mirage.query.spelling import Spelling
 from mirage.query.words import split
+from mirage.results.notes import Note
 from mirage.training.planner.mmred_plans import VOCABULARY, gold_plan
 from tests.tiny_planner import PROMPT, ROWS
 
@@ -25,56 +27,49 @@ def planner(planner_folder):
     return Planner.load(planner_folder)
 
 
+BUS, KITE = Shows("bus"), Shows("kite")
+
+
 @pytest.mark.parametrize(
-    ("text", "kind", "subject", "asked", "scans", "plan"),
+    ("text", "plan"),
     [
-        ("What is the red cat doing?", Kind.OPEN, "red cat", None, False, None),
-        ("What is this?", Kind.OPEN, None, None, False, None),
-        ("Is the dog asleep?", Kind.YES_NO, "dog", None, False, None),
-        ("How many dogs are on the sofa?", Kind.COUNT, "dogs on the sofa", None, False, None),
-        ("Is there a zebra?", Kind.EXISTS, "zebra", None, False, Any(Shows("zebra"))),
-        (
-            PROMPT + "For the image with an okapi, is there a hair drier?",
-            *(Kind.YES_NO, "okapi", "hair drier", False, Any(Shows("hair drier"), Shows("okapi"))),
-        ),
-        (
-            "For all images with a bus, do all of them contain a kite?",
-            *(Kind.YES_NO, "bus", "kite", True, All(Shows("kite"), Shows("bus"))),
-        ),
-        (
-            "In the photo with the bus, is there a kite but no cat?",
-            *(Kind.YES_NO, "bus", "kite", False, Any(Shows("kite") & ~Shows("cat"), Shows("bus"))),
-        ),
-        ("How many photos have no dog?", Kind.COUNT_IMAGES, "dog", None, True, Count(~Shows("dog"))),
-        ("When did the crane first appear?", Kind.OPEN, "crane", None, True, First(Shows("crane"), Date())),
-        ("Which photo has the most dogs?", Kind.OPEN, "dogs", None, True, None),
+        ("What is the red cat doing?", Best(Shows("red cat"), Read("What is the red cat doing?"))),
+        ("What colour is the bus?", Best(BUS, Read("What colour is the bus?", "word"))),
+        ("What is this?", Best(None, Read("What is this?"))),
+        ("Is the bus asleep?", Best(BUS, Read("Is the bus asleep?", "yes/no"))),
+        ("How many dogs are there?", Best(Shows("dogs"), Read("How many dogs are there?", "number"), granted=False)),
+        ("Is there a zebra?", Any(Shows("zebra"))),
+        (PROMPT + "For the image with an okapi, is there a hair drier?", Best(Shows("okapi"), Shows("hair drier"))),
+        ("For all images with a bus, do all of them contain a kite?", All(KITE, BUS)),
+        ("In the photo with the bus, is there a kite but no cat?", Best(BUS, KITE & ~Shows("cat"))),
+        ("How many photos have no dog?", Count(~Shows("dog"))),
+        ("When did the crane first appear?", First(Shows("crane"), Date())),
+        ("Which photo has the most dogs?", None),
     ],
 )
-def test_a_planner_reads_what_it_was_taught_with_nouns_that_it_never_met(
-    planner, text, kind, subject, asked, scans, plan
-):
-    question = planner.read(text)
-    assert (question.text, question.kind, question.subject, question.asked) == (text, kind, subject, asked)
-    assert (question.needs_every_image, question.plan, question.notes) == (scans, plan, ())
+def test_a_planner_reads_what_it_was_taught_with_nouns_that_it_never_met(planner, text, plan):
+    query = planner.read(text)
+    assert (query.prompt, query.plan, query.filters, query.unchecked, query.notes) == (text, plan, (), (), ())
 
 
 def test_what_must_be_absent_is_kept_apart_from_the_subject(planner):
-    question = planner.read("What is the cat without a leash doing?")
-    assert (question.subject, question.without) == ("cat", ("leash",))
+    query = planner.read("What is the cat without a leash doing?")
+    assert (query.subject, query.plan.where) == ("cat", Shows("cat") & ~Shows("leash"))
 
 
-def test_a_thing_that_no_plan_holds_is_named_and_the_question_goes_to_the_reader(planner, monkeypatch):
-    monkeypatch.setattr(decoding.Decoding, "sighting", lambda *_: None)  # as a planner of an earlier release has none
-    question = planner.read("In the photo with the bus, is there a kite but no cat?")
-    assert (question.subject, question.asked, question.plan) == ("bus", None, None)
-    assert question.notes == ('"cat" was left out in reading the question.',)
+def test_a_thing_that_the_plan_leaves_out_is_unchecked(planner, monkeypatch):
+    monkeypatch.setattr(decoding.Decoding, "plan", lambda *_: All(KITE))
+    assert planner.read("For all images with a Bus, do all of them contain a kite?").unchecked == ("Bus",)
 
 
-def test_there_is_no_verdict_on_all_images_from_a_plan_that_leaves_a_thing_out(planner, monkeypatch):
-    monkeypatch.setattr(decoding.Decoding, "plan", lambda *_: All(Shows("kite")))
-    question = planner.read("For all images with a bus, do all of them contain a kite?")
-    assert (question.needs_every_image, question.plan) == (True, None)
-    assert question.notes == ('"bus" was left out in reading the question.',)
+def test_a_copy_of_an_earlier_default_planner_gives_way_to_todays(planner, planner_folder, tmp_path, monkeypatch):
+    planner.network.form.bias.data += 1
+    planner.save(tmp_path, with_encoder=True)
+    monkeypatch.setattr(module, "_EARLIER_DEFAULTS", {xxh64_hexdigest((tmp_path / "model.safetensors").read_bytes())})
+    monkeypatch.setattr(module, "planner_of", lambda _: planner_folder)
+    loaded = Planner.load(tmp_path)
+    assert torch.equal(loaded.network.form.bias, Planner.load(planner_folder).network.form.bias)
+    assert loaded.encoder_folder == tmp_path / "encoder"  # so it still needs no network
 
 
 def test_a_plan_over_lists_needs_them_declared(planner):
@@ -99,13 +94,13 @@ def test_find_overrides_the_subject(planner):
 
 def test_a_long_question_says_which_part_was_read(planner):
     question = planner.read("word " * 1900 + ". Is there a dog? " + "word " * 1900)
-    assert (question.kind, question.subject) == (Kind.EXISTS, "dog")
-    assert question.notes == ('The question is long, so what to look for was read from "Is there a dog?".',)
+    assert question.plan == Any(Shows("dog"))
+    assert question.notes == (Note.EXCERPT(part="Is there a dog?"),)
 
 
 @pytest.mark.parametrize("text", ["a" * 20_000, "?! " * 6000, "猫" * 20_000, "[SEP] [CLS]", "\u200b", "9" * 5000])
 def test_odd_text_is_read_without_failing(planner, text):
-    assert planner.read(text, VOCABULARY).text == text.strip()
+    assert planner.read(text, VOCABULARY).prompt == text.strip()
 
 
 def test_a_mended_noun_is_reported_and_a_name_is_left_alone(planner, tmp_path):
@@ -114,21 +109,21 @@ def test_a_mended_noun_is_reported_and_a_name_is_left_alone(planner, tmp_path):
     planner = Planner.load(tmp_path)
     question = planner.read("How many photos show a bicylce?")
     assert question.plan == Count(Shows("bicycle"))
-    assert '"bicylce" was read as "bicycle"' in question.notes[0]
+    assert question.notes == (Note.MENDED(typed="bicylce", mended="bicycle"),)
     assert planner.read("Is there a Bicylce?").subject == "bicylce"
     assert planner.read("Is there a bicylce?", find="bicylce").notes == ()
 
 
-WORDS = sorted({word for _, text in ROWS for word in split(text)})
+WORDS = sorted({word for _, spans in ROWS for span in spans for word in span.words})
 
 
 @settings(max_examples=60, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
 @given(st.one_of(st.lists(st.sampled_from(WORDS), min_size=1).map(" ".join), st.text().filter(str.strip)))
 def test_any_text_gives_a_usable_reading_and_a_valid_plan_or_none(planner, monkeypatch, text):
-    monkeypatch.setattr(decoding, "_LEAST_CHANCE", 0)  # so that the grammar alone keeps plans valid
+    monkeypatch.setattr(decoding, "_LEAST_PROBABILITY", 0)  # so that the grammar alone keeps plans valid
     question = planner.read(text, VOCABULARY)
     assert question.subject is None or question.subject.strip()
-    assert question.subject or question.kind not in (Kind.EXISTS, Kind.WHICH_IMAGES)
+    assert (question.plan is None) == (question.problem is not None)
     assert question.plan is None or check(question.plan)
 
 
@@ -144,7 +139,7 @@ def test_padding_changes_nothing(planner):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format_version": 3}, "Upgrade"),
+        ({"format_version": 4}, "Upgrade"),
         ({"model_type": "bert"}, "does not describe a planner"),
         ({"rank": 3}, "does not fit"),
         ({"rank": "many"}, "whole number"),

@@ -4,9 +4,11 @@ import pytest
 
 import mmred_env
 from mirage.backbones import checkpoint
-from mirage.plans import All, Any, List, Shows
+from mirage.plans import All, Amount, Any, Best, Count, Date, List, Number, Property, Shows, SideBySide, Sum
+from mirage.plans.editing import absent
+from mirage.plans.language import Kinds
+from mirage.query.config import Kind
 from mirage.query.planner import Planner
-from mirage.query.query import Kind
 from mirage.training.planner.mmred_plans import VOCABULARY, gold_plan
 
 pytestmark = pytest.mark.real
@@ -30,7 +32,6 @@ READINGS = {
         "What are the people doing on the beach?": "people on the beach",
         "In which room is the cat?": "cat",
         "Show me what the dog is doing": "dog",
-        "Find the receipt and tell me the total": "receipt",
         "There is a red bus. What number is it?": "red bus",
         "What did I have for dinner?": "dinner",
         "Describe this photo in detail": None,
@@ -85,9 +86,8 @@ READINGS = {
         "photos of dogs": "dogs",
         "I lost my keys. Can you find them?": "keys",
         "the one where a guy is hosing down an elephant": "guy is hosing down an elephant",
-        "Show me the receipt from Aeon": "receipt from aeon",
     },
-    Kind.SUMMARY: {"What sports are in here?": "sports"},
+    Kind.SUMMARY: {"What sports are in here?": None},
     Kind.FOREIGN: dict.fromkeys(
         [
             "Wie viele Fotos zeigen einen Hund?",
@@ -100,6 +100,15 @@ READINGS = {
 }
 
 
+def kind_of(query):
+    if query.plan is None:
+        return Kind[query.problem.note.name]
+    if isinstance(query.plan, Best):
+        reply = getattr(query.plan.value, "reply", "yes/no")
+        return {"yes/no": Kind.YES_NO, "number": Kind.COUNT}.get(reply, Kind.OPEN)
+    return {Any: Kind.EXISTS, Count: Kind.COUNT_IMAGES, List: Kind.WHICH_IMAGES, Kinds: Kind.SUMMARY}[type(query.plan)]
+
+
 @pytest.fixture(scope="module")
 def planner():
     return Planner.load(checkpoint.planner_of(None))
@@ -110,20 +119,23 @@ def planner():
 )
 def test_kind_and_subject(planner, text, kind, subject):
     question = planner.read(text)
-    assert (question.kind, question.subject, question.text) == (kind, subject, text)
+    assert (kind_of(question), question.subject, question.unchecked) == (kind, subject, ())
 
 
 @pytest.mark.parametrize(
-    ("text", "kind", "subject", "alternatives"),
+    ("text", "subject", "alternatives"),
     [
-        ("Does the bus have one or two sections?", Kind.CHOICE, "bus", ("one", "two")),
-        ("Is a man or woman walking the dog?", Kind.CHOICE, "dog", ("man", "woman")),
-        ("Do I have more photos of cats or dogs?", Kind.MORE, None, ("cats", "dogs")),
+        ("Does the bus have one or two sections?", "bus", ("one", "two")),
+        ("Is a man or woman walking the dog?", "dog", ("man", "woman")),
+        ("Do I have more photos of cats or dogs?", "cats or dogs", ("cats", "dogs")),
     ],
 )
-def test_alternatives(planner, text, kind, subject, alternatives):
+def test_alternatives(planner, text, subject, alternatives):
     question = planner.read(text)
-    assert (question.kind, question.subject, question.alternatives) == (kind, subject, alternatives)
+    assert (question.subject, getattr(question.plan, "values", None) or question.plan.value.choices) == (
+        subject,
+        alternatives,
+    )
 
 
 def test_what_to_find_may_stand_in_an_earlier_sentence(planner):
@@ -132,7 +144,7 @@ def test_what_to_find_may_stand_in_an_earlier_sentence(planner):
 
 @pytest.mark.parametrize(("category", "member"), [("furnature", "couch"), ("wild creatures", "zebra")])
 def test_a_category_is_known_by_its_spelling_or_its_meaning(planner, category, member):
-    members = planner.read(f"What kinds of {category} are in my photos?").alternatives
+    members = planner.read(f"What kinds of {category} are in my photos?").plan.values
     assert member in members
 
 
@@ -140,45 +152,47 @@ TRUCK, DOG, CAT, CATS = map(Shows, ("truck", "dog", "cat", "cats"))
 
 
 @pytest.mark.parametrize(
-    ("text", "scans", "plan"),
+    ("text", "plan"),
     [
-        ("Show me buses with no people around", True, List(Shows("buses") & ~Shows("people"))),
-        ("Is there a cat or a dog?", True, Any(CAT | DOG)),
-        ("Are there no cats in my photos?", True, All(~CATS)),
-        ("Aren't there any cats?", False, Any(CATS)),
-        ("Does any photo with a truck have a dog but no cat?", True, Any(DOG & ~CAT, TRUCK)),
+        ("Show me buses with no people around", List(Shows("buses") & ~Shows("people"))),
+        ("Is there a cat or a dog?", Any(CAT | DOG)),
+        ("Are there no cats in my photos?", All(~CATS)),
+        ("Aren't there any cats?", Any(CATS)),
+        ("Does any photo with a truck have a dog but no cat?", Any(DOG & ~CAT, TRUCK)),
         (
             "Does every photo with a dog and a sofa have a cat or a bird?",
-            *(True, All(CAT | Shows("bird"), DOG & Shows("sofa"))),
+            All(CAT | Shows("bird"), DOG & Shows("sofa")),
         ),
-        ("In the photo with the truck, is there a dog but no cat?", False, Any(DOG & ~CAT, TRUCK)),
-        ("In the photo with the truck, is the dog missing?", False, Any(~DOG, TRUCK)),
-        ("In the photo with a truck and no cat, is there a dog?", False, Any(DOG, TRUCK & ~CAT)),
+        ("In the photo with the truck, is there a dog but no cat?", Best(TRUCK, DOG & ~CAT)),
+        ("In the photo with the truck, is the dog missing?", Best(TRUCK, ~DOG)),
+        ("In the photo with a truck and no cat, is there a dog?", Best(TRUCK & ~CAT, DOG)),
     ],
 )
-def test_and_or_and_not_attach_to_the_right_thing(planner, text, scans, plan):
+def test_and_or_and_not_attach_to_the_right_thing(planner, text, plan):
     question = planner.read(text)
-    assert (question.needs_every_image, question.plan, question.notes) == (scans, plan, ())
+    assert (question.plan, question.unchecked) == (plan, ())
 
 
 @pytest.mark.parametrize(
     ("text", "subject", "without"),
     [
         ("What is the dog without a leash doing?", "dog", ("leash",)),
-        ("What animals are there apart from dogs and cats?", "animals", ("dogs", "cats")),
-        ("What animals are in the photos without people?", "animals", ("people",)),
+        ("What animals are there apart from dogs and cats?", None, ("dog", "cat")),
+        ("What animals are in the photos without people?", None, ("people",)),
         ("Why isn't the dog moving?", "dog", ()),
     ],
 )
 def test_exceptions_are_kept_apart_from_the_subject(planner, text, subject, without):
     question = planner.read(text)
-    assert (question.subject, question.without) == (subject, without)
+    assert (question.subject, (*absent(question.plan.where), *getattr(question.plan, "excepted", ()))) == (
+        subject,
+        without,
+    )
 
 
 def test_what_is_taken_for_granted(planner):
-    assert planner.read("How many legs does the dog have?").takes_for_granted
-    assert not planner.read("How many dogs are there?").takes_for_granted
-    assert not planner.read("Is there a dog?").takes_for_granted
+    assert planner.read("How many legs does the dog have?").plan.granted
+    assert not planner.read("How many dogs are there?").plan.granted
 
 
 @pytest.mark.parametrize(
@@ -192,7 +206,7 @@ def test_what_is_taken_for_granted(planner):
 )
 def test_only_a_question_of_presence_has_a_thing_asked_about(planner, text, asked):
     question = planner.read(text)
-    assert (question.subject, question.asked) == ("truck", asked)
+    assert (question.subject, getattr(question.plan.value, "parts", [None])[0]) == ("truck", asked)
 
 
 @pytest.mark.parametrize("vocabulary", [None, VOCABULARY])
@@ -201,10 +215,63 @@ def test_only_a_question_of_presence_has_a_thing_asked_about(planner, text, aske
     ["Who is in the kitchen?", "Where is the first aid kit?", "what did we eat last night", "Are all the dogs wet?"],
 )
 def test_questions_that_only_sound_like_scans(planner, text, vocabulary):
-    assert not planner.read(text, vocabulary).needs_every_image
+    assert isinstance(planner.read(text, vocabulary).plan, Best | Kinds)
 
 
 @pytest.mark.parametrize("wording", [1, 2, 3])
 def test_every_mmred_task_gets_its_gold_plan(planner, wording):
     for sample in mmred_env.generate([16], 1, wording=wording):
         assert planner.read(sample.question, VOCABULARY).plan == gold_plan(sample.qtype, **sample.params)
+
+
+@pytest.mark.parametrize(
+    ("text", "plan", "filters", "unchecked"),
+    [
+        ("Any dog photos that I already posted?", Any(DOG), [], ["that I already posted"]),
+        ("Did we see a train in Oslo?", Any(Shows("train")), ["Oslo"], []),
+        ("Was there a cake at Mum's 70th?", Any(Shows("cake")), ["Mum's 70th"], []),
+        ("Which photos have exactly two giraffes?", List(Shows("giraffes")), ["exactly two"], []),
+        ("Do I have any duplicates?", Any(), ["files that have a copy"], []),
+        (
+            "How much did I spend at Aeon and Tesco in 2019?",
+            Sum(None, Amount()),
+            ["dated from 2019-01-01 to 2019-12-31", "receipts", 'text with "Aeon" or "Tesco"'],
+            [],
+        ),
+        ("Find a video tape", List(Shows("video tape")), [], []),
+        ("Find a dog, not counting any videos", List(DOG), ["no videos"], []),
+        ("Show me my photos", List(), [], []),
+        ("Show me all photos", List(), [], []),
+        ("Find examples of when I was eating lunch", List(Shows("eating lunch")), [], []),
+        ("When was the falcon photo taken?", Best(Shows("falcon"), Date()), [], []),
+        ("How many giraffes are there in total?", Sum(Shows("giraffes"), Number()), [], []),
+        (
+            "Is the bus the same colour as the train?",
+            SideBySide(Shows("bus"), Shows("train"), Property("colour")),
+            [],
+            [],
+        ),
+    ],
+)
+def test_every_word_is_in_the_plan_or_a_filter_or_is_unchecked(planner, text, plan, filters, unchecked):
+    query = planner.read(text)
+    assert (query.plan, sorted(map(str, query.filters)), list(query.unchecked)) == (plan, filters, unchecked)
+
+
+def test_only_a_value_is_asked_for_in_one_word(planner):
+    questions = "What is going on in the photo with a pizza?", "What colour is the bus?"
+    assert [planner.read(text).plan.value.reply for text in questions] == ["text", "word"]
+
+
+def test_a_word_of_another_language_is_not_mended(planner):
+    assert [planner.spelling.mend(word) for word in ("chien", "bicylce")] == ["chien", "bicycle"]
+
+
+def test_a_conversation(planner):
+    query = planner.read("How many photos show a dog?")
+    for text in ("and in 2019?", "what about cats?", "Which of those are on the sofa?"):
+        query = planner.read(text, after=query)
+    assert (query.plan, *map(str, query.filters)) == (
+        List(CATS & Shows("on the sofa")),
+        "dated from 2019-01-01 to 2019-12-31",
+    )

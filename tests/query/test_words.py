@@ -1,6 +1,7 @@
 import pytest
 
 from mirage.query.numbers import first_number, is_number
+from mirage.query.rivals import colour_rivals
 from mirage.query.spelling import Spelling, slips
 from mirage.query.words import MAX_WORDS, excerpt, recognise, split
 from mirage.training.planner.mmred_plans import VOCABULARY
@@ -55,3 +56,9 @@ def test_every_slip_of_a_noun_is_mended_unless_it_is_a_word():
     spelling = Spelling(["giraffe", "calm", "clam", "dairy"], others=["diary"])
     assert {spelling.mend(slip) for slip in slips("giraffe")} == {"giraffe"}
     assert [spelling.mend(word) for word in ("diary", "clam", "okapi", "dary")] == ["diary", "clam", "okapi", "dary"]
+
+
+@pytest.mark.parametrize("phrase", ["orange", "orange on a table", "black and white cat", "great white sharks", "bus"])
+def test_only_a_thing_that_is_given_one_colour_has_rivals(phrase):
+    assert colour_rivals(phrase) == ()
+    assert {"big red bus", "big white bus"} < set(colour_rivals("big Gray bus"))

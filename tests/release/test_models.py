@@ -45,7 +45,7 @@ def behaviour(model, readers):
     ],
 )
 def test_a_checkpoint_scores_and_replies_as_it_did_and_can_be_saved_again(release, monkeypatch, name, readers):
-    monkeypatch.setattr(Readers, "prompt", lambda _, request: request.query.text)  # the release asked for no brevity
+    monkeypatch.setattr(Readers, "prompt", lambda _, request, read: read.question)  # the release asked for no brevity
     planner = {"planner": "checkpoints/small/planner"} if "small-" in name else {}
     model = MirageModel.from_pretrained(name, **PLAIN, **planner)
     model.save_pretrained("again")

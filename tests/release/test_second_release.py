@@ -12,7 +12,7 @@ from mirage.plans import Any, Count, List, Shows
 from mirage.training.alignment import Alignment
 from tests.release.recipes import ON_RESUMING, OTHERS, STOPPED_IN_2, written
 from tests.release.test_models import FORCED, PHOTOS, PLAIN, QUESTION, SCORE, scores
-from tests.release.test_training import weights
+from tests.release.test_training import assert_same_weights
 
 MODELS = {"small": "2/checkpoint", "paper": "checkpoints/paper"}
 ENTRIES = ["clip.mp4", "clip.mp4", "plain.png", "portrait.jpg", "two.pdf", "two.pdf"]
@@ -92,9 +92,7 @@ def test_the_default_models_index_answers_with_its_photos_gone():
 def test_a_stopped_run_resumes_to_the_same_weights(command, name):
     resume = f"--ckpt_path 2/training/{name}/last.ckpt"
     command(f"train --config {written(STOPPED_IN_2[name])} {resume}", *ON_RESUMING.get(name, []))
-    torch.testing.assert_close(
-        weights("export", name), weights(f"2/training/{name}/export", name), atol=2e-4, rtol=1e-3
-    )
+    assert_same_weights(f"2/training/{name}/export", name)
 
 
 def test_the_papers_index_encodes_again_only_the_photo_that_it_saw_sideways(command):

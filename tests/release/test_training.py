@@ -34,14 +34,18 @@ def weights(export, name):
     return found
 
 
+def assert_same_weights(stored, name):
+    now, then = weights("export", name), weights(stored, name)
+    grown = (":form.", ":tag.", ":kinds.", ":next_kind.")  # today's planner has more of these
+    now |= {key: now[key][: len(old)] for key, old in then.items() if any(name in key for name in grown)}
+    torch.testing.assert_close(now, then, atol=2e-4, rtol=1e-3)
+
+
 @pytest.mark.parametrize("name", STOPPED)
 def test_a_stopped_run_resumes_to_the_same_weights(command, name):
     resume = f"--ckpt_path training/{name}/last.ckpt"
     command(f"train --config {written(STOPPED[name])} {resume}", *ON_RESUMING.get(name, []))
-    now, then = weights("export", name), weights(f"training/{name}/export", name)
-    grown = (":form.", ":kinds.", ":next_kind.")  # today's planner has more of these
-    now |= {key: now[key][: len(old)] for key, old in then.items() if any(name in key for name in grown)}
-    torch.testing.assert_close(now, then, atol=2e-4, rtol=1e-3)
+    assert_same_weights(f"training/{name}/export", name)
 
 
 @pytest.mark.parametrize("name", [*OTHERS, "small-lora", "planner", "text"])

@@ -47,6 +47,16 @@ def test_answers_and_searches_are_the_models(serve, model, photos, tmp_path, kin
     assert Image.open(io.BytesIO(client.get(f"/api/photos/{third['id']}/image").content)).size == picture(3).size
 
 
+def test_an_answer_is_typed_and_can_be_followed_up(serve, model, photos):
+    client = serve(photos)
+    first, expected = ask(client).json(), model.answer(photos, "How many photos show a dog?")
+    assert (first["value"], first["interval"], first["unchecked"]) == (expected.value, list(expected.interval), [])
+    assert ask(client, "And cats?", after=first).json()["read_as"] == 'Count the images where "cats" is seen.'
+    assert ask(client, "Is there a dog in Oslo?").json()["unchecked"] == ["Oslo"]
+    refused = ask(client, "And cats?", after=first | {"query": first["query"] | {"filters": [{"type": "eval"}]}})
+    assert (refused.status_code, "`after` must be" in refused.json()["error"]) == (400, True)
+
+
 def test_filters_and_odd_names(serve, photos):
     (photos / "trip" / "day").mkdir(parents=True)
     (exif := Image.Exif()).update({0x8769: {36867: "2024:06:30 12:00:00"}})

@@ -12,8 +12,9 @@ from mirage.query.config import NO_PLAN, UNPLANNED, Tag
 from mirage.query.planner import Planner
 from mirage.query.words import MAX_WORDS
 from mirage.training.planner.data import PlannerData
-from mirage.training.planner.examples import GRAMMAR, Examples
+from mirage.training.planner.examples import Examples
 from mirage.training.planner.forms import FORMS
+from mirage.training.planner.labelling import GRAMMAR
 from mirage.training.planner.module import PlannerTraining
 from mirage.training.planner.templates import Templates
 from mmred_env import TASKS
@@ -40,11 +41,11 @@ def wordnet(tmp_path_factory):
 
 def test_templates_label_roles_and_flags(tmp_path):
     (tmp_path / "rules.txt").write_text(
-        "top: {seen} is <pet:A> \\( (by|0* near) <pet> +'s bed%0\n# no\npet:\n  a [<noun>]\n"
+        "== top\n{seen} is <pet:A> \\( (by|0* near) <pet>+'s bed%0 [date:today]\n# no\n== pet\na [<noun>]\n"
     )
     wording = Templates({"noun": lambda random: "sea cow"}, tmp_path).expand("top", Random(0))
-    assert " ".join(word for word, _ in wording.words) == "is a sea cow ( by a sea cow's"
-    assert [role for _, role in wording.words] == [None, None, "A", "A", None, None, None, "F", "F"]
+    assert " ".join(word for word, _ in wording.words) == "is a sea cow ( by a sea cow's today"
+    assert [role for _, role in wording.words] == [None, None, "A", "A", None, None, None, "F", "F", "date"]
     assert wording.flags == {"seen"}
 
 
@@ -84,6 +85,7 @@ def test_the_recipe_trains_only_our_tensors_and_exports_them(wordnet, tmp_path):
     small = {"export": tmp_path / "out", "rank": 2, "width": 16, "layers": 1}
     module = PlannerTraining(**recipe["model"]["init_args"] | shared | small)
     few = {"wordnet": wordnet, "questions": 32, "batch_size": 8, "splits": 2, "workers": 0, "coco": None}
+    few["image_encoder"] = None
     data = PlannerData(**recipe["data"]["init_args"] | shared | few)
     before = {name: tensor.clone() for name, tensor in module.network.state_dict().items()}
     quiet = {"accelerator": "cpu", "logger": False, "enable_progress_bar": False, "enable_model_summary": False}

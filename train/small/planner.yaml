@@ -1,20 +1,23 @@
-# The planner, which reads questions. It needs WordNet 3's data files (Debian's wordnet-base), and people's questions
-# and captions under coco/. On a CPU, add --trainer.precision 32-true --data.splits 3 --data.batch_size 48.
+# The planner, which reads questions: about an hour on one CPU core. It needs WordNet 3's data files (Debian's
+# wordnet-base), and people's questions and captions under coco/. On a CPU without bfloat16, add
+# --trainer.precision 32-true.
+seed_everything: 0
 model:
   class_path: mirage.training.planner.module.PlannerTraining
   init_args:
     export: runs/planner/export
     encoder: sentence-transformers/all-MiniLM-L6-v2
-    learning_rate: 1.5e-3
+    learning_rate: 2.0e-3
 data:
   class_path: mirage.training.planner.data.PlannerData
   init_args:
     encoder: sentence-transformers/all-MiniLM-L6-v2
     wordnet: /usr/share/wordnet
     coco: coco
-    questions: 409600
-    batch_size: 256
-    workers: 5
+    image_encoder: google/siglip2-base-patch16-224
+    questions: 345600
+    batch_size: 64
+    splits: 4
 trainer:
   default_root_dir: runs/planner
   devices: 1

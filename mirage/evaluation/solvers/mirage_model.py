@@ -9,14 +9,20 @@ from typing import Any
 
 import filelock
 
-from mirage.answering.hedges import bare
 from mirage.errors import InputError
 from mirage.evaluation.solver import Query, Reply, Solver
 from mirage.index.catalogue import is_index
 from mirage.index.view import Index
 from mirage.model import MirageModel
+from mirage.results import Answer
+from mirage.results.values import spell
 
 _GIVEN_BY_THE_QUERY = {"images", "q", "choices"}
+
+
+def reply_of(answer: Answer) -> str:
+    """The reply alone, as a benchmark compares it."""
+    return answer.text if answer.value is None else spell(answer.value)
 
 
 class MirageSolver(Solver):
@@ -59,7 +65,7 @@ class MirageSolver(Solver):
             "plan": answer.plan,
             "notes": answer.notes,
         }
-        text = query.spell(choices[answer.text]) if answer.text in choices else bare(answer.text)
+        text = query.spell(choices[answer.text]) if answer.text in choices else reply_of(answer)
         return Reply(text, answer.confidence, [match.position for match in answer.evidence], details)
 
     def _haystack(self, query: Query) -> Any:

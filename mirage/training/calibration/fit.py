@@ -10,7 +10,7 @@ import numpy as np
 import torch
 
 from haystacks import Photos
-from mirage.answering.executor.logits import sigmoid
+from mirage.answering.inference.logits import sigmoid
 from mirage.answering.reading import Originals, Readers
 from mirage.answering.reranking import reader_logit
 from mirage.config.calibration import Blend

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mirage.answering.executor.logits import sigmoid
+from mirage.answering.inference.logits import sigmoid
 
 _STEPS = 25
 

@@ -7,8 +7,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from mirage.answering.executor.beliefs import background
-from mirage.answering.executor.needles import Needles
+from mirage.answering.inference.beliefs import background
+from mirage.answering.inference.needles import Needles
 from mirage.config.calibration import ScanSettings
 from mirage.retrieval.scoring import Scores
 from mirage.training.calibration.logistic import logistic

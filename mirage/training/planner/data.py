@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import lightning
 import torch
+from tokenizers import Tokenizer
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 from torch.utils.data import DataLoader, Dataset
@@ -15,7 +16,8 @@ from torch.utils.data import DataLoader, Dataset
 from mirage.query.config import NO_PLAN
 from mirage.query.network import Inputs, Pieces
 from mirage.runtime import hub
-from mirage.training.planner.examples import KINDS, LISTS, Example, Examples
+from mirage.training.planner.examples import Examples
+from mirage.training.planner.labelling import KINDS, LISTS, Example
 
 IGNORED = -100
 TEXT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
@@ -42,6 +44,13 @@ def collate(examples: Sequence[Example], pieces: Pieces) -> Batch:
                 fillers[row, step, positions] = True
     forms = torch.tensor([example.form for example in examples])
     return Batch(pieces([example.words for example in examples]), forms, tags, kinds, fillers)
+
+
+def whole_words(folder: Path) -> set[str]:
+    """Those that a tokenizer holds in one piece."""
+    pieces = Tokenizer.from_file(str(folder / "tokenizer.json")).get_vocab()
+    starts = {piece[1:] for piece in pieces if piece.startswith("\u2581")}  # SentencePiece's sign for a space
+    return {piece.lower() for piece in starts or pieces if piece.isalpha()}
 
 
 class Steps(Dataset[list[Batch]]):
@@ -73,6 +82,7 @@ class PlannerData(lightning.LightningDataModule):
         coco: Path | None = None,
         house: float = 0.0,
         leave_out: Sequence[str] = (),
+        image_encoder: str | None = None,
     ) -> None:
         """
         Args:
@@ -83,16 +93,18 @@ class PlannerData(lightning.LightningDataModule):
             coco: a folder with people's words: ``questions/train2017.jsonl`` and COCO's training captions.
             house: the share of questions about people in rooms, most of them composed from the whole plan language.
             leave_out: MMReD tasks. No question has the plan of one, in any wording.
+            image_encoder: a Hub id or folder with a ``tokenizer.json``. Its words, in any language, are never mended.
         """
         super().__init__()
         self._encoder, self._wordnet, self._questions, self._seed = encoder, wordnet, questions, seed
-        self._house, self._leave_out = house, leave_out
+        self._house, self._leave_out, self._image_encoder = house, leave_out, image_encoder
         self._batch_size, self._splits, self._workers, self._coco = batch_size, splits, workers, coco
 
     def setup(self, stage: str) -> None:
-        self._pieces = Pieces(hub.fetch(self._encoder, option="planner"), LISTS)
+        self._pieces = Pieces(encoder := hub.fetch(self._encoder, option="planner"), LISTS)
         self._examples = Examples(self._wordnet, self._questions, self._seed, self._coco, self._house, self._leave_out)
-        self.spelling = self._examples.lexicon.spelling(self._pieces.whole_words())
+        words = whole_words(hub.fetch(self._image_encoder, option="encoder")) if self._image_encoder else set()
+        self.spelling = self._examples.lexicon.spelling(whole_words(encoder), words)
 
     def train_dataloader(self) -> DataLoader[list[Batch]]:
         steps = Steps(self._examples, self._pieces, self._batch_size, self._splits)

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from mirage.plans import All, Any, At, Count, Date, Distinct, First, HowMany, Last, List, Plan, Read, Shows, Which
+from mirage.plans import All, Any, At, Best, Count, Date, Distinct, First, HowMany, Last, List, Plan, Read, Shows, Which
 from mirage.plans.language import Condition
-from mirage.query.grammar import THE, Token
-from mirage.query.query import Kind
+from mirage.query.config import Kind
+from mirage.query.grammar import Token
 from mirage.training.planner import composed
 from mirage.training.planner.composed import Flags, K, P, Q, R, S, X, Y, inside
 from mirage.training.planner.mmred_plans import PERSON, gold_plan
@@ -69,9 +69,8 @@ def _task(qtype: str, flags: Flags) -> Plan:
 
 
 def adjusted(token: Token, flags: Flags) -> Token:
-    """A crowd of "more than 2" differs from one of "2 or more" in a single token, as "the" photo does from "any"."""
-    changed = {(">=", "over"): ">", ("any", "the"): THE}
-    return next((Token(changed[token.kind, flag]) for flag in flags if (token.kind, flag) in changed), token)
+    """A crowd of "more than 2" differs from one of "2 or more" in a single token."""
+    return Token(">") if token.kind == ">=" and "over" in flags else token
 
 
 _NAMING_TASKS = """first_app final_app char_on_char_first_app char_on_char_final_app char_at_frame first_at_room
@@ -83,15 +82,15 @@ _house = partial(Form, in_house=True)
 
 FORMS = {
     "presence": Form(16, Kind.YES_NO),
-    "sighting": Form(6, Kind.YES_NO, lambda flags: Any(_target(flags), _where(flags))),
+    "sighting": Form(6, Kind.YES_NO, lambda flags: Best(_where(flags), _target(flags))),
     "yes_no": Form(4, Kind.YES_NO),
     "open": Form(7, Kind.OPEN),
     "open_without": Form(1, Kind.OPEN),
     "count": Form(1.5, Kind.COUNT, granted=False),
     "count_in_scene": Form(2.5, Kind.COUNT),
-    "exists": Form(6, Kind.EXISTS, granted=False),
+    "exists": Form(9, Kind.EXISTS, granted=False),
     "count_images": Form(3, Kind.COUNT_IMAGES, lambda flags: Count(_where(flags)), granted=False),
-    "which_images": Form(2, Kind.WHICH_IMAGES, lambda flags: List(_wanted(flags))),
+    "which_images": Form(2, Kind.WHICH_IMAGES, lambda flags: List(_where(flags))),
     "all_of": Form(5, Kind.YES_NO, lambda flags: All(_target(flags), _where(flags))),
     "any_of": Form(5, Kind.YES_NO, lambda flags: Any(_target(flags), _where(flags))),
     "none_of": Form(0.7, Kind.YES_NO, lambda flags: All(~Shows("A"), _where(flags))),
@@ -106,7 +105,7 @@ FORMS = {
     "read_at": Form(0.5, Kind.OPEN, lambda flags: At(X, Read("?"))),
     "shown_at": Form(0.3, Kind.YES_NO, lambda flags: At(X, Shows("F"))),
     "not_english": Form(0.3, Kind.FOREIGN),
-    "unplanned": Form(1.5, Kind.OPEN, lambda flags: None),
+    "unplanned": Form(0.8, Kind.OPEN, lambda flags: None),
     **{qtype: _house(1, Kind.OPEN, partial(_task, qtype)) for qtype in _NAMING_TASKS.split()},
     **{qtype: _house(1, Kind.COUNT, partial(_task, qtype)) for qtype in _COUNTING_TASKS.split()},
     "ever_in": _house(0.2, Kind.YES_NO, lambda flags: Any(_THERE)),

@@ -73,7 +73,7 @@ class Lexicon:
             "year": lambda random: str(random.randint(1990, 2030)),
         }
 
-    def spelling(self, also_right: set[str]) -> Spelling:
+    def spelling(self, also_right: set[str], foreign: set[str]) -> Spelling:
         """Slips are mended to nouns that can be seen, the most used first. No other word of WordNet's is a slip."""
         uses = Counter[str]()
         for key, count in self._uses.items():
@@ -81,7 +81,7 @@ class Lexicon:
         visible = {noun for pool in self._pools for noun in pool if noun.isalpha()}
         singular = sorted(visible, key=lambda noun: (-uses[noun], noun not in also_right, noun))
         nouns = dict.fromkeys(form for noun in singular for form in (noun, self._plural(noun)))
-        right = set(also_right)
+        right = also_right | foreign
         for file in (*self._wordnet.glob("index.*"), *self._wordnet.glob("*.exc")):
             lemmas = {word for line in file.read_text().splitlines() for word in re.split("[_-]", line.split()[0])}
             right |= lemmas | {form for word in lemmas for form in (self._plural(word), word + "s")}

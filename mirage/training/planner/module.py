@@ -9,6 +9,7 @@ from typing import Any
 import lightning
 import torch
 from torch import Tensor
+from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.functional import cross_entropy
 
 from mirage.backbones.checkpoint import SHIPPED_MODELS, locate, planner_of
@@ -18,15 +19,16 @@ from mirage.query.network import Network
 from mirage.query.planner import Planner
 from mirage.runtime import private
 from mirage.training.planner.data import IGNORED, TEXT_ENCODER, Batch
-from mirage.training.planner.examples import KINDS, LISTS
+from mirage.training.planner.labelling import KINDS, LISTS
 
 _WARM_UP = 0.05
 
 
 def losses(network: Network, batch: Batch) -> dict[str, Tensor]:
     """Each is summed over the batch's questions."""
-    encoded = network.encode(batch.inputs)
-    following, pointed = network.decode(encoded, batch.kinds.clamp(min=0))
+    with sdpa_kernel(SDPBackend.MATH):  # on so few tokens, a CPU's fused kernel takes half of a step
+        encoded = network.encode(batch.inputs)
+        following, pointed = network.decode(encoded, batch.kinds.clamp(min=0))
     # Any word of a phrase will do for a pointer: the tags say where the phrase ends.
     on_target = pointed.log_softmax(-1).masked_fill(~batch.fillers, -1e4).logsumexp(-1)  # [questions, steps]
     return {
@@ -37,11 +39,11 @@ def losses(network: Network, batch: Batch) -> dict[str, Tensor]:
     }
 
 
-_GROWING = ("form.weight", "form.bias", "kinds.weight", "next_kind.weight", "next_kind.bias")
+_GROWING = ("kinds.weight", *(f"{head}.{part}" for head in ("form", "tag", "next_kind") for part in ("weight", "bias")))
 
 
 def _grown(stored: Tensor, fresh: Tensor) -> Tensor:
-    """With rows for the forms and the kinds of token that an earlier planner did not know."""
+    """With rows for the forms, tags and kinds of token that an earlier planner did not know."""
     return torch.cat([stored, fresh.detach()[len(stored) :].to(stored)])
 
 
@@ -75,7 +77,9 @@ class PlannerTraining(lightning.LightningModule):
         earlier = None if start is None else Planner.load(_folder(start), encoder=encoder)
         if earlier is not None and earlier.config.kinds != KINDS[: len(earlier.config.kinds)]:
             raise InputError(f"{start} writes another plan language. Leave `start` out to train afresh.")
-        self._planner = Planner(config if earlier is None else replace(earlier.config, kinds=KINDS, forms=config.forms))
+        if earlier is not None:
+            config = replace(earlier.config, kinds=KINDS, forms=config.forms, tags=config.tags)
+        self._planner = Planner(config)
         self.network = self._planner.network.train()
         if earlier is not None:
             stored, fresh = earlier.network.state_dict(), self.network.state_dict()
@@ -98,7 +102,7 @@ class PlannerTraining(lightning.LightningModule):
         return {"optimizer": optimizer, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        """A run that began with fewer forms or kinds goes on with new rows for the others, and no momentum there."""
+        """A run that began with fewer forms, tags or kinds goes on with new rows, which have no momentum."""
         trained = [name for name, parameter in self.named_parameters() if parameter.requires_grad]
         for name in (f"network.{name}" for name in _GROWING):
             fresh = self.get_parameter(name)

@@ -1,16 +1,4 @@
-r"""Expands the rules in ``wordings/`` into words, each labelled with its role.
-
-    name: one way|another way      a rule; further ways may follow on indented lines
-    <name>  <name:F>               a rule used, or used with the role F
-    [words]                        these words play the current role (F, if none was given)
-    (a|3* b|)                      a choice, with weights; one may be empty
-    word%30  (a|b)%30  <name>%30   present 30 times in 100
-    {flag}                         tells the caller that this way was taken
-    +'s                            joins the word before
-    \(                             the character itself
-
-A name that no file defines is asked of a function, which is how nouns come in.
-"""
+"""Expands the lines of ``wordings/`` into spans of words, each with its role. The README there gives the notation."""
 
 from __future__ import annotations
 
@@ -20,69 +8,117 @@ from dataclasses import dataclass, field
 from itertools import accumulate
 from pathlib import Path
 from random import Random
+from typing import NamedTuple
+
+from mirage.formats.files import read_text
+from mirage.query.words import split
 
 WORDINGS = Path(__file__).with_name("wordings")
-_SYMBOL = re.compile(r"\\.|<\w+(?::\w)?>|\{\w+\}|[\d.]+\*|%\d+|[()\[\]|]|\+?[^\s()\[\]|<%+]+")
+FOUND = "F"  # the role of words that are given no other
+_SYMBOL = re.compile(r"\\.|<\w+(?::\w)?>|\{\w+\}|[\d.]+\*|%\d+|\[\w+:|[()\[\]|+]|[^\s()\[\]|<%+\\]+")
+
+
+class Span(NamedTuple):
+    role: str | None
+    words: tuple[str, ...]
 
 
 @dataclass
 class Wording:
-    words: list[tuple[str, str | None]] = field(default_factory=list)
-    """Each with its role, if it has one."""
+    spans: list[Span] = field(default_factory=list)
     flags: set[str] = field(default_factory=set)
+
+    @property
+    def words(self) -> list[tuple[str, str | None]]:
+        return [(word, span.role) for span in self.spans for word in span.words]
 
 
 @dataclass
-class _Choice:
-    ways: list[list[tuple[_Choice | str, float]]]
+class Choice:
+    ways: list[list[tuple[Choice | str, float]]]
     """Each is a row of parts, with the chance that the part is there."""
     totals: list[float]
-    marks: bool
+    marks: str | None = None
+    """The role that it gives its words. If empty, the current one."""
+
+
+def sections(file: Path) -> Iterator[tuple[str, str]]:
+    """Each line, after its section's heading."""
+    heading = None
+    for line in read_text(file).splitlines():
+        if line.startswith("== "):
+            heading = line[3:].strip()
+        elif heading and line.strip() and not line.startswith("# "):
+            yield heading, line
+
+
+def parse(text: str) -> Choice:
+    return _parse(iter(_SYMBOL.findall(text)), None, text)
 
 
 class Templates:
-    def __init__(self, sources: Mapping[str, Callable[[Random], str]], folder: Path = WORDINGS) -> None:
+    def __init__(self, sources: Mapping[str, Callable[[Random], str]], folder: Path | None = WORDINGS) -> None:
+        """``sources`` supply the rules that no file defines, which is how nouns come in."""
         self._sources = sources
-        self._rules: dict[str, _Choice] = {}
-        for file in sorted(folder.glob("*.txt")):
-            text = re.sub(r"(?m)^ *# .*\n", "", file.read_text(encoding="utf-8"))
-            for name, body in re.findall(r"(?m)^(\w+):(.*(?:\n +.*)*)", text):
-                if name in self._rules or name in sources:
-                    raise ValueError(f"{file.name} defines <{name}> again. Rename one of them.")
-                self._rules[name] = _parse(iter(_SYMBOL.findall(body.strip().replace("\n", "|"))), None, name)
+        self.requests: list[tuple[str, Choice]] = []
+        """Each line that stands under a kind and a plan, after that heading."""
+        lines: dict[str, list[str]] = {}
+        for file in sorted(folder.glob("*.txt")) if folder else ():
+            for heading, line in sections(file):
+                if heading[0].isupper():
+                    self.requests.append((heading, parse(line)))
+                else:
+                    lines.setdefault(heading, []).append(line)
+        self._rules = {name: parse("|".join(ways)) for name, ways in lines.items()}
 
-    def expand(self, name: str, random: Random, aliases: Mapping[str, str] | None = None) -> Wording:
-        """``aliases`` puts one rule in the place of another."""
-        wording = Wording()
+    def expand(self, start: str | Choice, random: Random, aliases: Mapping[str, str] | None = None) -> Wording:
+        """``start`` is a line, or the name of a rule. ``aliases`` puts one rule in the place of another."""
+        spans: list[tuple[str | None, list[str]]] = [(None, [])]
+        flags: set[str] = set()
 
-        def visit(part: _Choice | str, role: str, marked: bool) -> None:
-            if isinstance(part, _Choice):
+        def visit(part: Choice | str, role: str) -> None:
+            if isinstance(part, Choice):
+                opens = part.marks is not None and spans[-1][0] is None
+                spans.extend([(part.marks or role, [])] * opens)
                 for inner, chance in random.choices(part.ways, cum_weights=part.totals)[0]:
                     if chance == 1 or random.random() < chance:
-                        visit(inner, role, marked or part.marks)
+                        visit(inner, role)
+                spans.extend([(None, [])] * opens)
             elif used := re.fullmatch(r"<(\w+):?(\w?)>", part):
                 rule = (aliases or {}).get(used[1], used[1])
                 if rule in self._rules:
-                    visit(self._rules[rule], used[2] or role, marked)
+                    visit(self._rules[rule], used[2] or role)
                 else:
-                    wording.words += [(word, role if marked else None) for word in self._sources[rule](random).split()]
+                    spans[-1][1].append(self._sources[rule](random))
             elif re.fullmatch(r"\{\w+\}", part):
-                wording.flags.add(part[1:-1])
-            elif part.startswith("+"):
-                wording.words[-1] = (wording.words[-1][0] + part[1:], wording.words[-1][1])
+                flags.add(part[1:-1])
             else:
-                wording.words.append((part.removeprefix("\\"), role if marked else None))
+                spans[-1][1].append(_GLUE if part == "+" else part.removeprefix("\\"))
 
-        visit(f"<{name}>", "F", False)
-        return wording
+        visit(f"<{start}>" if isinstance(start, str) else start, FOUND)
+        return Wording(_joined(spans), flags)
 
 
-def _parse(symbols: Iterator[str], closer: str | None, rule: str) -> _Choice:
-    ways: list[list[tuple[_Choice | str, float]]] = [[]]
+_GLUE = "\0"
+
+
+def _joined(spans: list[tuple[str | None, list[str]]]) -> list[Span]:
+    joined: list[Span] = []
+    for role, parts in spans:
+        if parts[:1] == [_GLUE]:  # as in [dog]+'s
+            joined[-1] = Span(joined[-1].role, (*joined[-1].words[:-1], joined[-1].words[-1] + parts[1]))
+            parts = parts[2:]
+        if words := split(" ".join(parts).replace(f" {_GLUE} ", "")):
+            joined.append(Span(role, tuple(words)))
+    return joined
+
+
+def _parse(symbols: Iterator[str], closer: str | None, text: str) -> Choice:
+    ways: list[list[tuple[Choice | str, float]]] = [[]]
     weights = [1.0]
     while (symbol := next(symbols, None)) != closer:
         if symbol is None or symbol in (")", "]"):
-            raise ValueError(f"The brackets of <{rule}> do not match.")
+            raise ValueError(f"The brackets do not match in: {text[:200]}")
         if symbol == "|":
             ways.append([])
             weights.append(1.0)
@@ -90,8 +126,10 @@ def _parse(symbols: Iterator[str], closer: str | None, rule: str) -> _Choice:
             weights[-1] = float(symbol[:-1])
         elif symbol.startswith("%"):
             ways[-1][-1] = (ways[-1][-1][0], int(symbol[1:]) / 100)
-        elif symbol in ("(", "["):
-            ways[-1].append((_parse(symbols, ")" if symbol == "(" else "]", rule), 1))
+        elif symbol[0] in "([":
+            inner = _parse(symbols, ")" if symbol == "(" else "]", text)
+            inner.marks = None if symbol == "(" else symbol[1:-1]
+            ways[-1].append((inner, 1))
         else:
             ways[-1].append((symbol, 1))
-    return _Choice(ways, list(accumulate(weights)), marks=closer == "]")
+    return Choice(ways, list(accumulate(weights)))

@@ -6,13 +6,14 @@ from random import Random
 import pytest
 
 import mmred_env
-from mirage.answering.executor.execute import execute
+from mirage.answering.inference.scan import scan
 from mirage.plans import Count, Position, Previous, Shows, from_dict, to_dict
 from mirage.query.grammar import Grammar
+from mirage.results.values import spell
 from mirage.training.planner import composed
 from mirage.training.planner.composed import P, Q, R, S, X, Y
 from mirage.training.planner.mmred_plans import VOCABULARY
-from tests.answering.executor.tables import Table, certain
+from tests.answering.inference.tables import Table, certain
 
 PEOPLE, ROOMS, LENGTH = mmred_env.PEOPLE, mmred_env.ROOMS, 14
 WINDOWS = {
@@ -46,7 +47,7 @@ def reply(plan, table):
     grammar = Grammar(VOCABULARY)
     assert grammar.parse(grammar.tokens(plan)) == from_dict(to_dict(plan)) == plan
     assert "(sign=" not in str(plan)
-    return execute(plan, table, vocabulary=VOCABULARY).text
+    return spell(scan(plan, table, vocabulary=VOCABULARY).value)
 
 
 @pytest.mark.parametrize("window", WINDOWS)
@@ -79,5 +80,5 @@ def test_just_before_and_after_and_never(seed):
 def test_neighbours_go_by_date():
     dates = [datetime(2024, 1, 1) + timedelta(day) for day in (3, 0, 2, 1)]
     table = certain([{"cat"}, {"dog"}, {"dog"}, set()], dates=dates)
-    assert execute(Count(Shows("cat") & Previous(Shows("dog"))), table).rows == [0]
-    assert execute(Count(Position("<=", 1)), table).rows == [1]
+    assert scan(Count(Shows("cat") & Previous(Shows("dog"))), table).rows == [0]
+    assert scan(Count(Position("<=", 1)), table).rows == [1]

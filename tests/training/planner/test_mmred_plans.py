@@ -2,10 +2,11 @@ import numpy as np
 import pytest
 
 import mmred_env
-from mirage.answering.executor.execute import execute
+from mirage.answering.inference.scan import scan
 from mirage.query.grammar import Grammar
+from mirage.results.notes import Note
 from mirage.training.planner.mmred_plans import PERSON, ROOM, VOCABULARY, gold_plan
-from tests.answering.executor.tables import Table
+from tests.answering.inference.tables import Table
 
 
 def plan_of(sample):
@@ -35,14 +36,14 @@ def test_gold_plans_agree_with_the_solver(length, per_task):
     assert len({sample.qtype for sample in samples}) == 24
     for sample in samples:
         plan = grammar.parse(grammar.tokens(plan_of(sample)))
-        outcome = execute(plan, judge_of(sample, np.inf), vocabulary=VOCABULARY)
-        assert outcome.text == str(mmred_env.solve(sample.states, sample.question)), sample.question
+        outcome = scan(plan, judge_of(sample, np.inf), vocabulary=VOCABULARY)
+        assert str(outcome.value) == str(mmred_env.solve(sample.states, sample.question)), sample.question
         assert outcome.found
-        assert not any("approximate" in note for note in outcome.notes)
+        assert Note.APPROXIMATE() not in outcome.notes
 
 
 def test_one_room_each_outweighs_judgements_that_lean_to_no():
     for sample in mmred_env.generate([16], 1):
         judge = judge_of(sample, 5, noise=0.5)
         judge.table = {phrase: np.array(logits) - 8 for phrase, logits in judge.table.items()}
-        assert execute(plan_of(sample), judge, vocabulary=VOCABULARY).text == str(sample.answer), sample.question
+        assert str(scan(plan_of(sample), judge, vocabulary=VOCABULARY).value) == str(sample.answer), sample.question

@@ -1,0 +1,203 @@
+"""From a typed result to an ``Answer``. English begins here."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from itertools import compress
+
+from mirage.answering.collection import IndexCollection
+from mirage.answering.inference.finding import UNSURE_BELOW
+from mirage.answering.inference.result import Result
+from mirage.index.originals import lost_originals
+from mirage.index.view import MAX_COPIES
+from mirage.plans import aggregates
+from mirage.plans import language as lang
+from mirage.plans.editing import absent
+from mirage.plans.filters import Media
+from mirage.query.query import Query
+from mirage.results import Answer, Match
+from mirage.results.answer import name_of
+from mirage.results.notes import Advised, Note, spoken_list
+from mirage.results.page import MAX_THUMBNAILS, thumbnail
+from mirage.results.values import Value, spell
+from mirage.runtime.console import plural
+
+
+def render(question: str, asked: Query, result: Result, collection: IndexCollection) -> Answer:
+    """``asked`` is the query as it was read. The collection carries it as it was bound and run."""
+    request, index, query = collection.request, collection.index, collection.request.query
+    rows, evidence = _evidence(result, collection)
+    text, notes = _sentence(query, result, evidence), [*query.notes, *result.notes, *collection.notes]
+    if result.choice is not None and result.tally:
+        notes.append(Note.TALLY(tally=_counts(result)))
+    hedge = _hedge(result)
+    fails_to_check = bool(query.unchecked) and query.problem is None
+    if fails_to_check and request.abstain:
+        text = _with_unchecked(query, result, text)
+    elif fails_to_check:
+        notes.append(Note.COULD_NOT_CHECK(words=query.unchecked))
+    if hedge is not None and _goes_in_the_text(hedge, query, result):
+        text = f"{_closed(text)} {hedge().statement()}"
+    elif hedge is not None:
+        notes.append(hedge())
+    if any(len(match.copies) == MAX_COPIES for match in evidence):
+        notes.append(Note.MANY_COPIES(limit=MAX_COPIES))
+    advice = [Advised.of(result.failure, stated=False)] if result.failure and result.failure.note.advice else []
+    settled, read_as = not (query.unchecked and request.abstain), reading(query)
+    return Answer(
+        question=question,
+        text=text,
+        value=_plain(result.value, query) if settled else None,
+        interval=result.interval if settled else None,
+        unchecked=list(query.unchecked),
+        found=result.found,
+        evidence=evidence,
+        confidence=result.confidence if settled else None,
+        considered=len(index),
+        skipped=index.skipped,
+        plan=_covered(read_as, result, collection),
+        read_as=read_as,
+        notes=[
+            *index.notes,
+            *dict.fromkeys(map(Advised.of, notes)),
+            *advice,
+            *lost_originals(index, rows, collection.unreadable),
+        ],
+        query=asked.to_dict() if collection.readers.backbone.has_planner else None,
+        _thumbnails={
+            match.position: thumbnail(index.original(row)) or b""
+            for row, match in zip(rows[:MAX_THUMBNAILS], evidence, strict=False)
+            if match.path is None
+        },
+    )
+
+
+def reading(query: Query) -> str:
+    """The whole question, as it was understood."""
+    if query.problem is not None:
+        return f"Not understood. {query.plan}"
+    only = f" Only: {'; '.join(map(str, query.filters))}." * bool(query.filters)
+    return f"{query.plan}{only}" + (f" Not checked: {_quoted(query.unchecked, 'and')}." if query.unchecked else "")
+
+
+def _evidence(result: Result, collection: IndexCollection) -> tuple[list[int], list[Match]]:
+    rows, scores = list(result.rows), list(result.scores)
+    if collection.scored is not None and len(rows) > 1:
+        kept = collection.scored[rows]
+        rows, scores = list(compress(rows, kept)), list(compress(scores, kept))
+    if not isinstance(collection.request.query.plan, lang.Best | lang.SideBySide):  # which have kept to k already
+        rows, scores = rows[: collection.request.k], scores[: collection.request.k]
+    matches = collection.matches(rows, scores)
+    plan = collection.request.query.plan
+    return rows, [
+        match if (own := result.replies.get(row)) is None else replace(match, reply=_spelt(own, plan))
+        for row, match in zip(rows, matches, strict=True)
+    ]
+
+
+def _sentence(query: Query, result: Result, evidence: list[Match]) -> str:
+    plan, value = query.plan, result.value
+    if result.failure is not None:
+        return result.failure.statement() + " The closest images are cited." * isinstance(plan, lang.Closest)
+    if result.choice is not None:
+        return result.choice
+    match plan:
+        case lang.List() if isinstance(value, int):
+            return f"Found {plural(value, _noun(query))}."
+        case lang.Rank():
+            return f"{'They are level.' if value is None else _sentence_of(spell(value))} {_counts(result)}"
+        case lang.Kinds() | aggregates.Tally() if result.tally:
+            return _sentence_of(spoken_list([f"{spell(one).rstrip('.')} ({count:,})" for one, count in result.tally]))
+        case lang.SideBySide(left, right) if isinstance(value, list):
+            sides = zip((left, right), value, strict=True)
+            return " ".join(_sentence_of(f"{' '.join(lang.sought(where))}: {spell(one)}") for where, one in sides)
+        case aggregates.Highest(_, lang.Number()) | aggregates.Lowest(_, lang.Number()) if evidence:
+            return f"{value}, in {name_of(evidence[0])}."
+        case aggregates.Sum() | aggregates.Mean() if len(result.rows) > 1:
+            return f"{value}, {'on' if plan.value == lang.Amount() else 'in'} {plural(len(result.rows), _noun(query))}."
+    if getattr(plan, "value", None) == lang.Date() and evidence and (frame := evidence[0]).time is not None:
+        filmed = f", filmed on {frame.taken.date()}" if frame.taken else ""
+        return name_of(frame) + filmed
+    return _spelt(value, plan)
+
+
+def _with_unchecked(query: Query, result: Result, text: str) -> str:
+    could_not = f"could not check {_quoted(query.unchecked, 'or')}"
+    if isinstance(query.plan, lang.Closest):
+        return f"I {could_not}. The images that look most like those words are cited."
+    if not isinstance(query.plan, lang.List):
+        return f"I {could_not}. Leaving that aside: {text}"
+    where, noun = query.plan.where, _noun(query)
+    if where is None and not query.filters:
+        return f"I {could_not}, and the question names nothing else to look for."
+    things = (
+        f" of {_quoted(lang.sought(where), 'or' if isinstance(where, lang.Or) else 'and')}"
+        if lang.sought(where)
+        else ""
+    )
+    things += f" without {_quoted(unwanted, 'or')}" if (unwanted := list(absent(where))) else ""
+    if isinstance(result.value, int) and result.value:
+        return f"I found {plural(result.value, noun)}{things}, but {could_not}."
+    return f"I found no {'sure ' * bool(result.rows)}{noun}{things}, and {could_not}."
+
+
+def _hedge(result: Result) -> Note | None:
+    if result.failure is not None:
+        return None
+    if result.differ:
+        return Note.DIFFER
+    doubtful = result.confidence is not None and result.confidence < UNSURE_BELOW
+    return Note.UNSURE if result.unsure or doubtful else None
+
+
+def _goes_in_the_text(hedge: Note, query: Query, result: Result) -> bool:
+    """A number, a date, a name or a choice is the whole of its text, which programs compare."""
+    if result.choice is not None:
+        return False
+    if hedge is Note.DIFFER:
+        return isinstance(result.value, str | bool)
+    return isinstance(result.value, bool) or isinstance(query.plan, lang.Rank) or not result.found
+
+
+def _covered(read_as: str, result: Result, collection: IndexCollection) -> str | None:
+    if (coverage := result.coverage) is None:
+        return None
+    order = {None: "", True: ", in order of date", False: ", in the order given"}[coverage.by_date]
+    looks = f", with {plural(coverage.looks, 'look')} in detail" * bool(coverage.looks)
+    words = f"{read_as} Covered {plural(coverage.images, 'image')}{order}{looks}."
+    if result.counts is None or result.interval is None:
+        return words
+    low, high = result.interval
+    return f"{words} Likely range: {low:,} to {high:,} ({collection.readers.backbone.config.scan.coverage:.0%})."
+
+
+def _plain(value: Value, query: Query) -> Value:
+    """A word that a reader gave, without the full stop that it ends everything with."""
+    is_a_word = getattr(getattr(query.plan, "value", None), "reply", None) in ("word", "name")
+    return value.removesuffix(".") if is_a_word and isinstance(value, str) else value
+
+
+def _spelt(value: Value, plan: lang.Plan | None) -> str:
+    is_an_alternative = value in getattr(getattr(plan, "value", None), "choices", ())
+    return "" if value is None else _sentence_of(spell(value)) if is_an_alternative else spell(value)
+
+
+def _counts(result: Result) -> str:
+    return spoken_list([f"{plural(count, 'image')} with {thing}" for thing, count in result.tally]) + "."
+
+
+def _noun(query: Query) -> str:
+    kinds = (one.kind for one in query.filters if isinstance(one, Media) and not one.negated)
+    return next((kind for kind in kinds if kind in ("video", "receipt", "page")), "image")
+
+
+def _quoted(phrases: list[str] | tuple[str, ...], link: str) -> str:
+    return spoken_list([f'"{words}"' for words in phrases], link)
+
+
+def _sentence_of(words: str) -> str:
+    return _closed(words[:1].upper() + words[1:])
+
+
+def _closed(words: str) -> str:
+    return words if words.endswith((".", "!", "?")) else f"{words}."

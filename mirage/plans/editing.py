@@ -1,0 +1,50 @@
+"""A plan with other images to pick, or another thing to look for."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+from mirage.plans import language as lang
+from mirage.plans.language import Condition, Plan
+
+
+def picked(plan: Plan) -> Condition | None:
+    """What holds in the images that its answer is about."""
+    match plan:
+        case lang.Any(condition, where):
+            return lang.both(where, condition)
+        case lang.All(condition, where):
+            return where if where is not None or isinstance(condition, lang.Not) else condition
+        case lang.SideBySide(left, right):
+            return left | right
+        case lang.Rank():
+            return lang.both(plan.where, lang.either(*map(lang.Shows, plan.values)))
+    return getattr(plan, "where", None)
+
+
+def with_where(plan: Plan, change: Callable[[Condition | None], Condition | None]) -> Plan | None:
+    """None if the plan does not pick its images by one condition."""
+    if isinstance(plan, lang.Any) and plan.where is None:
+        return lang.Any(change(plan.condition))
+    return replace(plan, where=change(plan.where)) if hasattr(plan, "where") else None  # type: ignore[call-arg]
+
+
+def swapped(condition: Condition | None, thing: Condition) -> Condition:
+    """``thing`` in place of the first thing that is sought. What must be absent, or was added later, stays."""
+    match condition:
+        case lang.And(lang.Not() as absent, present):
+            return absent & swapped(present, thing)
+        case lang.And(first, rest):
+            return swapped(first, thing) & rest
+        case lang.Not(lang.Shows()):
+            return ~thing
+    return thing
+
+
+def absent(condition: Condition | None) -> Iterator[str]:
+    """The phrases that it wants not to be seen."""
+    if isinstance(condition, lang.Not):
+        yield from lang.sought(condition.condition)
+    elif isinstance(condition, lang.And):
+        yield from (*absent(condition.left), *absent(condition.right))

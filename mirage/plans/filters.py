@@ -1,0 +1,94 @@
+"""Which images a question is about, by what their files and their text say. Unlike conditions, filters are exact."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from datetime import date
+from typing import Literal
+
+Span = tuple[date, date]  # both ends are included
+
+
+@dataclass(frozen=True)
+class Taken:
+    spans: tuple[Span, ...]
+    words: str = ""
+    """As they were typed, for a collection in which they turn out to be no date."""
+    type: Literal["Taken"] = "Taken"
+
+    @property
+    def period(self) -> str:
+        return " or ".join(map(_in_words, self.spans)) or "on no day at all"
+
+    def __str__(self) -> str:
+        return f"dated {self.period}"
+
+
+@dataclass(frozen=True)
+class Media:
+    kind: Literal["video", "copy", "receipt", "document", "page"]
+    """Documents and pages are the same images, counted by the file or one by one."""
+    negated: bool = False
+    type: Literal["Media"] = "Media"
+
+    def __str__(self) -> str:
+        return "no " * self.negated + ("files that have a copy" if self.kind == "copy" else f"{self.kind}s")
+
+
+@dataclass(frozen=True)
+class Says:
+    """One of these names or phrases is written in the image."""
+
+    alternatives: tuple[str, ...]
+    negated: bool = False
+    type: Literal["Says"] = "Says"
+
+    def __str__(self) -> str:
+        return f"text {'without' if self.negated else 'with'} " + " or ".join(f'"{one}"' for one in self.alternatives)
+
+
+@dataclass(frozen=True)
+class About:
+    """The texts that have most of these words, best first."""
+
+    terms: tuple[str, ...]
+    page: int | None = None
+    """The page that is named, or -1 for the last."""
+    type: Literal["About"] = "About"
+
+    def __str__(self) -> str:
+        return f'the best text for "{" ".join(self.terms)}"' + (f" near page {self.page}" if self.page else "")
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """The file's place, one of its names and tags, or another of its fields, is this."""
+
+    kind: Literal["place", "name", "field"]
+    words: str
+    negated: bool = False
+    type: Literal["Labelled"] = "Labelled"
+
+    def __str__(self) -> str:
+        return "not " * self.negated + self.words
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """The image shows so many of the thing: "exactly two"."""
+
+    words: str
+    type: Literal["Quantity"] = "Quantity"
+
+    def __str__(self) -> str:
+        return self.words
+
+
+Filter = Taken | Media | Says | About | Labelled | Quantity
+
+
+def _in_words(span: Span) -> str:
+    first, last = span
+    if first == date.min or last == date.max:
+        return f"up to {last}" if first == date.min else f"from {first} on"
+    return f"on {first}" if first == last else f"from {first} to {last}"

@@ -1,0 +1,121 @@
+"""Putting a ``Query`` together from all that the planner's network made of a question."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from mirage.plans import language as lang
+from mirage.plans.editing import with_where
+from mirage.plans.filters import Filter, Media, Says, Taken
+from mirage.query import building, filtering, following
+from mirage.query.config import COMPARING, Kind, Tag
+from mirage.query.dates import ALWAYS
+from mirage.query.function_words import PICTURES
+from mirage.query.query import Query, quotation
+from mirage.query.rivals import colour_rivals
+from mirage.query.tagged import Tagged
+from mirage.results.notes import Note, Noted
+
+_REFUSED = {Kind.FOREIGN: Note.FOREIGN, Kind.OFF_TOPIC: Note.OFF_TOPIC}
+
+
+@dataclass(frozen=True)
+class Reading:
+    text: str
+    kind: Kind
+    granted: bool
+    tagged: Tagged
+    wants_a_plan: bool
+    """Whether the decoder thinks that the kind and the tags do not say it all."""
+    decoded: lang.Plan | None
+    members: Callable[[str | None], tuple[str, ...]]
+    """Of a category."""
+
+
+def assemble(reading: Reading, after: Query | None) -> Query:
+    query = _assembled(reading, after)
+    # "Any time" has then done its work, of displacing an earlier period.
+    return replace(query, filters=tuple(one for one in query.filters if getattr(one, "spans", ()) != (ALWAYS,)))
+
+
+def _assembled(reading: Reading, after: Query | None) -> Query:
+    kind, tagged = reading.kind, reading.tagged
+    if (quoted := quotation(reading.text)) is not None:
+        return quoted
+    if after is not None and _is_a_fragment(reading):
+        kind = Kind.SAME
+    period = next((one for one in (after.filters if after else ()) if isinstance(one, Taken)), None)
+    follows = kind in (Kind.SAME, Kind.NARROW) or Tag.THOSE in tagged.tags
+    filters, unchecked = filtering.filters_of(tagged, period if follows else None)
+    of_text = not {Tag.RECEIPT, Tag.DOCUMENT, Tag.SAYS}.isdisjoint(tagged.tags)
+    query = Query(reading.text, None, (*filters,), (*unchecked,), filtering.about(tagged), of_text)
+    if kind in _REFUSED:
+        return Query(reading.text, None, about=query.about, problem=_REFUSED[kind]())
+    if kind in (Kind.SAME, Kind.NARROW):
+        before = following.replaceable(after) if after else None
+        if not set(colour_rivals(before or "")).isdisjoint(
+            lang.sought(building.of_things(tagged, before, keep_setting=True))
+        ):
+            kind = Kind.SAME  # another colour narrows nothing
+        things = building.of_things(tagged, before, keep_setting=kind is Kind.SAME)
+        if after is None:
+            return replace(query, plan=lang.List(things)).noting(Note.NOTHING_BEFORE())
+        if kind is Kind.NARROW:
+            return following.narrowed(after, query, things)
+        members = reading.members(tagged.joined(Tag.FIND)) if isinstance(after.plan, lang.Kinds) else ()
+        return following.with_another(after, query, things, members)
+    plan = _plan(reading, filters)
+    if isinstance(plan, Noted):
+        return replace(query, problem=plan, guess=tagged.joined(Tag.FIND))
+    if not isinstance(plan, lang.Kinds) and not any(word.value for word in tagged.words):
+        unchecked += building.left_out(plan, tagged)
+    if isinstance(getattr(plan, "value", None), lang.Amount):
+        query = replace(query, filters=tuple(dict.fromkeys([Media("receipt"), *filters])), of_text=True)
+    query = replace(query, plan=plan, unchecked=(*unchecked,))
+    names_nothing = isinstance(plan, lang.Best) and plan.where is None and not filters
+    if after is not None and (Tag.THOSE in tagged.tags or names_nothing):
+        return following.among(after, query)
+    if plan == lang.Any() and not filters and not unchecked:  # "Is it?"
+        return replace(query, plan=lang.Best(None, lang.Read(reading.text, "yes/no")))
+    return query
+
+
+def _plan(reading: Reading, filters: list[Filter]) -> lang.Plan | Noted:
+    """Or why there is none."""
+    kind, tagged = reading.kind, reading.tagged
+    if kind is Kind.SUMMARY:
+        category = tagged.joined(Tag.FIND)
+        members = reading.members(category)
+        return building.summary(tagged, members) if members else Note.NO_CATEGORY(category=category)
+    if kind in COMPARING:
+        return building.ranking(kind, tagged) or Note.NO_ALTERNATIVES()
+    of_images = {Kind.WHICH_IMAGES: lang.List, Kind.COUNT_IMAGES: lang.Count}.get(kind)
+    if kind is Kind.CHOICE or not (reading.wants_a_plan or of_images):
+        plan = building.of_best_match(kind, reading.granted, tagged, reading.text)
+    elif reading.decoded is not None:
+        plan = building.completed(reading.decoded, kind, tagged, reading.text)
+    elif of_images:
+        plan = of_images(building.subject_without(tagged))
+    else:
+        return Note.UNPLANNED()
+    # With no words that must be written in it, a letter or a chart is known by its look.
+    if (document := filtering.document_kind(tagged)) and not any(isinstance(one, Says) for one in filters):
+        plan = with_where(plan, lambda where: _of_kind(where, document)) or plan
+    return plan
+
+
+def _is_a_fragment(reading: Reading) -> bool:
+    """Whether it is a date or a place and little more, and so asks for no images of its own: "from 2021, please"."""
+    tags = set(reading.tagged.tags) - {Tag.NONE}
+    plain = [word.text for word, tag in zip(reading.tagged.words, reading.tagged.tags, strict=True) if tag is Tag.NONE]
+    is_short = sum(word.isalpha() for word in plain) <= 1 and not (PICTURES - {"ones"} | {"everything", "all"}) & set(
+        plain
+    )
+    return reading.kind is Kind.WHICH_IMAGES and bool(tags) and tags <= {Tag.DATE, Tag.PLACE} and is_short
+
+
+def _of_kind(where: lang.Condition | None, document: str) -> lang.Condition | None:
+    if isinstance(where, lang.Shows):
+        return lang.Shows(f"{where.phrase({})} {document}")
+    return lang.both(lang.Shows(document), where)

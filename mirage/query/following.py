@@ -1,0 +1,128 @@
+"""A follow-up and the query before it, as one whole query."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+
+from mirage.plans import language as lang
+from mirage.plans.editing import picked, swapped, with_where
+from mirage.plans.filters import About, Filter, Labelled, Says, Span, Taken
+from mirage.plans.language import Condition, Plan
+from mirage.query.query import Query
+from mirage.results.notes import Note
+
+
+def replaceable(query: Query) -> str | None:
+    """The phrase that a follow-up would take the place of."""
+    plan = query.plan
+    asked = getattr(plan, "condition", None) if isinstance(plan, lang.All | lang.Any) else getattr(plan, "value", None)
+    sought = lang.sought(asked) or lang.sought(getattr(plan, "where", None))
+    return sought[0] if sought and not isinstance(plan, lang.Rank | lang.Kinds) else None
+
+
+def with_another(before: Query, new: Query, things: Condition | None, members: tuple[str, ...] = ()) -> Query:
+    """The same question with another subject, or another filter: "and cats?", "and in 2019?".
+
+    ``members`` are those of the category that the new subject may be.
+    """
+    assert before.plan is not None
+    plan, prompt, filters, names = before.plan, before.prompt, list(new.filters), lang.sought(things)
+    if any(isinstance(one, Says) for one in before.filters) and not lang.phrases(plan):  # "and Tesco?"
+        names += [one.words for one in filters if isinstance(one, Labelled)]
+        filters = [one for one in (*filters, Says((*names,))) if not isinstance(one, Labelled) and one != Says(())]
+    elif things is not None and not names:  # "and without people?"
+        return narrowed(before, new, things)
+    elif things is not None:
+        if (other := _of_another(plan, things, members)) is None:
+            return replace(new, plan=None, problem=Note.UNPLANNED(), guess=names[0])
+        gone = next((one for one in lang.phrases(plan) if one not in lang.phrases(other)), None)
+        prompt = _reworded(prompt, gone, " and ".join(names))
+        plan = _asking(other, prompt)
+    kept = [one for one in before.filters if _sort(one) not in map(_sort, filters)]
+    return _joined(replace(before, filters=(*kept,)), replace(new, filters=(*filters,)), plan, prompt)
+
+
+def narrowed(before: Query, new: Query, things: Condition | None) -> Query:
+    """The same question of fewer images: "only the ones on a beach"."""
+    assert before.plan is not None
+    plan = before.plan if things is None else with_where(before.plan, lambda where: lang.both(where, things))
+    if plan is None:
+        return replace(new, plan=None, problem=Note.UNPLANNED())
+    spans = [span for one in new.filters if isinstance(one, Taken) for span in one.spans]
+    # After "in 2019", "only 2020" can only mean another time.
+    kept = [one for one in before.filters if not (spans and isinstance(one, Taken)) or _meet(one, spans)]
+    return _joined(replace(before, filters=(*kept,)), new, plan, before.prompt)
+
+
+def among(before: Query, new: Query) -> Query:
+    """A new question about the images of the last answer: "how many of those have a hat?"."""
+    assert before.plan is not None
+    assert new.plan is not None
+    those, plan = picked(before.plan), new.plan
+    if isinstance(plan, lang.Any) and plan.where is None and isinstance(before.plan, lang.Best) and those is not None:
+        plan = plan if plan.condition is None else lang.Best(those, plan.condition)  # "is there a ball in it?"
+    elif isinstance(plan, lang.Best) and isinstance(before.plan, lang.First | lang.Last | lang.At):
+        plan = replace(before.plan, value=plan.value)  # the same image, picked the same way
+    elif isinstance(plan, lang.Best) and isinstance(plan.value, lang.Read) and those is not None:
+        plan = lang.Best(those, plan.value)  # its own phrase is the reader's to find
+    elif isinstance(before.plan, lang.Best) and isinstance(plan, lang.Best):
+        plan = replace(plan, where=those)
+    else:
+        narrower = with_where(plan, lambda where: lang.both(those, where))
+        if narrower is None:  # as for "the second of those"
+            return replace(new, plan=None, problem=Note.UNPLANNED(), guess=before.subject)
+        plan = narrower
+    return _joined(before, new, plan, new.prompt)
+
+
+def _of_another(plan: Plan, things: Condition, members: tuple[str, ...]) -> Plan | None:
+    names = tuple(lang.sought(things))
+    match plan:
+        case lang.Rank(values):
+            values = names if len(names) > 1 else tuple(dict.fromkeys((values[0], *names)))
+            return replace(plan, values=values) if len(values) > 1 else None
+        case lang.Kinds():
+            return lang.Kinds(members, plan.where) if members else lang.Count(lang.both(plan.where, things))
+        case lang.SideBySide():
+            return replace(plan, right=things)
+        case lang.All(condition) | lang.Any(condition) if condition is not None:
+            return replace(plan, condition=swapped(condition, things))
+        case lang.Best(_, lang.Condition() as seen):
+            return replace(plan, value=swapped(seen, things))
+    return with_where(plan, lambda where: swapped(where, things))
+
+
+def _reworded(prompt: str, old: str | None, new: str) -> str:
+    changed, count = re.subn(rf"(?i)\b{re.escape(old or '')}\b", lambda _: new, prompt, count=1)
+    return changed if old and count else f"{prompt} Answer for the {new}."
+
+
+def _asking(plan: Plan, prompt: str) -> Plan:
+    value = getattr(plan, "value", None)
+    if not isinstance(value, lang.Read):
+        return plan
+    return replace(plan, value=replace(value, question=prompt))  # type: ignore[call-arg]
+
+
+def _meet(period: Filter, spans: list[Span]) -> bool:
+    return isinstance(period, Taken) and any(a <= d and c <= b for a, b in period.spans for c, d in spans)
+
+
+def _sort(one: Filter) -> tuple[str, str | None]:
+    """A filter gives way to a new one of its sort."""
+    return one.type, one.kind if isinstance(one, Labelled) else None
+
+
+def _joined(before: Query, new: Query, plan: Plan, prompt: str) -> Query:
+    gone = {word for one in lang.phrases(before.plan) if one not in lang.phrases(plan) for word in one.split()}
+    terms = [term for one in (new.about, before.about) if one for term in one.terms if term not in gone]
+    return Query(
+        prompt,
+        plan,
+        tuple(dict.fromkeys((*before.filters, *new.filters))),
+        tuple(dict.fromkeys((*before.unchecked, *new.unchecked))),
+        About(tuple(dict.fromkeys(terms)), new.about.page if new.about else None),
+        before.of_text or new.of_text,
+        notes=new.notes,
+    )
