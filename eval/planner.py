@@ -135,7 +135,7 @@ def _is_wanted(planner: Planner, query: Query, wanted: dict[str, Any], first: Qu
         and all(thing.lower() in unwanted for thing in wanted.get("absent", ()))
         and not any(thing.lower() in sought.split() for thing in wanted.get("gone", ()))
         and ("when" not in wanted or (periods[-1:] == [when.spans] if when else not wanted["when"] and not periods))
-        and ("first" not in wanted or not query.unchecked)
+        and ("first" not in wanted or not _doubts(query))
     )
 
 

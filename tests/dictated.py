@@ -26,9 +26,9 @@ def ask(model, photos, monkeypatch):
     monkeypatch.setattr(model.backbone.retriever, "base_rate", lambda text: torch.full((len(text),), BASE_LOGIT))
 
     def ask(logits, question=OPEN, images=photos, **options):
-        def shows(_, phrases, rows=None):
+        def shows(scores, phrases, rows=None):
             table = np.array([logits[one] if isinstance(logits, dict) else logits for one in phrases], np.float32).T
-            return table if rows is None else table[list(rows)]
+            return table[: len(scores._index)] if rows is None else table[list(rows)]
 
         monkeypatch.setattr(Scores, "logits", shows)
         return model.answer(images, question, **{"max_new_tokens": 4} | options)

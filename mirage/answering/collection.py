@@ -70,7 +70,7 @@ class IndexCollection:
         own = {"scores": Scores(self.readers.backbone, view), "originals": Originals(view)}
         columns = {name: getattr(self, name) for name in ("positions", "relevance", "taken")}
         own |= {name: column[rows] for name, column in columns.items() if column is not None}
-        return replace(self, index=view, **own)  # type: ignore[arg-type]
+        return replace(self, index=view, scored=None, **own)  # type: ignore[arg-type]
 
     def matches(self, rows: Sequence[int], scores: Sequence[float]) -> list[Match]:
         matches = self.index.matches(rows, scores, self.positions[list(rows)].tolist())

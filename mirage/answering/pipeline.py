@@ -83,7 +83,7 @@ class Pipeline:
                 raise
             query = for_the_reader(request.query).noting(Note.NO_CHOICE(), Note.BEST_FEW())
             collection.request = request.asking(query)
-            return self._run(replace(bound, nothing=None))
+            return self._run(bound)
         uncalibrated = not self.backbone.config.calibrated and self.planner is not None
         result.notes = [*bound.notes, *[Note.UNCALIBRATED()] * uncalibrated, *result.notes]
         unseen = _unseen(collection)

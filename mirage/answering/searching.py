@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
 from dataclasses import replace
 
 from mirage.answering.binding import bind
@@ -23,7 +24,7 @@ from mirage.media.inputs import Images, Inputs, absolute
 from mirage.media.skipped import say_left_out
 from mirage.plans import language as lang
 from mirage.plans.editing import picked
-from mirage.plans.filters import About, Labelled, Says, Taken
+from mirage.plans.filters import About, Labelled, Media, Says, Taken
 from mirage.query.query import Query, quotation
 from mirage.results import Match
 from mirage.results.notes import Note
@@ -34,12 +35,20 @@ _LOOK_WORDS = 3  # up to so many may name a look
 _BELOW_LOOKS = 3.0  # logits. A page with the word "dog" then goes after the pictures of one
 
 
-def search(pipeline: Pipeline, given: Inputs | Index, sought: Images, k: int, *, cache: bool) -> list[Match]:
+class Matches(list[Match]):
+    notes: Sequence[str] = ()
+    """How the words were read, for a caller that cannot see the console."""
+
+
+def search(pipeline: Pipeline, given: Inputs | Index, sought: Images, k: int, *, cache: bool) -> Matches:
     backbone = pipeline.backbone
     # First, so that a bad query is refused before any image is encoded.
     example = None if isinstance(sought, str) else by_example(backbone, sought)
-    query = _as_a_list(pipeline, sought) if isinstance(sought, str) else Query("An example", lang.List())
-    if not (given.has_text if isinstance(given, Index) else given.has_pages):
+    has_text = given.has_text if isinstance(given, Index) else given.has_pages
+    query = (
+        _as_a_list(pipeline, sought, has_text=has_text) if isinstance(sought, str) else Query("Like it", lang.List())
+    )
+    if not has_text:
         backbone.embed(lang.phrases(query.plan))
     index = build.index_to_ask(given, backbone, cache=cache, for_reading=False)
     collection = pipeline.collection(index, Request(query, k, abstain=False), renumbered=index is not given)
@@ -52,18 +61,23 @@ def search(pipeline: Pipeline, given: Inputs | Index, sought: Images, k: int, *,
         say_left_out([], [*filter(None, [index.store.unfinished]), *notes, *lost_originals(collection.index, rows)])
     else:  # matches have no place for this, and the caller has no index to ask
         say_left_out(index.skipped, [*index.notes, *notes])
-    return collection.matches(rows, [scores[row] for row in rows])
+    matches = Matches(collection.matches(rows, [scores[row] for row in rows]))
+    matches.notes = notes
+    return matches
 
 
-def _as_a_list(pipeline: Pipeline, words: str) -> Query:
+def _as_a_list(pipeline: Pipeline, words: str, *, has_text: bool) -> Query:
     """Words that ask for something else than images, or for nothing that is understood, are matched whole."""
     if has_image_suffix(words) and os.path.isfile(absolute(words)):
         raise InputError(f"A string is searched for as words. To use {words} as an example, pass a Path (--like).")
     words = check_text(words, "search phrase")
     query, whole = quotation(words) or pipeline.parse(words), lang.Shows(words)
     if not isinstance(query.plan, lang.List | lang.Count | lang.Any):
-        says = tuple(one for one in query.filters if isinstance(one, Says))
-        return Query(words, lang.List(whole), says, about=query.about, of_text=query.of_text)
+        # In a question to a document, a date is a word.
+        filters = (
+            one for one in query.filters if isinstance(one, Says | Media) or (isinstance(one, Taken) and not has_text)
+        )
+        return Query(words, lang.List(whole), (*filters,), about=query.about, of_text=query.of_text)
     where = picked(query.plan)
     # An article is part of a caption, and a name is worth trying as a look.
     is_whole = (
@@ -84,7 +98,7 @@ def _by_words(whole: IndexCollection, k: int) -> tuple[IndexCollection, dict[int
     assert query.plan is not None
     scores = {} if bound.nothing else _best(picked(query.plan), collection, k)
     is_about_text = query.of_text or any(isinstance(one, About) for one in query.filters)
-    if not is_about_text or any(isinstance(one, Taken) for one in query.filters):
+    if not is_about_text or any(isinstance(one, Taken) or getattr(one, "negated", False) for one in query.filters):
         return collection, scores, said
     # A text may have been misread, or the words may name a look, so the pictures that are most like them come too.
     rows = {entry: row for row, entry in enumerate(whole.index.entries.tolist())}

@@ -53,8 +53,8 @@ def add_flags(parser: ArgumentParser) -> None:
         choices=["speed", "index", "scale", "paper", "gpu"],
         default="speed",
         help="speed (the default): indexing, searching and answering, each beside a peer. index: building large "
-        "indexes. scale: asking a million images. paper: the 8B model with random weights, measured on a GPU or "
-        "else traced. gpu: the CUDA tests, and both architectures in three precisions",
+        "indexes. scale: asking a million images. paper: the 8B model with random weights, on a GPU. "
+        "gpu: the CUDA tests, and both architectures in three precisions",
     )
     parser.add_argument(
         "--entries",
@@ -111,7 +111,7 @@ def _speed(args: Namespace) -> None:
 def _paper(args: Namespace) -> None:
     device, counts = choose_device(args.device), args.entries or [100, 1000, 10_000]
     if device.type != "cuda":
-        return _trace(args, counts)
+        raise InputError("The 8B model is measured on a CUDA device. Without one, `mirage bench gpu` runs at toy size.")
     dtype = choose_dtype(args.dtype, device)
     with TemporaryDirectory(prefix="mirage-bench-", dir=args.dir) as scratch:
         build = partial(random_model, PUBLISHED, device, dtype)
@@ -165,19 +165,6 @@ def _measure(
                 rows.append(asdict(row))
                 _report(args, str(row))
     return {"measured": rows, "random_weights": True, "device": name, "memory_cap_gb": cap}
-
-
-def _trace(args: Namespace, counts: list[int]) -> None:
-    from mirage.bench.trace import trace_paper
-
-    _report(args, "No CUDA device, so memory is traced with fake tensors and nothing is timed.")
-    _report(args, f"{'images':>8}{'bfloat16 peak GB':>18}{'4-bit estimate GB':>19}")
-    results = []
-    for one in trace_paper(PUBLISHED, counts):
-        results.append(asdict(one))
-        _report(args, f"{one.images:8,}{one.peak_gb:18.1f}{one.estimated_4bit_gb:19.1f}")
-    if args.json:
-        common.print_json({"traced": results})
 
 
 def _index(args: Namespace) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import reduce
 
 from mirage.plans import language as lang
 from mirage.plans.language import Condition, Plan
@@ -33,8 +34,10 @@ def with_where(plan: Plan, change: Callable[[Condition | None], Condition | None
 def swapped(condition: Condition | None, thing: Condition) -> Condition:
     """``thing`` in place of the first thing that is sought. What must be absent, or was added later, stays."""
     match condition:
-        case lang.And(lang.Not() as absent, present):
-            return absent & swapped(present, thing)
+        case lang.And() if len(lang.sought(thing)) >= len(lang.sought(condition)) > 1:  # "a cat and a mouse" for both
+            return reduce(lang.And, (~lang.Shows(phrase) for phrase in absent(condition)), thing)
+        case lang.And(lang.Not() as unwanted, present):
+            return unwanted & swapped(present, thing)
         case lang.And(first, rest):
             return swapped(first, thing) & rest
         case lang.Not(lang.Shows()):

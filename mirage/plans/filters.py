@@ -14,6 +14,8 @@ class Taken:
     spans: tuple[Span, ...]
     words: str = ""
     """As they were typed, for a collection in which they turn out to be no date."""
+    is_a_style: bool = False
+    """Whether they may describe a thing instead, as "from the 1950s" does."""
     type: Literal["Taken"] = "Taken"
 
     @property
@@ -62,9 +64,9 @@ class About:
 
 @dataclass(frozen=True)
 class Labelled:
-    """The file's place, one of its names and tags, or another of its fields, is this."""
+    """The file's place, a name or tag of it, another of its fields, or a time that is no period of days, is this."""
 
-    kind: Literal["place", "name", "field"]
+    kind: Literal["place", "name", "field", "time"]
     words: str
     negated: bool = False
     type: Literal["Labelled"] = "Labelled"
@@ -85,6 +87,10 @@ class Quantity:
 
 
 Filter = Taken | Media | Says | About | Labelled | Quantity
+
+
+def is_a_time(one: Filter) -> bool:
+    return isinstance(one, Taken) or (isinstance(one, Labelled) and one.kind == "time")
 
 
 def _in_words(span: Span) -> str:

@@ -50,7 +50,7 @@ def of_things(tagged: Tagged, before: str | None, *, keep_setting: bool) -> Cond
         is_a_modifier = any(word.text in ("one", "ones") for word in tagged.words[run.stop : run.stop + 1])
         if new := tagged.phrase(run):
             things.append(Shows(_leaning(new, before, is_a_modifier, keep_setting) if before else new))
-    is_either = keep_setting or any(word.text == "or" for word in tagged.words)
+    is_either = any(word.text == "or" for word in tagged.words)
     return _without(lang.either(*things) if is_either else lang.both(*things), tagged.phrases(Tag.OTHER))
 
 
@@ -75,6 +75,8 @@ def _head_and_setting(phrase: str) -> tuple[list[str], list[str]]:
 
 def ranking(kind: Kind, tagged: Tagged) -> Plan | None:
     subject, alternatives = tagged.joined(Tag.FIND), tagged.phrases(Tag.OTHER)
+    if len(alternatives) < 2:  # one of them was taken for the subject
+        subject, alternatives = None, tagged.phrases(Tag.FIND, Tag.ASKED, Tag.OTHER)
     if len(alternatives) < 2:
         return None
     if subject:  # "red or blue cars", but "dogs, indoors or outdoors"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 
 from dateutil.relativedelta import relativedelta
@@ -77,7 +78,8 @@ def read(words: str, today: date | None = None, before: Taken | None = None) -> 
         return Taken((ALWAYS,), words)
     text = _SEASON_ALONE.sub(r"this \1", text)
     if before is not None and (step := _STEP.fullmatch(text)):
-        return Taken(tuple(_stepped(span, step) for span in before.spans), words)
+        with suppress(ValueError, OverflowError):  # off the calendar's end
+            return Taken(tuple(_stepped(span, step) for span in before.spans), words)
     # After "in 2019", "in March" is of that year.
     years = [last.year for _, last in (before.spans if before else ())]
     latest = min(today, date(max(years, default=today.year), 12, 31))
@@ -91,7 +93,7 @@ def read(words: str, today: date | None = None, before: Taken | None = None) -> 
             pairs = ((max(a[0], b[0]), min(a[1], b[1])) for a in within for b in _spans(match, today, latest))
             within = [(first, last) for first, last in pairs if first <= last]
         spans += within
-    return Taken(tuple(dict.fromkeys(spans)), words)
+    return Taken(tuple(dict.fromkeys(spans)), words, bool(re.fullmatch(r"from the \S+0'?s", text, re.IGNORECASE)))
 
 
 def _stepped(span: Span, step: re.Match[str]) -> Span:

@@ -11,6 +11,7 @@ from mirage.index.text_search import words as terms_of
 from mirage.plans.filters import About, Filter, Labelled, Media, Quantity, Says, Taken
 from mirage.query import dates
 from mirage.query.config import Tag
+from mirage.query.function_words import DEFINITE, LINKS
 from mirage.query.numbers import first_number, is_number
 from mirage.query.query import search_terms
 from mirage.query.tagged import Tagged
@@ -34,12 +35,12 @@ def mark_dates(tagged: Tagged, *, anywhere: bool) -> None:
 def filters_of(tagged: Tagged, before: Taken | None = None) -> tuple[list[Filter], list[str]]:
     """The filters, and the words that narrow the question in some other way."""
     filters: list[Filter] = [Quantity(tagged.typed(run)) for run in tagged.runs(Tag.NUMBER)]
-    unchecked = [tagged.typed(run) for run in tagged.runs(Tag.UNCHECKED) if search_terms(tagged.typed(run))]
+    unchecked = [tagged.typed(run) for run in tagged.runs(Tag.UNCHECKED) if _says_something(tagged, run)]
     for run in tagged.runs(Tag.DATE):
         if taken := dates.read(words := tagged.typed(run), before=before):
             filters.append(taken)
-        elif search_terms(words):
-            unchecked.append(words)
+        elif _says_something(tagged, run):
+            filters.append(Labelled("time", words))
     negated, last = False, -1
     for run in tagged.runs(*_LABELS, *_MEDIA, Tag.DOCUMENT, Tag.SAYS):
         tag, words, between = tagged.tags[run[0]], tagged.typed(run), range(last + 1, run[0])
@@ -80,6 +81,11 @@ def _pages(texts: list[str]) -> Iterator[tuple[int | None, range]]:
             yield first_number(after), range(at, at + 2)
         elif word in _PAGES and (before in ("last", "cover") or (is_number(before) and not first_number(before))):
             yield {"last": -1, "cover": 1}.get(before) or first_number(before, ordinals=True), range(at - 1, at + 1)
+
+
+def _says_something(tagged: Tagged, run: range) -> bool:
+    """A stray "that" does not."""
+    return any(tagged.words[at].text not in LINKS | DEFINITE and terms_of(tagged.words[at].text) for at in run)
 
 
 def _add_says(filters: list[Filter], says: Says, *, both: bool) -> None:

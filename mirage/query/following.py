@@ -6,8 +6,9 @@ import re
 from dataclasses import replace
 
 from mirage.plans import language as lang
-from mirage.plans.editing import picked, swapped, with_where
-from mirage.plans.filters import About, Filter, Labelled, Says, Span, Taken
+from mirage.plans.aggregates import Highest, Lowest
+from mirage.plans.editing import absent, picked, swapped, with_where
+from mirage.plans.filters import About, Filter, Labelled, Says, Span, Taken, is_a_time
 from mirage.plans.language import Condition, Plan
 from mirage.query.query import Query
 from mirage.results.notes import Note
@@ -29,10 +30,11 @@ def with_another(before: Query, new: Query, things: Condition | None, members: t
     assert before.plan is not None
     plan, prompt, filters, names = before.plan, before.prompt, list(new.filters), lang.sought(things)
     if any(isinstance(one, Says) for one in before.filters) and not lang.phrases(plan):  # "and Tesco?"
-        names += [one.words for one in filters if isinstance(one, Labelled)]
-        filters = [one for one in (*filters, Says((*names,))) if not isinstance(one, Labelled) and one != Says(())]
+        filters = [*map(_as_written, filters), *([Says((*names,))] if names else [])]
     elif things is not None and not names:  # "and without people?"
-        return narrowed(before, new, things)
+        if replaceable(before) not in list(absent(things)):
+            return narrowed(before, new, things)
+        plan = with_where(plan, lambda where: swapped(where, things)) or plan
     elif things is not None:
         if (other := _of_another(plan, things, members)) is None:
             return replace(new, plan=None, problem=Note.UNPLANNED(), guess=names[0])
@@ -40,6 +42,13 @@ def with_another(before: Query, new: Query, things: Condition | None, members: t
         prompt = _reworded(prompt, gone, " and ".join(names))
         plan = _asking(other, prompt)
     kept = [one for one in before.filters if _sort(one) not in map(_sort, filters)]
+    times = [
+        [one.words for one in each if isinstance(one, Taken | Labelled) and is_a_time(one)]
+        for each in (before.filters, filters)
+    ]
+    if all(times):  # or a reader would be asked about the wrong year
+        prompt = prompt.replace(times[0][0], times[1][0])
+        plan = _asking(plan, prompt)
     return _joined(replace(before, filters=(*kept,)), replace(new, filters=(*filters,)), plan, prompt)
 
 
@@ -60,9 +69,12 @@ def among(before: Query, new: Query) -> Query:
     assert before.plan is not None
     assert new.plan is not None
     those, plan = picked(before.plan), new.plan
-    if isinstance(plan, lang.Any) and plan.where is None and isinstance(before.plan, lang.Best) and those is not None:
-        plan = plan if plan.condition is None else lang.Best(those, plan.condition)  # "is there a ball in it?"
-    elif isinstance(plan, lang.Best) and isinstance(before.plan, lang.First | lang.Last | lang.At):
+    picks_one = isinstance(before.plan, lang.Best | lang.First | lang.Last | lang.At | Highest | Lowest)
+    if picks_one and isinstance(plan, lang.Any) and plan.where is None and plan.condition is not None:
+        plan = lang.Best(those, plan.condition)  # "is there a ball in it?"
+    if isinstance(plan, lang.Best) and isinstance(before.plan, Highest | Lowest):  # no plan can pick that image again
+        return replace(new, plan=None, problem=Note.UNPLANNED(), guess=before.subject)
+    if isinstance(plan, lang.Best) and isinstance(before.plan, lang.First | lang.Last | lang.At):
         plan = replace(before.plan, value=plan.value)  # the same image, picked the same way
     elif isinstance(plan, lang.Best) and isinstance(plan.value, lang.Read) and those is not None:
         plan = lang.Best(those, plan.value)  # its own phrase is the reader's to find
@@ -105,13 +117,17 @@ def _asking(plan: Plan, prompt: str) -> Plan:
     return replace(plan, value=replace(value, question=prompt))  # type: ignore[call-arg]
 
 
+def _as_written(one: Filter) -> Filter:
+    return Says((one.words,), one.negated) if isinstance(one, Labelled) and one.kind in ("place", "name") else one
+
+
 def _meet(period: Filter, spans: list[Span]) -> bool:
     return isinstance(period, Taken) and any(a <= d and c <= b for a, b in period.spans for c, d in spans)
 
 
 def _sort(one: Filter) -> tuple[str, str | None]:
     """A filter gives way to a new one of its sort."""
-    return one.type, one.kind if isinstance(one, Labelled) else None
+    return ("Taken", None) if is_a_time(one) else (one.type, one.kind if isinstance(one, Labelled) else None)
 
 
 def _joined(before: Query, new: Query, plan: Plan, prompt: str) -> Query:

@@ -20,7 +20,7 @@ from mirage.errors import InputError, LoadError, check_text
 from mirage.plans.vocabulary import Vocabulary
 from mirage.query import assembling
 from mirage.query.categories import categories
-from mirage.query.config import FORMS, MODEL_TYPE, PlannerConfig, Tag
+from mirage.query.config import FORMS, MODEL_TYPE, Kind, PlannerConfig, Tag
 from mirage.query.decoding import Decoding
 from mirage.query.filtering import mark_dates
 from mirage.query.grammar import Grammar
@@ -109,7 +109,8 @@ class Planner:
         notes = [Note.EXCERPT(part=part[:600])] * (part != text) + self._mend(tagged, subject=find is None)
         decoding = Decoding(self.network, self.config.kinds, encoded, tagged)
         kind, granted = FORMS[int(encoded.forms.argmax())]
-        plan = decoding.plan(Grammar(vocabulary), text)
+        needs_one = decoding.has_a_plan or kind in (Kind.WHICH_IMAGES, Kind.COUNT_IMAGES)
+        plan = decoding.plan(Grammar(vocabulary), text) if needs_one else None
         reading = assembling.Reading(text, kind, granted, tagged, decoding.has_a_plan, plan, self.members)
         return assembling.assemble(reading, after).noting(*notes).finding(find)
 

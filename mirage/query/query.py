@@ -83,9 +83,11 @@ class Query:
 
     def to_dict(self) -> dict[str, Any] | None:
         """What a follow-up needs of it, as JSON values."""
-        if self.plan is None:
+        try:
+            plan = to_dict(self.plan)  # type: ignore[arg-type]
+        except InputError:  # there is none, or a topic is longer than a plan's phrase may be
             return None
-        stored = _Stored(1, self.prompt, to_dict(self.plan), self.filters, self.unchecked, self.about, self.of_text)
+        stored = _Stored(1, self.prompt, plan, self.filters, self.unchecked, self.about, self.of_text)
         return dict(_adapter().dump_python(stored, mode="json"))
 
     @classmethod

@@ -7,14 +7,14 @@ from pathlib import Path
 
 from mirage.query.function_words import LINKS
 
-_COLOURS = ("red", "orange", "yellow", "green", "blue", "purple", "pink", "brown", "black", "white", "grey")
+COLOURS = ("red", "orange", "yellow", "green", "blue", "purple", "pink", "brown", "black", "white", "grey")
 _MAX_WORDS = 5  # in a longer description, the colour is too small a part of the score to tell
 
 
 def colour_rivals(phrase: str) -> tuple[str, ...]:
     """The phrase in each other colour, if it gives one thing one colour."""
     words = ["grey" if word == "gray" else word for word in phrase.lower().split()]
-    places = [at for at, word in enumerate(words) if word in _COLOURS]
+    places = [at for at, word in enumerate(words) if word in COLOURS]
     if len(places) != 1 or len(words) > _MAX_WORDS:
         return ()
     before, (colour, *after) = words[: places[0]], words[places[0] :]
@@ -25,7 +25,7 @@ def colour_rivals(phrase: str) -> tuple[str, ...]:
     )
     if any(name in _names() or name.removesuffix("s") in _names() for name in spans):  # "a great white shark"
         return ()
-    return tuple(" ".join([*before, other, *after]) for other in _COLOURS if other != colour)
+    return tuple(" ".join([*before, other, *after]) for other in COLOURS if other != colour)
 
 
 @cache

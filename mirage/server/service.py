@@ -107,7 +107,8 @@ def _page(library: Library, page: schemas.Page, query: Images | None) -> schemas
         matches = view.matches(rows, [0.0] * len(rows))
     else:
         with library.asking() as model:
-            matches = model.search(view, query, rows.stop)[rows.start :]
+            matches = model.search(view, query, rows.stop)
+        matches, notes = matches[rows.start :], [*notes, *getattr(matches, "notes", ())]
     if len(view) > size <= page.offset + page.limit:
         notes.append(f"The list ends at the best {size:,} of {len(view):,}. Filters narrow it.")
     photos = _photos(view, matches[: page.limit], scored=query is not None)

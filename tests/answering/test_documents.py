@@ -98,6 +98,24 @@ def test_a_sum_is_typed_and_names_the_shop_that_was_not_found(model, papers, sai
     assert other.value == Decimal("11.00")
 
 
+@pytest.mark.parametrize(
+    ("heading", "line", "unchecked"),
+    [
+        ("EXISTS", "Is there a [document:page] on [walruses] [field:in landscape]?", "in landscape"),
+        ("WHICH_IMAGES list _", "[walruses that eat clams] in [place:Oslo]", "Oslo"),
+        ("YES_NO", "Does the [document:page] on [walruses] [unchecked:that I sent] name clams?", "that I sent"),
+    ],
+)
+def test_a_search_of_text_drops_no_word_either(model, papers, reader, said, heading, line, unchecked):
+    answer = model.answer(papers, said(heading, line))
+    assert (answer.value, answer.unchecked, answer.evidence[0].page) == (None, [unchecked], 1)
+
+
+def test_a_search_keeps_out_what_it_was_told_to(model, papers, said):
+    words = said(LIST, "[receipt:receipts] [not:not] from [says:Watsons]")
+    assert sorted(match.position for match in model.search(papers, words)) == [0, 1]
+
+
 def test_a_sum_does_not_pass_for_the_sum_of_something_on_the_receipts(model, papers, said):
     answer = model.answer(papers, said("OPEN sum _ amount", "How much did I spend on [soap]?"))
     assert (answer.value, answer.unchecked) == (None, ["soap"])

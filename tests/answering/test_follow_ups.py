@@ -40,6 +40,19 @@ COLOUR = "OPEN", "What colour is the [dog]?"
             [LIST, ("COUNT_IMAGES count _", "How many of [those:those] have a [hat]?")],
             ("COUNT_IMAGES count and _ _", "How many show a [dog] and a [hat]?"),
         ),
+        ([COUNT, ("SAME", "and without a [other:dog]?")], ("COUNT_IMAGES count not _", "How many have no [dog]?")),
+        (
+            [("EXISTS any everywhere and _ _", "A [dog] with a [hat]?"), ("SAME", "a [cat] and a [horse]?")],
+            ("EXISTS any everywhere and _ _", "A [cat] with a [horse]?"),
+        ),
+        (
+            [("OPEN last _ date", "When was the last [dog]?"), ("EXISTS", "Is a [cat] in [those:it]?")],
+            ("YES_NO last _ _", "Has the last [dog] photo a [asked:cat]?"),
+        ),
+        (
+            [("YES_NO", "Is the [dog] asleep [date:on a Friday]?"), ("SAME", "and [date:in 2008]?")],
+            ("YES_NO", "Is the [dog] asleep [date:in 2008]?"),
+        ),
         ([COUNT, ("WHICH_IMAGES list everywhere", "Show me [those:them]")], LIST),
         (
             [LIST, ("EXISTS all everywhere _", "Do [those:they] all have a [hat]?")],

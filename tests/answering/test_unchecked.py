@@ -55,9 +55,21 @@ def test_a_lone_image_is_not_asked_what_it_cannot_show(ask, said):
     assert (answer.value, answer.text.startswith('I could not check "post"')) == (None, True)
 
 
-def test_a_decade_in_which_nothing_was_taken_is_a_look(ask, said):
+def test_among_undated_photos_a_decade_may_be_a_look(ask, said):
     answer = ask({"car from the 1950s": TWO}, said("EXISTS", "Is there a [car] [date:from the 1950s]?"))
     assert (answer.value, answer.unchecked, cited(answer)[0]) == (True, [], 0)
+    assert ask(TWO, said("EXISTS", "Was a [car] shot [date:in the 1950s]?")).unchecked == ["in the 1950s"]
+
+
+def test_choices_do_not_bring_back_the_images_that_a_filter_left_out(ask, said):
+    answer = ask(TWO, said("COUNT_IMAGES count _", "How many [video:videos] show a [dog]?"), choices=["one", "two"])
+    assert (answer.found, answer.evidence) == (False, [])
+
+
+def test_the_reader_of_a_lone_image_reads_and_counts_for_itself(ask, said):
+    for line in ("Is there a [sign] that says [says:open]?", "Is there [number:more than one] [dog]?"):
+        answer = ask([9], said("EXISTS", line), [picture(0)])
+        assert (type(answer.value), answer.unchecked) == (bool, [])
 
 
 def test_all_photos_and_duplicates_need_no_score(ask, said, photos):

@@ -1,5 +1,4 @@
 import re
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -7,8 +6,7 @@ import torch
 
 from mirage.bench import gpu
 from mirage.bench.photos import write_jpegs
-from mirage.bench.random_model import PUBLISHED, TOY, Sizes, random_model
-from mirage.bench.trace import trace_paper
+from mirage.bench.random_model import TOY, random_model
 from mirage.cli import main
 from mirage.index import embedding
 from tests.conftest import CUDA
@@ -53,21 +51,3 @@ def test_the_command_names_every_file_with_a_test_for_cuda():
     assert {file.relative_to(ROOT).as_posix() for file in files} - {"tests/backbones/test_kernels.py"} == set(
         gpu._CUDA_TESTS
     )
-
-
-def test_at_full_size_the_traced_peak_is_far_below_40_gb():
-    (full,) = trace_paper(PUBLISHED, [260], reply_tokens=0)  # a whole batch for CLIP, and a whole pass of the retriever
-    weights = 2 * (8.03 + 1.04 + 0.29) + 4 * 0.05  # Llama, the retriever and CLIP; the Q-Former and projector
-    assert weights < full.peak_gb < 24
-    assert weights - 10.4 < full.estimated_4bit_gb < 12
-
-
-def test_the_traced_peak_is_flat_in_the_number_of_images():
-    """At full width, with the layers that would only repeat left out."""
-    shallow = Sizes(
-        PUBLISHED.clip | {"num_hidden_layers": 2},
-        PUBLISHED.llama | {"num_hidden_layers": 1},
-        replace(PUBLISHED.paper, qformer_layers=1, retriever_layers=1),
-    )
-    few, many = trace_paper(shallow, [512, 1536], reply_tokens=1)
-    assert many.peak_gb == pytest.approx(few.peak_gb, abs=1e-4)

@@ -109,6 +109,7 @@ def scan(
     result.rows, result.scores = finding.rows.tolist(), finding.probs[finding.rows].tolist()
     result.notes += finding.notes
     _settle(result, finding, settings, choices)
+    result.unsure = isinstance(plan, lang.Count) and result.value == 0 and bool(result.rows)
     return result
 
 

@@ -93,7 +93,7 @@ def count(plan: lang.Count, beliefs: Beliefs, exists: float) -> Finding:
     logits, counts, probs = _counted(plan.where, beliefs)
     some = counts[1:] if counts[1:].any() else np.eye(1, len(counts) - 1)[0]
     counts = np.append(1 - exists, exists * some / some.sum())
-    rows = top(logits, counting.estimate(counts))
+    rows = top(logits, max(counting.estimate(counts), int(1 - exists < UNSURE_BELOW)))  # an unsure 0 shows its doubt
     # A few looks can settle a count that hangs on a few images. Beyond that they only cost time.
     doubts = [(lang.phrases(plan.where), _of(probs))] if (probs * (1 - probs)).sum() <= 1 else []
     return Finding(counts=counts, rows=rows, probs=sigmoid(logits), doubts=doubts)

@@ -214,7 +214,8 @@ def test_a_count_is_zero_exactly_when_there_is_probably_none():
         logits, detail = rng.normal(middle, 1.5, (2, 40))
         table = Table({"dog": logits}, detail={"dog": detail})
         some, count = (scan(step(DOG), table, rerankings=[Reranking(table, 3)], even=False) for step in (Any, Count))
-        assert some.value == (count.value > 0) == bool(count.rows)
+        assert some.value == (count.value > 0)
+        assert count.unsure == (not some.value and bool(some.rows))
         assert count.interval[0] <= count.value <= count.interval[1]
         seen.add(some.value)
     assert seen == {True, False}
