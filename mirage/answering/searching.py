@@ -13,6 +13,7 @@ from mirage.answering.executor.scanning import everything
 from mirage.answering.inference.logits import logit, sigmoid
 from mirage.answering.pipeline import Pipeline
 from mirage.answering.request import Request
+from mirage.answering.text_binding import LOOK_WORDS
 from mirage.backbones.backbone import searchable
 from mirage.errors import InputError, check_text
 from mirage.index import build
@@ -24,14 +25,14 @@ from mirage.media.inputs import Images, Inputs, absolute
 from mirage.media.skipped import say_left_out
 from mirage.plans import language as lang
 from mirage.plans.editing import picked
-from mirage.plans.filters import About, Labelled, Media, Says, Taken
+from mirage.plans.filters import About, Labelled, Media, Taken
+from mirage.query.function_words import ARTICLES
 from mirage.query.query import Query, quotation
 from mirage.results import Match
 from mirage.results.notes import Note
 from mirage.retrieval.scoring import probabilities, ranked
 from mirage.retrieval.search import best_rows, by_example, by_words
 
-_LOOK_WORDS = 3  # up to so many may name a look
 _BELOW_LOOKS = 3.0  # logits. A page with the word "dog" then goes after the pictures of one
 
 
@@ -73,17 +74,14 @@ def _as_a_list(pipeline: Pipeline, words: str, *, has_text: bool) -> Query:
     words = check_text(words, "search phrase")
     query, whole = quotation(words) or pipeline.parse(words), lang.Shows(words)
     if not isinstance(query.plan, lang.List | lang.Count | lang.Any):
-        # In a question to a document, a date is a word.
-        filters = (
-            one for one in query.filters if isinstance(one, Says | Media) or (isinstance(one, Taken) and not has_text)
-        )
+        # A question may be to a document, where its names and dates are words like any other.
+        filters = [one for one in query.filters if one == Media("video") or (isinstance(one, Taken) and not has_text)]
         return Query(words, lang.List(whole), (*filters,), about=query.about, of_text=query.of_text)
     where = picked(query.plan)
     # An article is part of a caption, and a name is worth trying as a look.
+    first, _, rest = words.partition(" ")
     is_whole = (
-        isinstance(where, lang.Shows)
-        and terms_of(where.phrase({})) == terms_of(words)[1:]
-        and len(terms_of(words)[0]) < 4
+        first.lower() in ARTICLES and isinstance(where, lang.Shows) and terms_of(where.phrase({})) == terms_of(rest)
     )
     only_names = where is None and (query.unchecked or any(isinstance(one, Labelled) for one in query.filters))
     return replace(query, plan=lang.List(whole if is_whole or (only_names and not query.of_text) else where))
@@ -104,7 +102,7 @@ def _by_words(whole: IndexCollection, k: int) -> tuple[IndexCollection, dict[int
     rows = {entry: row for row, entry in enumerate(whole.index.entries.tolist())}
     scores = {rows[collection.index.entries[row]]: score for row, score in scores.items()}
     looks = _best(lang.Shows(whole.request.query.prompt), whole, k)
-    if query.of_text or len(query.about.terms if query.about else ()) > _LOOK_WORDS:
+    if query.of_text or len(query.about.terms if query.about else ()) > LOOK_WORDS:
         least = min(scores.values(), default=0.0)
         return whole, scores | {row: score * least for row, score in looks.items() if row not in scores}, said
     scores = {row: float(sigmoid(logit(score) - _BELOW_LOOKS)) for row, score in scores.items()}

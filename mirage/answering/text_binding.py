@@ -17,10 +17,11 @@ from mirage.plans.editing import absent, picked, with_where
 from mirage.plans.filters import About, Filter, Labelled, Media, Says, is_a_time
 from mirage.query.query import Query
 from mirage.results.notes import Note
-from mirage.retrieval.text_ranking import documents_of, rank
+from mirage.retrieval.text_ranking import NAMED, documents_of, rank
 
 _ENOUGH, _AMONG_PHOTOS = 0.2, 0.5  # shares of a question's words
 _SURE_PHOTO, _LIKELY_PHOTO = 2.0, -1.0  # logits
+LOOK_WORDS = 3  # up to so many may name a look
 _WRITTEN = ("receipt", "document", "page")
 
 
@@ -94,8 +95,12 @@ def _is_in_the_text(query: Query, about: About, collection: IndexCollection, doc
     ranking, mostly = rank(collection.index, about), documents.mean() >= 0.5
     if not len(ranking.rows):
         return False
-    if about.page or ranking.coverage < (_ENOUGH if query.of_text or mostly else _AMONG_PHOTOS):
-        return bool(about.page)
+    if isinstance(query.plan, lang.Any | lang.Count):  # a Yes must not rest on some of the words
+        return ranking.coverage >= NAMED
+    if about.page or (documents.all() and len(about.terms) > LOOK_WORDS):
+        return True
+    if ranking.coverage < (_ENOUGH if query.of_text or mostly else _AMONG_PHOTOS):
+        return False
     telling = query.of_text or ranking.paired
     if documents.all() or query.subject is None:
         return bool(telling or mostly or len(about.terms) > 2)

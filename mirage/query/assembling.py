@@ -49,7 +49,8 @@ def _assembled(reading: Reading, after: Query | None) -> Query:
     follows = kind in (Kind.SAME, Kind.NARROW) or Tag.THOSE in tagged.tags
     filters, unchecked = filtering.filters_of(tagged, period if follows else None)
     of_text = not {Tag.RECEIPT, Tag.DOCUMENT, Tag.SAYS}.isdisjoint(tagged.tags)
-    query = Query(reading.text, None, (*filters,), (*unchecked,), filtering.about(tagged), of_text)
+    about = filtering.about(tagged, of_images=kind in (Kind.EXISTS, Kind.WHICH_IMAGES, Kind.COUNT_IMAGES))
+    query = Query(reading.text, None, (*filters,), (*unchecked,), about, of_text)
     if kind in _REFUSED:
         return Query(reading.text, None, about=query.about, problem=_REFUSED[kind]())
     if kind in (Kind.SAME, Kind.NARROW):

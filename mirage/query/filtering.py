@@ -20,6 +20,7 @@ _LABELS: dict[Tag, Literal["place", "name", "field"]] = {Tag.PLACE: "place", Tag
 _MEDIA: dict[Tag, Literal["video", "copy", "receipt"]] = {Tag.VIDEO: "video", Tag.COPY: "copy", Tag.RECEIPT: "receipt"}
 # Anything written is one of these. Other kinds, such as a letter, have to be told by their look.
 _PAGES, _DOCUMENTS = {"page", "slide"}, {"document", "doc", "pdf", "file", "scan", "paper", "paperwork", "text"}
+_TOPICS = (Tag.FIND, Tag.ASKED, Tag.PLACE, Tag.NAME, Tag.SAYS)
 _NEAR = 4  # words, within which a negation reaches
 
 
@@ -64,12 +65,14 @@ def document_kind(tagged: Tagged) -> str | None:
     return next((kind for kind in tagged.phrases(Tag.DOCUMENT) if not _generic(kind)), None)
 
 
-def about(tagged: Tagged) -> About:
-    """What follows the question mark says how to reply, and is not searched for."""
+def about(tagged: Tagged, *, of_images: bool) -> About:
+    """A request for images has its topic in its phrases and names. In a question, any word may help to find the page."""
     texts = [word.text for word in tagged.words]
-    asked = range(texts.index("?") if "?" in texts[1:] else len(texts))
+    asked = range(texts.index("?") if "?" in texts[1:] else len(texts))  # what follows says how to reply
     page, spent = next(_pages(texts), (None, range(0)))
-    kept = (at for at in asked if tagged.tags[at] not in (Tag.DOCUMENT, Tag.RECEIPT, Tag.THOSE) and at not in spent)
+    generic = {at for at in asked if tagged.tags[at] is Tag.DOCUMENT and _generic(texts[at])}
+    kept = [at for at in asked if tagged.tags[at] not in (Tag.RECEIPT, Tag.THOSE) and at not in {*spent, *generic}]
+    kept = [at for at, tag in enumerate(tagged.tags) if tag in _TOPICS and at not in spent] if of_images else kept
     terms = (term for at in kept for term in search_terms(tagged.text[slice(*tagged.places[at])]))
     return About(tuple(dict.fromkeys(terms)), page)
 

@@ -60,6 +60,11 @@ class Tagged:
             ):
                 self.retag(between, Tag.FIND)
 
+        for left, right in pairwise(self.runs(Tag.SAYS)):  # nor does a bracket or a stroke part two names
+            between = range(left[-1] + 1, right[0])
+            if all(self.words[at].text in "()/&.-" for at in between):
+                self.retag(between, Tag.SAYS)
+
     def retag(self, positions: Sequence[int], tag: Tag) -> None:
         for at in positions:
             self.tags[at] = tag

@@ -111,6 +111,12 @@ def test_a_search_of_text_drops_no_word_either(model, papers, reader, said, head
     assert (answer.value, answer.unchecked, answer.evidence[0].page) == (None, [unchecked], 1)
 
 
+def test_a_page_with_some_of_a_topics_words_is_no_yes(model, papers, said):
+    topics = {"walruses eating clams": True, "walruses riding unicycles": False}
+    for topic, there in topics.items():
+        assert model.answer(papers, said("EXISTS", f"Is there a [document:page] on [{topic}]?")).value is there
+
+
 def test_a_search_keeps_out_what_it_was_told_to(model, papers, said):
     words = said(LIST, "[receipt:receipts] [not:not] from [says:Watsons]")
     assert sorted(match.position for match in model.search(papers, words)) == [0, 1]
