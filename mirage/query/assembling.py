@@ -17,6 +17,7 @@ from mirage.query.rivals import colour_rivals
 from mirage.query.tagged import Tagged
 from mirage.results.notes import Note, Noted
 
+_EVERYTHING = PICTURES - {"one", "ones"} | {"everything", "all", "collection", "library", "gallery", "album"}
 _REFUSED = {Kind.FOREIGN: Note.FOREIGN, Kind.OFF_TOPIC: Note.OFF_TOPIC}
 
 
@@ -74,8 +75,7 @@ def _assembled(reading: Reading, after: Query | None) -> Query:
     if isinstance(getattr(plan, "value", None), lang.Amount):
         query = replace(query, filters=tuple(dict.fromkeys([Media("receipt"), *filters])), of_text=True)
     query = replace(query, plan=plan, unchecked=(*unchecked,))
-    names_nothing = isinstance(plan, lang.Best) and plan.where is None and not filters
-    if after is not None and (Tag.THOSE in tagged.tags or names_nothing):
+    if after is not None and (Tag.THOSE in tagged.tags or (not filters and _leans_on_the_last(plan, tagged))):
         return following.among(after, query)
     if plan == lang.Any() and not filters and not unchecked:  # "Is it?"
         return replace(query, plan=lang.Best(None, lang.Read(reading.text, "yes/no")))
@@ -107,13 +107,24 @@ def _plan(reading: Reading, filters: list[Filter]) -> lang.Plan | Noted:
 
 
 def _is_a_fragment(reading: Reading) -> bool:
-    """Whether it is a date or a place and little more, and so asks for no images of its own: "from 2021, please"."""
-    tags = set(reading.tagged.tags) - {Tag.NONE}
-    plain = [word.text for word, tag in zip(reading.tagged.words, reading.tagged.tags, strict=True) if tag is Tag.NONE]
-    is_short = sum(word.isalpha() for word in plain) <= 1 and not (PICTURES - {"ones"} | {"everything", "all"}) & set(
-        plain
-    )
+    """Whether it is a date, a place or a queried thing, and little more: "from 2021, please", "tunnels?"."""
+    tags, plain = set(reading.tagged.tags) - {Tag.NONE}, _plain_words(reading.tagged)
+    if reading.kind is Kind.EXISTS:
+        return tags == {Tag.FIND} and not plain
+    is_short = len(plain) <= 1 and _EVERYTHING.isdisjoint(plain)
     return reading.kind is Kind.WHICH_IMAGES and bool(tags) and tags <= {Tag.DATE, Tag.PLACE} and is_short
+
+
+def _leans_on_the_last(plan: lang.Plan, tagged: Tagged) -> bool:
+    """Whether it names neither a thing nor images of its own: "let me see", "what is on the last one?"."""
+    picks = isinstance(plan, lang.List | lang.Count | lang.First | lang.Last | lang.At)
+    has_no_images = picks and _EVERYTHING.isdisjoint(_plain_words(tagged))
+    return not lang.phrases(plan) and (isinstance(plan, lang.Best) or has_no_images)
+
+
+def _plain_words(tagged: Tagged) -> list[str]:
+    untagged = (word.text for word, tag in zip(tagged.words, tagged.tags, strict=True) if tag is Tag.NONE)
+    return [word for word in untagged if word.isalpha()]
 
 
 def _of_kind(where: lang.Condition | None, document: str) -> lang.Condition | None:

@@ -66,7 +66,7 @@ def document_kind(tagged: Tagged) -> str | None:
 
 
 def about(tagged: Tagged, *, of_images: bool) -> About:
-    """A request for images has its topic in its phrases and names. In a question, any word may help to find the page."""
+    """A request for images has its topic in its phrases and names. In a question, any word may help find the page."""
     texts = [word.text for word in tagged.words]
     asked = range(texts.index("?") if "?" in texts[1:] else len(texts))  # what follows says how to reply
     page, spent = next(_pages(texts), (None, range(0)))

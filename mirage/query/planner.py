@@ -36,7 +36,7 @@ _CONFIG, _WEIGHTS, _SPELLING, _ENCODER = "config.json", "model.safetensors", "sp
 _SAME_MEANING = 0.6  # a cosine
 _SAME_SPELLING = 0.85  # one letter in seven may differ
 _QUALIFIERS = [Tag.PLACE, Tag.NAME, Tag.FIELD, Tag.UNCHECKED]
-_QUALIFIER_FROM = 0.35  # their joint probability. Missing one costs a wrong Yes, and imagining one only a caveat
+_QUALIFIER_FROM = 0.07  # their joint probability. Missing one costs a wrong Yes, and imagining one only a caveat
 # A saved model holds a copy of the default planner of its day, for which today's stands in. Hashes of their weights:
 _EARLIER_DEFAULTS = {"42a689be8acc8641", "f1268abaffe9cd30"}
 

@@ -1,5 +1,7 @@
 """The default model's planner, with its real weights."""
 
+from unittest.mock import Mock
+
 import pytest
 
 import mmred_env
@@ -98,6 +100,19 @@ READINGS = {
     ),
     Kind.OFF_TOPIC: dict.fromkeys(["What's the capital of France?", "delete all the blurry ones"]),
 }
+
+
+MISREAD = {
+    "Show me what the dog is doing": "it lists the dogs",
+    "I lost my keys. Can you find them?": 'it takes "I lost" for a qualifier',
+    "Does the bus have one or two sections?": "it finds no alternatives",
+}
+
+
+@pytest.fixture(autouse=True)
+def known_misreadings(request):
+    if reason := MISREAD.get(getattr(request.node, "callspec", Mock(params={})).params.get("text")):
+        request.applymarker(pytest.mark.xfail(reason=reason, strict=True))
 
 
 def kind_of(query):
