@@ -49,7 +49,7 @@ def filters_of(tagged: Tagged, before: Taken | None = None) -> tuple[list[Filter
         negated, last = carried or any(tagged.tags[at] is Tag.NOT for at in between[-_NEAR:]), run[-1]
         if tag in _MEDIA:
             filters.append(Media(_MEDIA[tag], negated))
-        elif tag in _LABELS and terms_of(words):
+        elif tag in _LABELS and _says_something(tagged, run):
             filters.append(Labelled(_LABELS[tag], words, negated))
         elif tag is Tag.DOCUMENT and (kind := _generic(words)):
             filters.append(Media(kind, negated))

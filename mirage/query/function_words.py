@@ -23,3 +23,6 @@ EMPTY = (WH_WORDS | AUXILIARIES | DEFINITE | PICTURES) | _words(
 PREPOSITIONS = (LINKS - ARTICLES - {"and", "or", "of"}) | _words(
     "next beside inside outside over above through against"
 )
+ENDS_A_NAME = (LINKS | DEFINITE | AUXILIARIES | PREPOSITIONS) | _words(
+    'from to for nor but vs plus , ; : ? ! " \u201c \u201d'
+)

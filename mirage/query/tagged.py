@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import groupby, pairwise
 
 from mirage.query.config import Tag
-from mirage.query.function_words import DEFINITE, LINKS, NOBODY, PREPOSITIONS
+from mirage.query.function_words import DEFINITE, ENDS_A_NAME, LINKS, NOBODY, PREPOSITIONS
 from mirage.query.words import Word
 
 _MAX_GAP = 4
@@ -60,10 +60,12 @@ class Tagged:
             ):
                 self.retag(between, Tag.FIND)
 
-        for left, right in pairwise(self.runs(Tag.SAYS)):  # nor does a bracket or a stroke part two names
-            between = range(left[-1] + 1, right[0])
-            if all(self.words[at].text in "()/&.-" for at in between):
-                self.retag(between, Tag.SAYS)
+        # A written name goes on until a word such as "and" or "in" ends it.
+        for left, right in pairwise(self.runs(Tag.SAYS, Tag.NAME, Tag.PLACE)):
+            between, is_written = range(left[-1] + 1, right[0]), Tag.SAYS in (self.tags[left[0]], self.tags[right[0]])
+            ended = any(self.words[at].text in ENDS_A_NAME or self.tags[at] is not Tag.NONE for at in between)
+            if is_written and len(between) < _MAX_GAP and not ended:
+                self.retag(range(left[0], right[-1] + 1), Tag.SAYS)
 
     def retag(self, positions: Sequence[int], tag: Tag) -> None:
         for at in positions:

@@ -64,7 +64,7 @@ class Note(enum.Enum):
     NO_CHOICE = "A scan could give none of the choices."
     NO_SCAN = "No valid plan for a scan came out of the question, so the reply rests on the best matches alone."
     COULD_NOT_CHECK = "Could not check {words:or}."
-    NO_LABELS = "Places, names, folders and tags are not read from the files."
+    NO_LABELS = "Only dates are read from the files, and no places, names, folders, tags or ratings."
     NONE_DATED = "None of these files has a date."
     NO_TEXT = "No text has been read in these images.", Advice("Index them with {option}.", "`ocr=True`", "--ocr")
     NEEDS_OCR = "No text has been read in these images. {install}"

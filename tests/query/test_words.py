@@ -1,9 +1,11 @@
 import pytest
 
+from mirage.query.config import Tag
 from mirage.query.numbers import first_number, is_number
 from mirage.query.rivals import colour_rivals
 from mirage.query.spelling import Spelling, slips
-from mirage.query.words import MAX_WORDS, excerpt, recognise, split
+from mirage.query.tagged import Tagged
+from mirage.query.words import MAX_WORDS, Word, excerpt, places, recognise, split
 from mirage.training.planner.mmred_plans import VOCABULARY
 
 
@@ -62,3 +64,20 @@ def test_every_slip_of_a_noun_is_mended_unless_it_is_a_word():
 def test_only_a_thing_that_is_given_one_colour_has_rivals(phrase):
     assert colour_rivals(phrase) == ()
     assert {"big red bus", "big white bus"} < set(colour_rivals("big Gray bus"))
+
+
+@pytest.mark.parametrize(
+    ("text", "tags", "names"),
+    [
+        ("Mr DIY (M) Sdn Bhd", "SS...SS", ["Mr DIY (M) Sdn Bhd"]),
+        ("Old Town Kopitiam", "PPS", ["Old Town Kopitiam"]),
+        ("Aeon and Tesco in Leeds", "S.S.P", ["Aeon", "Tesco"]),
+    ],
+)
+def test_a_written_name_goes_on_until_a_link_ends_it(text, tags, names):
+    words = list(map(Word, split(text)))
+    tagged = Tagged(
+        text, words, places(text, words), [{"S": Tag.SAYS, "P": Tag.PLACE, ".": Tag.NONE}[one] for one in tags]
+    )
+    tagged.close_gaps()
+    assert list(map(tagged.typed, tagged.runs(Tag.SAYS))) == names

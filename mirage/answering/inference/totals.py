@@ -27,7 +27,8 @@ def quantify(plan: lang.All | lang.Any, beliefs: Beliefs) -> Finding:
         logits, needles = beliefs.logits_of(witness)[0], beliefs.presence(witness)
         exists, probs = float(sigmoid(needles.evidence + beliefs.prior(witness, beliefs.size))), needles.probs()
         doubt = exists * (1 - exists) * probs + exists * softmax(logits) * (1 - probs)  # whether, and which to cite
-        rows = best_rows(probs, at_least=1)
+        # Joined phrases have no calibrated rate to doubt them by, so any image that fits by its own scores is shown.
+        rows = best_rows(probs, at_least=1 if isinstance(witness, lang.Shows) else max(1, int((logits > 0).sum())))
         if seeks_a_thing and exists > 0.5 and exists * needles.among(rows) <= 1 - exists:
             exists = 0.5  # faint matches may add up to a likely thing, but a Yes must show it
         unsure = 1 - exists < UNSURE_BELOW
