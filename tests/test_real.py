@@ -44,7 +44,7 @@ def test_llama_reads_the_tokens_when_the_photos_have_gone(real, tmp_path):
     index = real.index(files, tmp_path / "index")
     for file in files:
         os.remove(file)
-    assert "--reader compressed" in real.answer(index, "What color is the motorcycle?").notes[0]
+    assert "reader='compressed'" in real.answer(index, "What color is the motorcycle?").notes[0]
     replies = [real.answer(index.subset([row]), "What is this?", reader="compressed").text.lower() for row in (0, 1)]
     assert [("cat" in reply, "motorcycle" in reply) for reply in replies] == [(True, False), (False, True)]
 

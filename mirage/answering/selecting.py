@@ -52,10 +52,11 @@ def _within(collection: IndexCollection, taken: Taken) -> np.ndarray:
 
 def _of_kind(collection: IndexCollection, kind: str) -> np.ndarray:
     index = collection.index
-    if kind != "receipt":
-        return index.is_frame if kind == "video" else index.has_copies if kind == "copy" else documents_of(index)
+    if kind in ("video", "copy"):
+        return index.is_frame if kind == "video" else index.has_copies
+    # What was picked by its words is a document, however few it has.
     kept = documents_of(index) if collection.relevance is None else np.ones(len(index), bool)
-    if rows := np.flatnonzero(kept).tolist():
+    if kind == "receipt" and (rows := np.flatnonzero(kept).tolist()):
         named = [receipts.calls_itself_one(index.text(row)) for row in rows]
         kept[rows] = (collection.logits(["receipt"], rows)[:, 0] > _RECEIPT) | named
     return kept

@@ -36,7 +36,7 @@ def unread_text(query: Query, collection: IndexCollection) -> Query:
         return query
     # "A letter from Santa" may be a photo of one, whose words were never read.
     unread = [one for one in says if not any(_is_written(name, collection) for name in one.alternatives)]
-    if says and not unread and not kinds:
+    if says and not unread:
         return query
     cause = Note.LITTLE_TEXT() if index.has_text else Note.NO_TEXT()
     cause = cause if ocr.installed() else Note.NEEDS_OCR(install=f"{needs_extra('Reading it', 'ocr')}.")

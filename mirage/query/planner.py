@@ -162,6 +162,9 @@ def _tags(encoded: Encoded) -> list[Tag]:
     if probs.shape[1] > max(_QUALIFIERS):
         qualifies = (probs[:, _QUALIFIERS].sum(-1) > _QUALIFIER_FROM).tolist()
         for run in (list(run) for is_one, run in groupby(range(len(tags)), qualifies.__getitem__) if is_one):
+            around = tags[max(run[0] - 1, 0) : run[-1] + 2]
+            if len(around) == len(run) + 2 and set(around) == {Tag.FIND}:  # "St Paul's cathedral" is one phrase
+                continue
             tags[run[0] : run[-1] + 1] = [_QUALIFIERS[probs[run][:, _QUALIFIERS].sum(0).argmax()]] * len(run)
     return list(map(Tag, tags))
 

@@ -204,5 +204,5 @@ def test_an_unplugged_drive_loses_nothing_not_even_text(model, photos, tmp_path,
             model.search(drive, "cat")
     assert sorted(index.images for index in cached_indexes()) == [documents, 6 + documents]
     away.replace(drive)
-    assert model.answer(photos, f"How many pages mention {SECRET}?").text == str(documents)
+    assert model.answer(photos, f'"{SECRET}"').value == documents
     assert len(encoded) == 6 + documents

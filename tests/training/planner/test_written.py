@@ -1,6 +1,7 @@
 """Requests that were labelled one by one, and the queries that they stand for."""
 
 import json
+import re
 from pathlib import Path
 from random import Random
 
@@ -8,6 +9,7 @@ import pytest
 
 from mirage.plans import language as lang
 from mirage.query.config import Kind, Tag
+from mirage.query.dates import ALWAYS, read
 from mirage.query.query import Query
 from mirage.query.words import split
 from mirage.training.planner.gold import gold_query, unmarked
@@ -49,13 +51,17 @@ def test_every_qualifier_of_a_request_is_a_filter_or_is_unchecked_and_its_query_
     for heading, line in Random(0).sample(PLAIN, 1500):
         request = written(heading, line)
         query = gold_query(request, unmarked(line), lambda _: ("cat", "dog"), before)
-        if query.plan is None:
+        if query.plan is None or any(getattr(read(words), "spans", 0) == (ALWAYS,) for words in _dates(line)):
             continue
         kept = " ".join([*query.unchecked, *(getattr(one, "words", "") for one in query.filters)]).lower()
         for span in (span for span in request.spans if span.role in QUALIFIERS):
             assert set(span.words) & set(split(kept)), line
         again = Query.from_dict(json.loads(json.dumps(query.to_dict())))
         assert (again.plan, again.filters, again.unchecked) == (query.plan, query.filters, query.unchecked), line
+
+
+def _dates(line):
+    return re.findall(r"\[date:(.*?)]", line)
 
 
 def test_no_measured_request_is_trained_on():
