@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import os
 import shutil
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,6 +14,7 @@ import platformdirs
 from mirage.errors import NotFoundError, StorageError
 from mirage.index.catalogue import SHARDS_FOLDER, Catalogue, explained, is_index
 from mirage.index.lock import locked
+from mirage.index.readings import discard_readings
 from mirage.media.folders import CATALOGUE_NAME
 from mirage.media.inputs import absolute
 
@@ -55,13 +56,18 @@ def is_orphaned(folder: Path) -> bool:
 
 
 def size_on_disk(folder: Path) -> int:
-    return sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())
+    size = 0
+    for file in folder.rglob("*"):
+        with suppress(FileNotFoundError):  # a journal comes and goes
+            size += file.stat().st_size if file.is_file() else 0
+    return size
 
 
 def remove_index(folder: Path) -> None:
     """Delete an index, unless it is being written. The catalogue goes last, so a kill leaves no stray shards."""
     with explained(folder):
         with locked(folder, wait=False):
+            discard_readings(folder)
             for child in folder.iterdir():
                 if child.is_dir():
                     shutil.rmtree(child)

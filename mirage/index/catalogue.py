@@ -20,7 +20,7 @@ SHARDS_FOLDER = "shards"
 SET_ASIDE = -1  # the position of a file that is out of reach: left out of answers, but its tokens are kept
 _BUSY_SECONDS = 60
 _PROBED_FILES = 20
-_DAMAGE = (sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)  # the first, as for an altered schema
+DAMAGE = (sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)  # the first, as for an altered schema
 
 
 class UnusableCatalogue(StorageError):
@@ -87,7 +87,7 @@ def explained(folder: Path) -> Iterator[None]:
         raise
     except (OSError, sqlite3.DatabaseError) as error:
         code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR) & 0xFF
-        if isinstance(error, OSError) or (isinstance(error, sqlite3.OperationalError) and code not in _DAMAGE):
+        if isinstance(error, OSError) or (isinstance(error, sqlite3.OperationalError) and code not in DAMAGE):
             raise StorageError(
                 f"Cannot use the index at {folder}: {error}. Check that the disk has free space and is writable, "
                 "then run again. What was stored before is intact."

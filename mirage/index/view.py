@@ -5,6 +5,7 @@ from __future__ import annotations
 import operator
 import os
 import unicodedata
+from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -53,6 +54,9 @@ class Store:
     """What the index lacks, in words, if its last update did not finish."""
     maybe_sideways: bool = False
     """Whether, if it is the paper's architecture's, it may hold photos that were not turned upright."""
+    replies: OrderedDict[bytes, bytes] = field(default_factory=OrderedDict, repr=False)
+    """What ``Readings`` holds in memory, the oldest first."""
+    replies_size: int = 0
 
     def path(self, entry: int) -> str | None:
         name = self.listing.name(entry)

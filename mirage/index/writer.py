@@ -29,6 +29,7 @@ from mirage.index.files import FileRecord
 from mirage.index.listing import About
 from mirage.index.lock import LOCK_NAME, locked
 from mirage.index.manifest import Manifest, manifest_files
+from mirage.index.readings import READINGS_FILES, purge_readings
 from mirage.index.schema import EXPECTED, FORMAT_VERSION, MANIFEST, TRANSCRIBED, UNREAD
 from mirage.index.shards import Basis, DamagedShard, MappedShard
 from mirage.index.transcription import Transcriber
@@ -69,7 +70,8 @@ def open_writer(
 def _check_ours(folder: Path) -> None:
     if is_index(folder) or not folder.exists():
         return
-    if not folder.is_dir() or {name for name in os.listdir(folder) if name[0] != "."} - {LOCK_NAME, _DRAFT_NAME}:
+    ours = {LOCK_NAME, _DRAFT_NAME, *READINGS_FILES}
+    if not folder.is_dir() or {name for name in os.listdir(folder) if name[0] != "."} - ours:
         raise InputError(f"{folder} already holds something that is not an index. Give a new or empty folder.")
 
 
@@ -116,8 +118,9 @@ class Writer:
         """An update's first transaction. Until ``finish``, readers are told of the files and the text that it lacks."""
         if self.catalogue.version < FORMAT_VERSION:
             for path in (self._folder, *self._folder.rglob("*")):  # earlier releases left them readable by all
-                if not path.is_symlink():
-                    private.restrict(path)
+                with suppress(FileNotFoundError):  # a journal comes and goes
+                    if not path.is_symlink():
+                        private.restrict(path)
             self.catalogue.upgrade()
         with self.catalogue.transaction():
             self.catalogue.unset(MANIFEST)
@@ -137,6 +140,7 @@ class Writer:
             manifest = Manifest.of(catalogue)
         self.changed |= Manifest.read(manifest.file(self._folder)) is None
         if self.changed:
+            purge_readings(self._folder, manifest.listing)
             catalogue.scrub()
             manifest.write(self._folder)
         if whole and catalogue.get(UNREAD) is None:
