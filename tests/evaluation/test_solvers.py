@@ -9,16 +9,19 @@ import transformers
 from PIL import Image
 
 from haystacks.question import INSTRUCTION
-from mirage import MirageError
+from mirage import MirageError, MirageModel
 from mirage.cli.eval import solvers
 from mirage.cli.parser import build_parser
 from mirage.evaluation import ContextOverflow, Query, Solver
 from mirage.evaluation.solvers.chat_model import ChatSolver
 from mirage.evaluation.solvers.clip import ClipRetrieval
 from mirage.evaluation.solvers.detector import DetectorOracle, decide
+from mirage.evaluation.solvers.matches import BestMatches
 from mirage.evaluation.solvers.photo_cache import PhotoCache
 from mirage.evaluation.solvers.text_baselines import Captioned, Captioner, CaptionTree, LanguageOnly
+from mirage.plans.language import Any, List, Shows
 from mirage.query.planner import Planner
+from mirage.query.query import with_plan
 from mirage.readers.transformers_vlm import TransformersReader
 from tests import tiny
 
@@ -107,6 +110,22 @@ def test_an_image_text_model_replies_as_in_plain_transformers(tmp_path, files):
     assert solver.solve_batch([query, with_marker])[0].text == processor.decode(ids, skip_special_tokens=True).strip()
     with pytest.raises(ContextOverflow, match="The images take about"):
         solver.solve(replace(query, images=files * 100))
+
+
+def test_each_subject_has_its_best_match_shown(tmp_path, files, tiny_folder, monkeypatch):
+    model, reader = MirageModel.from_pretrained(tiny_folder, device="cpu"), Recorder()
+    plan = Any(Shows("dog") & Shows("red cat"))
+    monkeypatch.setattr(
+        model.pipeline, "parse", lambda text: with_plan(text, plan if "?" in text else List(Shows(text)))
+    )
+    solver, shown = BestMatches(reader, model, tmp_path / "index"), files[:0:-1]
+    solver.prepare(files)
+    cited = solver.solve(Query("Are they alike?", shown)).retrieved
+    with torch.no_grad():
+        best = model.score(model.encode(shown), ["dog", "red cat"]).argmax(dim=0).tolist()
+    assert (len(cited), cited[0]) == (2, best[0])
+    assert best[1] in cited
+    assert reader.seen[0].images == [shown[position] for position in sorted(cited)]
 
 
 def test_clip_hands_the_reader_the_models_best_matches(tmp_path, files, planner_folder):

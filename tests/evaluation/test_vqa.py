@@ -139,6 +139,40 @@ def test_retvqa(run, tmp_path):
     assert [line["relevant"] for line in read(tmp_path / "run/answers.jsonl")] == [[1, 0, 0], [1, 0]]
 
 
+def test_retvqa_by_type_gives_nothing_for_extra_words(run, tmp_path):
+    asked = [  # the parrot cites the first image
+        ("colour", "No. Bus: red. This is unsure: yes", "no", [1, 0]),
+        ("colour", "Yes.", "yes", [1, 1]),
+        ("colour", "No photo shows a bus.", "no", [1, 0]),
+        ("colour", "Yes, no", "no", [1, 0]),
+        ("total", "There are three.", "3", [1, 0]),
+        ("total", "2 3 4", "3", [1, 0]),
+        ("most", "0.png 1.png", "1.png", [1, 1]),
+    ]
+    entries, truth = [], {}
+    for name, (kind, reply, answer, relevant) in enumerate(asked):
+        talk = [{"from": "human", "value": f"<{reply}>"}, {"from": "gpt", "value": answer}]
+        entries.append({"id": name, "image": ["0.png", "1.png"], "relevant_images": relevant, "conversations": talk})
+        truth[name] = {"precise_answer": answer, "q_type": kind, **({"winner": 1} if kind == "most" else {})}
+    run("retvqa", write(tmp_path / "q.json", entries), "--annotations", write(tmp_path / "truth.json", truth))
+    rows = build_sections([read_run(tmp_path / "run")])[0].tables[1].rows
+    assert {kind: (count, *(cell.split()[0] for cell in cells)) for _, kind, count, *cells in rows} == {
+        "colour": (4, "50.0", "25.0"),
+        "total": (2, "50.0", "50.0"),
+        "most": (1, "0.0", "0.0"),
+        "all": (7, "42.9", "28.6"),
+    }
+
+
+def test_choices_reach_the_solver_and_are_part_of_the_run(run, tmp_path):
+    (tmp_path / "last.py").write_text(PARROT.replace('re.search("<(.*)>", query.prompt)[1]', "query.choices[-1]"))
+    flags = [llava(tmp_path, "Is it?"), "--solver", f"{tmp_path}/last.py:Parrot"]
+    run("mm-vet", *flags, "--choices", "Yes", "No")
+    assert read(tmp_path / "run/submission.json") == [{"v1_0": "No"}]
+    with pytest.raises(InputError, match="choices"):
+        run("mm-vet", *flags)
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
 def test_mmbench(run, tmp_path, photos, encoding):
     image = base64.b64encode((photos / "0.png").read_bytes() + bytes(200_000)).decode()

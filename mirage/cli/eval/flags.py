@@ -25,10 +25,10 @@ def add_run(parser: argparse.ArgumentParser) -> None:
     )
     solver.add_argument(
         "--baseline",
-        choices=["language", "captions", "clip"],
-        help="show the solver no images, their captions, or the -k that CLIP retrieves",
+        choices=["language", "captions", "clip", "matches"],
+        help="show the solver no images, their captions, or the -k that CLIP or MIRAGE (matches) retrieves",
     )
-    solver.add_argument("-k", type=positive, help="most images that MIRAGE reads or CLIP retrieves")
+    solver.add_argument("-k", type=positive, help="most images that MIRAGE reads or a baseline retrieves")
     solver.add_argument(
         "--option",
         type=option,
@@ -39,7 +39,7 @@ def add_run(parser: argparse.ArgumentParser) -> None:
     )
     solver.add_argument("--batch-size", type=positive, default=1, metavar="N", help="questions asked at once")
     solver.add_argument("--adapter", metavar="FOLDER", help="a LoRA adapter for a transformers model")
-    solver.add_argument("--retriever", metavar="MODEL", help="the CLIP or SigLIP that retrieves (default: MIRAGE's)")
+    solver.add_argument("--retriever", metavar="MODEL", help="what retrieves for clip or matches (default: MIRAGE's)")
     solver.add_argument(
         "--by-phrase", action="store_true", help="CLIP gets the planner's phrase, as MIRAGE does, and not the question"
     )

@@ -31,15 +31,15 @@ IDENTITY = (
 _READ_BY = {
     "adapter": ["transformers"],
     "url": ["endpoint"],
-    "index": ["mirage"],
+    "index": ["mirage", "matches"],
     "llm": ["mirage"],
-    "planner": ["mirage"],
+    "planner": ["mirage", "matches"],
     "revision": ["mirage"],
     "vlm": ["mirage"],
     "quantize": ["mirage"],
-    "encoder": ["mirage", "clip"],
-    "k": ["mirage", "clip"],
-    "retriever": ["clip"],
+    "encoder": ["mirage", "clip", "matches"],
+    "k": ["mirage", "clip", "matches"],
+    "retriever": ["clip", "matches"],
     "by_phrase": ["clip"],
     "captioner": ["captions"],
     "captions": ["captions"],
@@ -70,6 +70,8 @@ def check(args: Namespace) -> None:
         raise InputError("--captions are ready, so --captioner has none to write. Leave out one of the two.")
     if args.solver == "mirage" and args.baseline in ("language", "captions"):
         raise InputError(f"--baseline {args.baseline} needs a model that reads text alone: add --solver transformers.")
+    if args.solver == "mirage" and args.baseline == "matches":
+        raise InputError("--baseline matches shows MIRAGE's matches to another model: add --solver transformers.")
     if args.solver == "detector" and (args.baseline or not all(map(_suits_a_detector, args.option))):
         raise InputError(
             "The detector takes no --baseline, and no --option but threshold (0 to 1) and short_side (32 to 2048)."
@@ -101,6 +103,7 @@ def default_name(args: Namespace) -> str:
     """Reports join runs of one name, so it tells of the settings that are commonly varied."""
     retriever = _short(args.retriever or "CLIP") + " by phrase" * args.by_phrase
     leads = {"language": "language only, ", "captions": "captions + ", "clip": f"{retriever} + ", None: ""}
+    leads["matches"] = f"{_short(args.retriever or _DEFAULT_MODEL)}'s matches + "
     name = " + ".join(_short(part) for part in (_model(args) or args.solver, args.adapter, args.vlm) if part)
     settings = [*((flag, value) for flag in ("k", "quantize") if (value := getattr(args, flag))), *args.option]
     return " ".join([leads[args.baseline] + name, *(f"{key}={value}" for key, value in settings)])
@@ -132,7 +135,7 @@ def load(args: Namespace, classes: Sequence[str] = ()) -> Solver:
         return DetectorOracle(str(_model(args)), classes, cache, **settings)
     # A reader of captions sees no image, so the image processor's options are the captioner's.
     for_captioner = dict(args.option) if args.captioner and args.solver == "transformers" else {}
-    solver = _load_answerer(args, cache, {} if for_captioner else dict(args.option))
+    solver = _load_answerer(args, {} if for_captioner else dict(args.option))
     if args.baseline == "language":
         from mirage.evaluation.solvers.text_baselines import LanguageOnly
 
@@ -155,7 +158,19 @@ def load(args: Namespace, classes: Sequence[str] = ()) -> Solver:
         return ClipRetrieval(
             solver, encoder, cache, k=args.k or 1, planner=planner, device=args.device, dtype=args.dtype
         )
+    if args.baseline == "matches":
+        from mirage.evaluation.solvers.matches import BestMatches
+        from mirage.model import MirageModel
+
+        # --dtype is the solver's alone, so that these are the matches that MIRAGE itself would read.
+        parts = {"encoder": args.encoder, "planner": args.planner, "device": args.device}
+        model = MirageModel.from_pretrained(args.retriever or _DEFAULT_MODEL, **parts)
+        return BestMatches(solver, model, _index_folder(args), k=args.k)
     return solver
+
+
+def _index_folder(args: Namespace) -> Path:
+    return Path(args.index or cache_folder(args) / "index").expanduser().absolute()
 
 
 def _suits_a_detector(option: tuple[str, Any]) -> bool:
@@ -171,7 +186,7 @@ def _model(args: Namespace) -> str | None:
     return {"mirage": _DEFAULT_MODEL, "detector": _DEFAULT_DETECTOR}.get(args.solver)
 
 
-def _load_answerer(args: Namespace, cache: Path, options: dict[str, Any]) -> Solver:
+def _load_answerer(args: Namespace, options: dict[str, Any]) -> Solver:
     if args.solver == "mirage":
         from mirage.cli.common import load_model
         from mirage.evaluation.solvers.mirage_model import MirageSolver
@@ -182,7 +197,7 @@ def _load_answerer(args: Namespace, cache: Path, options: dict[str, Any]) -> Sol
             options = {"k": args.k, **options}
         if args.key_variable:
             args = Namespace(**vars(args) | {"vlm": load_vlm(args.vlm, key_variable=args.key_variable)})
-        return MirageSolver(load_model(args), Path(args.index or cache / "index").expanduser().absolute(), options)
+        return MirageSolver(load_model(args), _index_folder(args), options)
     if args.solver == "transformers":
         return _transformers(args, args.model, adapter=args.adapter, options=options)
     if args.solver == "endpoint":

@@ -36,6 +36,7 @@ def add_flags(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--max-new-tokens", type=positive, metavar="N", help="per reply (default: 128; 1024 for mmbench and mm-vet)"
     )
+    parser.add_argument("--choices", nargs="+", metavar="REPLY", help="hold every reply to these, such as Yes No")
     add_run(parser)
 
 
@@ -58,8 +59,9 @@ def run(args: Namespace) -> None:
     if missing := sorted(file for file in files if not os.path.isfile(file)):
         raise NotFoundError(f"Cannot find {plural(len(missing), 'image')}, such as {missing[0]}. Check --images.")
     tokens = args.max_new_tokens or benchmark.max_new_tokens
-    samples = [_sample(position, question, tokens) for position, question in asked.items()]
+    samples = [_sample(position, question, tokens, args.choices) for position, question in asked.items()]
     settings = {"dataset": args.dataset, "questions": len(questions), "max_new_tokens": tokens}
+    settings |= {"choices": args.choices} if args.choices else {}
     if finished := evaluate(args, samples, settings, files):
         _write_answers(finished, benchmark, extras)
 
@@ -74,18 +76,18 @@ def _check_flags(args: Namespace, benchmark: Benchmark) -> None:
         raise InputError(f"{benchmark.title} has no use for --annotations. Leave it out.")
 
 
-def _sample(position: int, question: Question, max_new_tokens: int) -> Sample:
+def _sample(position: int, question: Question, max_new_tokens: int, choices: list[str] | None) -> Sample:
     return Sample(
         id=f"{position:07}",
         size=len(question.images),
         truth=question.truth,
-        query=partial(_query, question, max_new_tokens),
+        query=partial(_query, question, max_new_tokens, choices),
         facts={"question_id": question.question_id, "prompt": question.prompt, **question.facts},
     )
 
 
-def _query(question: Question, max_new_tokens: int) -> Query:
-    return Query(question.prompt, question.pictures(), max_new_tokens=max_new_tokens)
+def _query(question: Question, max_new_tokens: int, choices: list[str] | None) -> Query:
+    return Query(question.prompt, question.pictures(), choices=choices, max_new_tokens=max_new_tokens)
 
 
 def _write_answers(run: Run, benchmark: Benchmark, extras: dict[str, Any]) -> None:

@@ -56,7 +56,7 @@ class MirageSolver(Solver):
         choices = {str(choice): choice for choice in query.choices or ()}
         # The benchmarks' questions are drawn so that Yes and No are about equally common.
         options = {"abstain": False, "prior": "even", "max_new_tokens": query.max_new_tokens, **self._options}
-        answer = self._model.answer(self._haystack(query), query.prompt, choices=list(choices) or None, **options)
+        answer = self._model.answer(self.haystack(query), query.prompt, choices=list(choices) or None, **options)
         if answer.skipped:
             raise InputError(f"Cannot read {answer.skipped[0].path}: {answer.skipped[0].reason}.")
         details = {
@@ -68,7 +68,7 @@ class MirageSolver(Solver):
         text = query.spell(choices[answer.text]) if answer.text in choices else reply_of(answer)
         return Reply(text, answer.confidence, [match.position for match in answer.evidence], details)
 
-    def _haystack(self, query: Query) -> Any:
+    def haystack(self, query: Query) -> Any:
         """A view of the index or, for pictures that are not in it, the pictures themselves."""
         images = list(query.images)
         if self._index is None or not all(isinstance(image, str) and image in self._positions for image in images):

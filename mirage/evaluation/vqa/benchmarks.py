@@ -17,6 +17,8 @@ class Benchmark:
     read: Callable[[Path, Path], Iterable[Question]] = questions.read_llava
     add_truth: Callable[[list[Question], Path], list[Question]] | None = None
     score: Callable[[Sequence[Record]], dict[str, float]] | None = None
+    grade: Callable[[Record], float] | None = None
+    """One question's score, for the table by type."""
     submission: Callable[..., Any] | None = None
     submission_name: str = "submission.json"
     max_new_tokens: int = 128
@@ -41,8 +43,9 @@ BENCHMARKS = {
     "retvqa": Benchmark(
         title="RetVQA",
         read=questions.read_retvqa,
-        add_truth=partial(questions.with_answers_by_id, key="precise_answer"),
+        add_truth=questions.with_retvqa_answers,
         score=scores.retvqa,
+        grade=scores.retvqa_grade,
         submission=submissions.by_id,
     ),
     "pope": Benchmark(title="POPE", add_truth=questions.with_pope_labels, score=scores.pope),

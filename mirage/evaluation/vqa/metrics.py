@@ -54,6 +54,12 @@ def pope_answer(reply: str) -> str:
     return "yes" if {"No", "no", "not"}.isdisjoint(words) else "no"
 
 
+def yes_or_no(reply: str) -> str | None:
+    """The reply's first clause, if that is just yes or no. "No photo shows a bus" is neither."""
+    clause = re.split(r"[.,;:!\n]", reply.strip(), maxsplit=1)[0].strip().lower()
+    return clause if clause in ("yes", "no") else None
+
+
 def precision_recall_f1(pairs: Sequence[tuple[bool, bool]]) -> dict[str, float]:
     """From (predicted, true) pairs. What would divide by zero is 0."""
     hits = sum(predicted and true for predicted, true in pairs)

@@ -130,6 +130,16 @@ def with_answers_by_id(questions: list[Question], path: Path, *, key: str) -> li
     return _with_truth(questions, path, lambda question: as_text(entries[str(question.question_id)][key]))
 
 
+def with_retvqa_answers(questions: list[Question], path: Path) -> list[Question]:
+    """A question's type is its category. ``winner``, the position of the photo that is asked for, is our own key."""
+    entries, typed = read_keyed(path), []
+    for question in _with_truth(questions, path, lambda one: as_text(entries[str(one.question_id)]["precise_answer"])):
+        entry = entries[str(question.question_id)]
+        facts = {"category": str(entry["q_type"]), "winner": entry.get("winner")} if "q_type" in entry else {}
+        typed.append(replace(question, facts=question.facts | facts))
+    return typed
+
+
 def with_textvqa_answers(questions: list[Question], path: Path) -> list[Question]:
     content = read_keyed(path)
     with located(path, "read as TextVQA's answers"):

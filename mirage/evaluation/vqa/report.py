@@ -1,11 +1,12 @@
 """The report on runs of ``mirage eval vqa``: one table for each benchmark, with a column for each run."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 
-from mirage.evaluation.log import Run
+from mirage.evaluation.log import Record, Run
 from mirage.evaluation.sections import Cell, Section, Table
-from mirage.evaluation.statistics import grouped
+from mirage.evaluation.statistics import bootstrap, grouped
 from mirage.evaluation.vqa.benchmarks import BENCHMARKS
+from mirage.evaluation.vqa.scores import cites_every_needle
 
 
 def sections(runs: Sequence[Run]) -> list[Section]:
@@ -16,8 +17,20 @@ def _section(name: str, runs: list[Run]) -> Section:
     figures = [_figures(run) for run in runs]
     measures = dict.fromkeys(measure for each in figures for measure in each)
     rows = [[measure, *(each.get(measure) for each in figures)] for measure in measures]
-    table = Table(f"vqa-{name}", ["measure", *(run.name for run in runs)], rows)
-    return Section(BENCHMARKS[name].title, "Scores are in percent. A failed question counts as wrong.", [table])
+    tables = [Table(f"vqa-{name}", ["measure", *(run.name for run in runs)], rows)]
+    if (grade := BENCHMARKS[name].grade) and (by_type := [row for run in runs for row in _by_type(run, grade)]):
+        columns = ["run", "type", "questions", "accuracy", "right, citing every needle"]
+        tables.append(Table(f"vqa-{name}-by-type", columns, by_type))
+    return Section(BENCHMARKS[name].title, "Scores are in percent. A failed question counts as wrong.", tables)
+
+
+def _by_type(run: Run, grade: Callable[[Record], float]) -> Iterator[list[Cell]]:
+    typed = [record for record in run.records if "category" in record.facts]
+    cites = any(record.retrieved is not None for record in typed)
+    groups = grouped(typed, lambda record: record.facts["category"])
+    for kind, records in [*groups.items(), *[("all", typed)] * (len(groups) > 1)]:
+        cited = str(bootstrap([grade(record) * cites_every_needle(record) for record in records])) if cites else None
+        yield [run.name, kind, len(records), str(bootstrap(list(map(grade, records)))), cited]
 
 
 def _figures(run: Run) -> dict[str, Cell]:

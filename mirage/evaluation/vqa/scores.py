@@ -47,6 +47,23 @@ def retvqa(records: Sequence[Record]) -> dict[str, float]:
     return scores
 
 
+def retvqa_grade(record: Record) -> float:
+    """Word overlap, except where it would reward a reply for naming every answer."""
+    if record.status != "ok":
+        return 0
+    if (winner := record.facts.get("winner")) is not None:
+        return (record.retrieved or [])[:1] == [winner]
+    if (truth := metrics.normalise(record.truth)) in ("yes", "no"):
+        return metrics.yes_or_no(record.reply) == truth
+    if truth.isdecimal():
+        return [word for word in metrics.normalise(record.reply).split() if word.isdecimal()][:1] == [truth]
+    return metrics.word_overlap(record.reply, record.truth)
+
+
+def cites_every_needle(record: Record) -> bool:
+    return all(place in (record.retrieved or ()) for place, needle in enumerate(record.facts["relevant"]) if needle)
+
+
 def pope(records: Sequence[Record]) -> dict[str, float]:
     if any(record.truth is None for record in records):
         return {}

@@ -1,0 +1,1 @@
+"""RetVQA-style questions from COCO: facts about single photos, paired into questions, and hidden among others."""
