@@ -17,7 +17,7 @@ import mmred_env
 from mirage.formats.files import read_records
 from mirage.plans import language as lang
 from mirage.plans.editing import absent, picked
-from mirage.plans.filters import Labelled, Quantity, Taken
+from mirage.plans.filters import Labelled, Taken
 from mirage.query import dates
 from mirage.query.planner import Planner
 from mirage.query.query import Query
@@ -34,7 +34,8 @@ _WANTS |= {lang.Rank: "compare", lang.Kinds: "summary"}
 
 
 def labelled(planner: Planner) -> Iterator[Mark]:
-    for name, measure in {"planner": "By the writer of the rules", "logic": "Not, or and except"}.items():
+    sets = {"planner": "By the writer of the rules", "logic": "Not, or and except", "across": "Comparisons and totals"}
+    for name, measure in sets.items():
         for number, (heading, line) in enumerate(sections(HERE / f"{name}_questions.txt")):
             if heading == "MMRED":
                 (qtype, *pairs), text = line.split(": ", 1)[0].split(), line.split(": ", 1)[1]
@@ -92,11 +93,7 @@ def of_people(planner: Planner, data: Path) -> Iterator[Mark]:
 
 
 def _doubts(query: Query) -> bool:
-    return (
-        query.plan is None
-        or bool(query.unchecked)
-        or any(isinstance(one, Labelled | Quantity) for one in query.filters)
-    )
+    return query.plan is None or bool(query.unchecked) or any(isinstance(one, Labelled) for one in query.filters)
 
 
 def _step(query: Query) -> object:
@@ -104,7 +101,8 @@ def _step(query: Query) -> object:
     typed = isinstance(value, lang.Read) and (
         value.reply if value.reply in ("yes/no", "number") else bool(value.choices)
     )
-    return type(query.plan), type(value), typed
+    counts = isinstance(value, lang.Number) and isinstance(query.plan, lang.Best)  # by the counter, or by a reader
+    return (lang.Best, lang.Read, "number") if counts else (type(query.plan), type(value), typed)
 
 
 def _same(query: Query, gold: Query) -> bool:

@@ -14,16 +14,19 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, Literal, overload
 
+import pyarrow as pa
 import torch
 from torch import nn
 
 from mirage.answering.pipeline import Pipeline
 from mirage.answering.request import Request
 from mirage.answering.searching import search
+from mirage.answering.tabulating import Columns, Table
 from mirage.backbones import checkpoint, loading
 from mirage.backbones.loading import Architecture, PathLike
 from mirage.config import MirageConfig
 from mirage.errors import InputError, check_positive, check_text
+from mirage.formats import tables
 from mirage.index import build
 from mirage.index.embedding import Encoding
 from mirage.index.memory import index_in_memory
@@ -177,6 +180,30 @@ class MirageModel(nn.Module):
         with self._inference():
             return search(self.pipeline, build.as_given(images), query, k, cache=cache)
 
+    def table(
+        self,
+        images: Images | Index,
+        columns: Columns,
+        *,
+        where: str | None = None,
+        reader: Literal["auto", "detail", "compressed"] = "auto",
+        max_new_tokens: int = 128,
+        cache: bool = True,
+    ) -> pa.Table:
+        """A row for each image, and a typed column for each phrase or question, with its probability.
+
+        What a reader says is kept with the index, so a table that was stopped goes on where it was.
+
+        Args:
+            columns: such as ``["dog", "What colour is the bus?"]``, or a dict from names to those.
+            where: words that pick the rows, read as ``answer`` reads them. No other image is read.
+        """
+        with self._inference():
+            table = Table(self.pipeline, columns, where, reader=reader, max_new_tokens=max_new_tokens)
+            return pa.Table.from_batches(
+                table.batches(build.as_given(images), cache=cache), table.schema
+            ).combine_chunks()
+
     def index(
         self,
         images: Images,
@@ -298,6 +325,15 @@ def _query_of(answer: object) -> Query | None:
         raise InputError(f"`after` must be an earlier answer, or its to_dict(), not {type(answer).__name__}.")
     stored = answer.query if isinstance(answer, Answer) else answer["query"]
     return None if stored is None else Query.from_dict(stored)
+
+
+def write_table(
+    model: MirageModel, images: Images | Index, columns: Columns, path: Path | None, *, cache: bool, **options: Any
+) -> int:
+    """What ``table`` gives, a few rows at a time. Returns how many there were."""
+    with model._inference():  # noqa: SLF001
+        table = Table(model.pipeline, columns, **options)
+        return tables.write_table(table.batches(build.as_given(images), cache=cache), table.schema, path)
 
 
 def save(model: MirageModel, folder: PathLike, *, whole: bool, dtype: torch.dtype | None = None) -> None:

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import torch
 
+from mirage import Reader
 from mirage.answering import reranking
 from mirage.config.calibration import Blend, Verdict
 from mirage.readers.llama import CompressedReader
@@ -13,6 +14,7 @@ from mirage.results.notes import Note
 from mirage.retrieval.scoring import Scores
 from mirage.training.planner.gold import gold_query, unmarked
 from mirage.training.planner.labelling import written
+from tests.tiny import picture
 
 OPEN = "What is the dog doing?"
 BASE_LOGIT = -3.0
@@ -94,3 +96,19 @@ def configure(model, **settings):
 
 def cited(answer):
     return [match.position for match in answer.evidence]
+
+
+class ByImage(Reader):
+    """Gives ``picture(n)`` the nth reply, or raises it. A reply may be a function of the prompt."""
+
+    def __init__(self, *replies):
+        self.replies, self.asked = replies, []
+        self._numbers = {picture(number).tobytes(): number for number in range(len(replies))}
+
+    def generate(self, images, prompt, max_new_tokens):
+        (image,) = images
+        reply = self.replies[number := self._numbers[image.tobytes()]]
+        if isinstance(reply, BaseException):
+            raise reply
+        self.asked.append(number)
+        return reply(prompt) if callable(reply) else reply

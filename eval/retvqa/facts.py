@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from eval.coco import NEEDLE_AREA
@@ -13,10 +13,14 @@ from eval.retvqa import words
 from mirage.evaluation.statistics import grouped
 from mirage.evaluation.vqa.metrics import normalise
 from mirage.formats.files import located, read_json, read_records
+from mirage.training.data.views import Area, share
 
 MOST_BOXES = 5
 # One box may hold a pair, a bunch or a shelf of these. People are in so many photos that few would be distractors.
 _UNCOUNTED = {"apple", "banana", "book", "broccoli", "carrot", "orange", "person", "scissors", "skis"}
+_FURNITURE = ("bed", "bench", "couch", "dining table")
+_PUT_ON = {"backpack", "book", "cake", "cat", "cell phone", "cup", "dog", "laptop", "remote", "suitcase", "teddy bear"}
+_WITHIN = 0.8  # of a box
 _THE = r"(?:is|are) (?:the|this|that|these) (?P<noun>[a-z ]+?)"
 _COLOUR = re.compile(rf"what colou?r {_THE}")
 _RELATION = re.compile(rf"what {_THE} (?P<relation>[a-z]+ing(?: (?:on|in|at|with|against|over))?|on|in)")
@@ -29,6 +33,8 @@ class Photo:
     """Relative to the COCO folder."""
     boxes: dict[str, list[float]]
     """For each class that it holds, the share of it that each box covers. A crowd region has 0."""
+    corners: dict[str, list[Area]] = field(default_factory=dict)
+    """Of those boxes, in pixels."""
 
 
 @dataclass(frozen=True)
@@ -56,9 +62,10 @@ def read_photos(coco: Path, part: str) -> dict[int, Photo]:
         photos = {number: Photo(f"val2017/{images[number]['file_name']}", {}) for number in sorted(images)}
         for box in labels["annotations"]:
             if image := images.get(box["image_id"]):
-                share = box["bbox"][2] * box["bbox"][3] / max(image["width"] * image["height"], 1)
-                shares = photos[image["id"]].boxes.setdefault(names[box["category_id"]], [])
-                shares.append(0 if box.get("iscrowd") else share)
+                photo, name, (left, top, width, height) = photos[image["id"]], names[box["category_id"]], box["bbox"]
+                covered = width * height / max(image["width"] * image["height"], 1)
+                photo.boxes.setdefault(name, []).append(0 if box.get("iscrowd") else covered)
+                photo.corners.setdefault(name, []).append((left, top, left + width, top + height))
     return photos
 
 
@@ -78,7 +85,20 @@ def colours(photos: dict[int, Photo], path: Path) -> list[Fact]:
 
 
 def relations(photos: dict[int, Photo], path: Path) -> list[Fact]:
-    return [fact for fact in _agreed(_answered(_RELATION, photos, path)) if fact.value not in words.VAGUE]
+    """People seldom ask the same of two kinds of subject, so the boxes also say what each thing is on."""
+    said = [fact for fact in _agreed(_answered(_RELATION, photos, path)) if fact.value not in words.VAGUE]
+    known = {(fact.photo.path, fact.subject) for fact in said}
+    return said + [one for photo in photos.values() for one in _on(photo) if (photo.path, one.subject) not in known]
+
+
+def _on(photo: Photo) -> Iterator[Fact]:
+    """Each lone thing whose box lies within that of one kind of furniture."""
+    for name in sorted(photo.boxes.keys() & _PUT_ON):
+        if len(photo.boxes[name]) == 1 and photo.boxes[name][0] >= NEEDLE_AREA:
+            (box,) = photo.corners[name]
+            under = [one for one in _FURNITURE if any(share(box, its) > _WITHIN for its in photo.corners.get(one, ()))]
+            if len(under) == 1:
+                yield Fact(photo, name, under[0], name, "on")
 
 
 def _answered(pattern: re.Pattern[str], photos: dict[int, Photo], path: Path) -> Iterator[Fact]:

@@ -16,7 +16,7 @@ from mirage.answering.text_binding import text_or_pictures, unread_text
 from mirage.backbones.backbone import searchable
 from mirage.plans import language as lang
 from mirage.plans.editing import picked, swapped, with_where
-from mirage.plans.filters import Labelled, Quantity, Says, Taken, is_a_time
+from mirage.plans.filters import Labelled, Says, Taken, is_a_time
 from mirage.query.query import Query
 from mirage.results.notes import Note, Noted
 from mirage.retrieval.text_ranking import documents_of
@@ -59,12 +59,15 @@ def _lone_image(query: Query, collection: IndexCollection) -> Query:
     if len(collection) > 1:
         return query
     has_text = collection.index.has_text
-    # The reader can count, and can read what OCR has not.
-    filters = [
-        one for one in query.filters if not isinstance(one, Quantity) and (has_text or not isinstance(one, Says))
-    ]
+    filters = [one for one in query.filters if has_text or not isinstance(one, Says)]  # the reader can read them
     asks_if_there = request.asks_if_seen or (plan == lang.Any() and len(filters) < len(query.filters))
-    if isinstance(plan, lang.Any) and asks_if_there and request.strategy != "scan" and not filters:
+    if (
+        isinstance(plan, lang.Any)
+        and asks_if_there
+        and request.strategy != "scan"
+        and not filters
+        and not query.counted
+    ):
         # The retriever, which needs no original, is the next best judge.
         readable = request.reader != "compressed" and collection.can_open(0)
         return (
@@ -78,6 +81,8 @@ def _lone_image(query: Query, collection: IndexCollection) -> Query:
     if documents_of(collection.index)[0] and request.strategy != "all" and request.reader != "compressed":
         collection.relevance = np.zeros(1)
     value = plan.value
+    if isinstance(value, lang.Number) and collection.relevance is not None:  # it may be printed there
+        value = lang.Read(query.prompt, "number")
     if isinstance(value, lang.Location) or (isinstance(value, lang.Date) and np.isnat(collection.days[0])):
         query, value = query.noting(Note.IMPRESSION()), lang.Read(query.prompt)
     return replace(query, plan=lang.Best(None, value), filters=(*filters,), problem=None)
@@ -92,16 +97,20 @@ def _not_understood(query: Query, collection: IndexCollection) -> Query:
 
 
 def _labels(query: Query, collection: IndexCollection) -> Query:
-    """An index holds no places, names, tags or holidays, and the retriever cannot count."""
-    labels, plan = [one for one in query.filters if isinstance(one, Labelled | Quantity)], query.plan
+    """An index holds no places, names, tags or holidays."""
+    labels, plan = [one for one in query.filters if isinstance(one, Labelled)], query.plan
     unchecked = [str(one) for one in labels]
-    if plan is not None and isinstance(getattr(plan, "value", None), lang.Location):
+    if (
+        plan is not None
+        and isinstance(getattr(plan, "value", None), lang.Location)
+        and not isinstance(plan, lang.SideBySide)
+    ):
         plan, unchecked = lang.List(picked(plan)), [*unchecked, _WHERE_TAKEN]
     if not unchecked:
         return query
     filters = tuple(one for one in query.filters if one not in labels)
     query = replace(query, plan=plan, filters=filters, unchecked=(*query.unchecked, *unchecked))
-    has_names = len(unchecked) > sum(isinstance(one, Quantity) or is_a_time(one) for one in labels)
+    has_names = len(unchecked) > sum(map(is_a_time, labels))
     return query.noting(Note.NO_LABELS()) if has_names else query
 
 
@@ -144,7 +153,10 @@ def _with_something_to_find(query: Query, collection: IndexCollection) -> Query:
 
 
 def _within_dates(collection: IndexCollection) -> Bound:
-    query, undated = collection.request.query, undated_files(collection)
+    query = collection.request.query
+    if not isinstance(query.plan, lang.First | lang.Last) and not any(isinstance(one, Taken) for one in query.filters):
+        return Bound(collection)
+    undated = undated_files(collection)
     left_out = [Note.UNDATED(files=undated)] * bool(undated)
     if periods := [one for one in query.filters if isinstance(one, Taken)]:
         chosen, notes = select(collection, periods), [*(Note.DATED(period=one.period) for one in periods), *left_out]

@@ -5,14 +5,17 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
 
-from mirage.answering.inference.logits import logit, softmax
+from mirage.answering.counts import Counts
+from mirage.answering.inference.logits import logit, sigmoid, softmax
 from mirage.answering.inference.scan import Reranking
+from mirage.answering.questioning import Questioner
 from mirage.answering.reading import MAX_GUESSED_COUNT, Originals, Readers, Response, respond
 from mirage.answering.request import Request
 from mirage.answering.reranking import ReaderReranker
@@ -28,6 +31,7 @@ from mirage.retrieval.scoring import Scores
 from mirage.retrieval.zoom import Zoom
 
 _WORTH_WEIGHING = -5.0  # below this logit, an image is no match in any colour
+_RARER = 1.0  # logits, by which so many of a thing is rarer than the thing
 
 
 class Reply(NamedTuple):
@@ -61,6 +65,8 @@ class IndexCollection:
         backbone = self.readers.backbone
         config = backbone.config
         self._zoom = Zoom(backbone, self.index, self._open_if_there, config.verdict.zoom, config.scan.zooms)
+        self.questioner = Questioner(self.index, self._open, self.readers, self.request)
+        self._fitting: dict[str, np.ndarray] = {}
 
     def __len__(self) -> int:
         return len(self.index)
@@ -72,28 +78,57 @@ class IndexCollection:
         own |= {name: column[rows] for name, column in columns.items() if column is not None}
         return replace(self, index=view, scored=None, **own)  # type: ignore[arg-type]
 
+    def rows_in(self, whole: IndexCollection) -> np.ndarray:
+        """The row of each of these images in the collection that this was narrowed from."""
+        return np.flatnonzero(np.isin(whole.index.entries, self.index.entries))
+
     def matches(self, rows: Sequence[int], scores: Sequence[float]) -> list[Match]:
         matches = self.index.matches(rows, scores, self.positions[list(rows)].tolist())
         days = self.days[list(rows)].tolist()
         return [replace(match, taken=day) for match, day in zip(matches, days, strict=True)]
 
     def logits(self, phrases: Sequence[str], rows: Sequence[int] | None = None) -> np.ndarray:
-        """With what crops have shown so far, and weighed against their rivals."""
+        """With what crops have shown so far, and weighed against their rivals. A phrase with a number is counted."""
+        if not any(phrase in self.request.query.counted for phrase in phrases):
+            return self._seen(phrases, rows)
+        logits = self._seen([*map(self._thing, phrases)], rows)
+        return np.stack([self._so_many(*each, rows) for each in zip(phrases, logits.T, strict=True)], axis=1)
+
+    def _seen(self, phrases: Sequence[str], rows: Sequence[int] | None) -> np.ndarray:
         logits = self._survey(phrases).copy() if rows is None else self.scores.logits(phrases, rows)
         for (row, phrase), revised in self._zoom.revised.items():
             if phrase in phrases and (rows is None or row in rows):
-                logits[row if rows is None else rows.index(row), phrases.index(phrase)] = revised
+                logits[row if rows is None else rows.index(row), [one == phrase for one in phrases]] = revised
         for column, phrase in enumerate(phrases):
             if self.has_rivals(phrase) and len(likely := np.flatnonzero(logits[:, column] > _WORTH_WEIGHING)):
                 own = likely.tolist() if rows is None else [rows[at] for at in likely.tolist()]
                 logits[likely, column] = np.minimum(logits[likely, column], self._ceiling(phrase, own))
         return logits
 
+    def _thing(self, phrase: str) -> str:
+        return phrase if (counted := self.request.query.counted.get(phrase)) is None else counted.thing
+
+    def _so_many(self, phrase: str, logits: np.ndarray, rows: Sequence[int] | None) -> np.ndarray:
+        """From the logits that the thing is there, those that its number fits too."""
+        if (counted := self.request.query.counted.get(phrase)) is None:
+            return logits
+        if phrase not in self._fitting:
+            self.scores.in_full = True
+            seen = self._seen([counted.thing], None)[:, 0]
+            self._fitting[phrase], notes = self.counts(counted.thing).fitting(counted, seen)
+            self.notes += notes
+        return logit(sigmoid(logits) * self._fitting[phrase][slice(None) if rows is None else list(rows)])
+
+    def counts(self, thing: str) -> Counts:
+        return Counts(self.readers.backbone, self.index, self.questioner, thing)
+
     def has_rivals(self, phrase: str) -> bool:
         return bool(self.readers.backbone.config.scan.colour_slope) and phrase in self.request.query.rivals
 
     def rerank(self, rows: Sequence[int], phrase: str, logits: np.ndarray) -> np.ndarray:
-        """By crops, which tell whether the thing is there, and not its colour."""
+        """By crops, which tell whether the thing is there, and not its colour or its number."""
+        if (thing := self._thing(phrase)) != phrase:
+            return self._so_many(phrase, self.rerank(rows, thing, self._seen([thing], rows)[:, 0]), rows)
         revised = self._zoom.rerank(rows, phrase, logits)
         return np.minimum(revised, self._ceiling(phrase, rows)) if self.has_rivals(phrase) else revised
 
@@ -112,9 +147,10 @@ class IndexCollection:
         return logits
 
     def base_logits(self, phrases: Sequence[str]) -> np.ndarray:
-        return self.scores.base_logits(phrases)
+        things = [*map(self._thing, phrases)]
+        return self.scores.base_logits(things) - _RARER * np.not_equal(things, phrases)
 
-    @property
+    @cached_property
     def days(self) -> np.ndarray:
         """[rows] of datetime64"""
         return self.index.store.listing.dates[self.index.entries] if self.taken is None else self.taken
@@ -165,7 +201,7 @@ class IndexCollection:
         """Reranking by a reader of the originals, unless calibration gave it no weight."""
         blend = self.readers.backbone.config.verdict.look
         reranker = ReaderReranker(self.readers.checker, self._open, LOOK_PROMPT, lambda _, *logits: blend(*logits))
-        return [Reranking(reranker, budget, confirm)] if blend.reader else []
+        return [Reranking(reranker, budget, confirm)] if blend.reader and not self.request.query.counted else []
 
     def by_tokens(self, budget: int) -> list[Reranking]:
         """Reranking by Llama, from the stored tokens, unless it cannot read them, or has no weight."""
@@ -177,7 +213,8 @@ class IndexCollection:
             return before + (verdict.glance(even, said) - even) / verdict.score
 
         reranker = ReaderReranker(self.readers.compressed, self.index.tokens, SEEN_PROMPT, blend)
-        return [Reranking(reranker, budget)] if backbone.llama_reads_tokens and verdict.glance.reader else []
+        has_a_say = backbone.llama_reads_tokens and verdict.glance.reader and not self.request.query.counted
+        return [Reranking(reranker, budget)] if has_a_say else []
 
     def can_open(self, row: int) -> bool:
         return self._open_if_there(row) is not None

@@ -36,7 +36,9 @@ def for_the_reader(query: Query) -> Query:
     is_yes_no = (
         isinstance(plan, lang.All | lang.Any) or isinstance(value, lang.Condition) or getattr(plan, "whether", False)
     )
-    is_number = isinstance(plan, lang.Count | lang.Distinct | lang.CountNever) or isinstance(value, lang.HowMany)
+    is_number = isinstance(plan, lang.Count | lang.Distinct | lang.CountNever) or isinstance(
+        value, lang.HowMany | lang.Number
+    )
     read = lang.Read(query.prompt, "yes/no" if is_yes_no else "number" if is_number else "text")
     granted = not isinstance(plan, lang.Count) and getattr(plan, "where", True) is not None
     best = lang.Best(lang.Shows(subject) if subject else None, value if isinstance(value, lang.Read) else read, granted)

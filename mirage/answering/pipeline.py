@@ -15,7 +15,7 @@ from mirage.answering.inference.beliefs import phrases_to_score
 from mirage.answering.inference.result import Result
 from mirage.answering.inference.scan import ChoicesError, chosen
 from mirage.answering.options import apply_options, for_the_reader
-from mirage.answering.reading import Originals, Readers
+from mirage.answering.reading import MOST_READ, Originals, Readers
 from mirage.answering.rendering import render
 from mirage.answering.request import Request
 from mirage.backbones.backbone import Backbone
@@ -43,6 +43,7 @@ class Pipeline:
     planner: StoredPlanner | None
     """None for a retriever that matches whole questions. No scan can run on that."""
     vlm: Reader[Image.Image] | None = None
+    most_read: int = MOST_READ
 
     def parse(self, text: str, find: str | None = None, after: Query | None = None) -> Query:
         if self.planner is None:
@@ -70,7 +71,7 @@ class Pipeline:
     def collection(self, index: Index, request: Request, *, renumbered: bool) -> IndexCollection:
         """If ``renumbered``, the caller gave files and not this index, and counts those that were skipped."""
         positions = index.store.listing.position[index.entries] if renumbered else np.arange(len(index))
-        readers = Readers(self.backbone, self.vlm)
+        readers = Readers(self.backbone, self.vlm, self.most_read)
         return IndexCollection(index, Scores(self.backbone, index), Originals(index), readers, request, positions)
 
     def _run(self, bound: Bound) -> Result:
@@ -107,6 +108,8 @@ class Pipeline:
             self.backbone.embed(phrases_to_score(plan, self.backbone.config.vocabulary))
         if isinstance(value := getattr(plan, "value", None), lang.Read):
             readers.capacity(request, value)
+        elif isinstance(value, lang.Property) or (isinstance(value, lang.Number) and request.reader != "compressed"):
+            readers.capacity(request, lang.Read(query.prompt))
         elif request.asks_if_seen and not readers.leaves_it_to_the_retriever(request):
             readers.capacity(request, lang.Read(query.prompt, "yes/no"))
 
@@ -115,7 +118,7 @@ class Pipeline:
         plan = request.query.plan
         if isinstance(plan, lang.Kinds):
             return plan.values
-        if plan is None or isinstance(plan, lang.Rank | lang.SideBySide):
+        if plan is None or isinstance(plan, lang.Rank | lang.SideBySide) or request.query.counted:
             return ()
         return phrases_to_score(
             lang.List(plan.where) if isinstance(plan, lang.Best) else plan, self.backbone.config.vocabulary

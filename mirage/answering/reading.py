@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import uuid
+import weakref
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -22,8 +24,10 @@ from mirage.readers.replies import named_choice
 
 YES_NO = ("yes", "no")
 MAX_GUESSED_COUNT = 20
+MOST_READ = 60  # images for one question, unless the caller gives k
 _READ_SIDE = 1024  # a photo is shrunk by a whole factor, as far as keeps its short side this long
 _KEPT_OPEN = 16
+_NAMELESS: dict[int, str] = {}  # by id, since a reader need not be hashable
 
 
 class Response(NamedTuple):
@@ -39,28 +43,37 @@ class Response(NamedTuple):
 class Readers:
     """The readers of one call. A ``vlm`` takes the detail reader's place."""
 
-    def __init__(self, backbone: Backbone, vlm: Reader[Image.Image] | None) -> None:
-        self.backbone, self._vlm = backbone, vlm
+    def __init__(self, backbone: Backbone, vlm: Reader[Image.Image] | None, most_read: int = MOST_READ) -> None:
+        self.backbone, self.vlm, self.most_read = backbone, vlm, most_read
         detail = DetailReader(backbone, backbone.config.detail_tiles)
         self.compressed = CompressedReader(backbone)
         self.pixels = detail if vlm is None else vlm
         self.checker = detail.without_close_ups() if vlm is None else vlm
         """The reader of pixels that reranks."""
 
+    def identity(self, reader: Reader[Any]) -> str:
+        """Under which its replies are kept. Nothing tells a caller's reader from the next, unless it has a key."""
+        if isinstance(key := getattr(reader, "cache_key", None), str):
+            return key
+        if id(reader) not in _NAMELESS:
+            _NAMELESS[id(reader)] = uuid.uuid4().hex
+            weakref.finalize(reader, _NAMELESS.pop, id(reader))
+        return _NAMELESS[id(reader)]
+
     def reads_tokens(self, request: Request) -> bool:
         backbone = self.backbone
         if request.reader == "compressed" and not backbone.llama_reads_tokens:
-            if self._vlm is None and backbone.load_llm().detail is None:
+            if self.vlm is None and backbone.load_llm().detail is None:
                 raise no_reader(backbone)
             raise InputError("The compressed reader of this model is untrained. Use reader='detail' or 'auto'.")
-        if request.reader != "auto" or self._vlm is not None or not backbone.llama_reads_tokens:
+        if request.reader != "auto" or self.vlm is not None or not backbone.llama_reads_tokens:
             return request.reader == "compressed"
         return backbone.config.always_compressed or request.asks_if_seen or backbone.load_llm().detail is None
 
     @property
     def can_read_pixels(self) -> bool:
         own = not self.backbone.config.always_compressed and self.backbone.load_llm().detail is not None
-        return self._vlm is not None or own
+        return self.vlm is not None or own
 
     def leaves_it_to_the_retriever(self, request: Request) -> bool:
         """Whether Llama has no say in a request that ``asks_if_seen``, and so need not be loaded."""
@@ -71,7 +84,7 @@ class Readers:
     def prompt(self, request: Request, read: Read) -> str:
         compressed = self.reads_tokens(request)
         hint = {"yes/no": YES_NO_HINT, "number": NUMBER_HINT}.get(read.reply)
-        if not compressed and self._vlm is None and read.reply not in ("text", "number"):
+        if not compressed and self.vlm is None and read.reply not in ("text", "number"):
             hint = BRIEF_HINT
         if request.choices and not request.allows_yes_no:  # the compressed reader was not trained on lists of choices
             hint = None if compressed else f"Answer with one of: {', '.join(request.choices)}."

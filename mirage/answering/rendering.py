@@ -12,6 +12,7 @@ from mirage.index.originals import lost_originals
 from mirage.index.view import MAX_COPIES
 from mirage.plans import aggregates
 from mirage.plans import language as lang
+from mirage.plans.aggregates import Aggregate
 from mirage.plans.editing import absent
 from mirage.plans.filters import Media
 from mirage.query.query import Query
@@ -85,7 +86,9 @@ def _evidence(result: Result, collection: IndexCollection) -> tuple[list[int], l
     if collection.scored is not None and len(rows) > 1:
         kept = collection.scored[rows]
         rows, scores = list(compress(rows, kept)), list(compress(scores, kept))
-    if not isinstance(collection.request.query.plan, lang.Best | lang.SideBySide):  # which have kept to k already
+    if not isinstance(
+        collection.request.query.plan, lang.Best | lang.SideBySide | Aggregate
+    ):  # k limited their reading
         rows, scores = rows[: collection.request.k], scores[: collection.request.k]
     matches = collection.matches(rows, scores)
     plan = collection.request.query.plan
@@ -104,14 +107,21 @@ def _sentence(query: Query, result: Result, evidence: list[Match]) -> str:
     match plan:
         case lang.List() if isinstance(value, int):
             return f"Found {plural(value, _noun(query))}."
+        case lang.Rank() | lang.SideBySide() if result.sides:
+            each = [_sentence_of(f"{name}: {spell(one)}") for name, one in result.sides]
+            return " ".join([*_verdict(plan, value), *each])
         case lang.Rank():
             return f"{'They are level.' if value is None else _sentence_of(spell(value))} {_counts(result)}"
         case lang.Kinds() | aggregates.Tally() if result.tally:
-            return _sentence_of(spoken_list([f"{spell(one).rstrip('.')} ({count:,})" for one, count in result.tally]))
-        case lang.SideBySide(left, right) if isinstance(value, list):
-            sides = zip((left, right), value, strict=True)
-            return " ".join(_sentence_of(f"{' '.join(lang.sought(where))}: {spell(one)}") for where, one in sides)
-        case aggregates.Highest(_, lang.Number()) | aggregates.Lowest(_, lang.Number()) if evidence:
+            listed = spoken_list([f"{spell(one).rstrip('.')} ({count:,})" for one, count in result.tally])
+            return _sentence_of(listed + ", in a sample" * result.sampled)
+        case aggregates.Each() if isinstance(value, list):
+            return "\n".join(f"{name_of(match)}: {match.reply}" for match in evidence)
+        case Aggregate() if result.sampled and result.interval:
+            low, high = result.interval
+            first = f"{value}, in {name_of(evidence[0])}" if plan.picks_one else f"About {value}"
+            return f"{first}, going by a sample. The likely range is {low} to {high}."
+        case Aggregate() if plan.picks_one and not isinstance(plan.value, lang.Amount | lang.Date) and evidence:
             return f"{value}, in {name_of(evidence[0])}."
         case aggregates.Sum() | aggregates.Mean() if len(result.rows) > 1:
             return f"{value}, {'on' if plan.value == lang.Amount() else 'in'} {plural(len(result.rows), _noun(query))}."
@@ -119,6 +129,17 @@ def _sentence(query: Query, result: Result, evidence: list[Match]) -> str:
         filmed = f", filmed on {frame.taken.date()}" if frame.taken else ""
         return name_of(frame) + filmed
     return _spelt(value, plan)
+
+
+def _verdict(plan: lang.Plan, value: Value) -> list[str]:
+    match plan:
+        case lang.SideBySide(_, _, "both"):
+            return []
+        case lang.SideBySide(_, lang.Date(by), "difference") if isinstance(value, int):
+            return [f"{plural(value, by)} apart."]
+        case lang.SideBySide(_, _, "difference"):
+            return [f"They differ by {value}."]
+    return ["They are level." if value is None else _sentence_of(spell(value))]
 
 
 def _with_unchecked(query: Query, result: Result, text: str) -> str:
@@ -156,7 +177,7 @@ def _goes_in_the_text(hedge: Note, query: Query, result: Result) -> bool:
         return False
     if hedge is Note.DIFFER:
         return isinstance(result.value, str | bool)
-    return isinstance(result.value, bool) or isinstance(query.plan, lang.Rank) or not result.found
+    return isinstance(result.value, bool) or isinstance(query.plan, lang.Rank | lang.SideBySide) or not result.found
 
 
 def _covered(read_as: str, result: Result, collection: IndexCollection) -> str | None:
@@ -165,7 +186,7 @@ def _covered(read_as: str, result: Result, collection: IndexCollection) -> str |
     order = {None: "", True: ", in order of date", False: ", in the order given"}[coverage.by_date]
     looks = f", with {plural(coverage.looks, 'look')} in detail" * bool(coverage.looks)
     words = f"{read_as} Covered {plural(coverage.images, 'image')}{order}{looks}."
-    if result.counts is None or result.interval is None:
+    if result.interval is None or (result.counts is None and len(set(result.interval)) == 1):
         return words
     low, high = result.interval
     return f"{words} Likely range: {low:,} to {high:,} ({collection.readers.backbone.config.scan.coverage:.0%})."

@@ -99,8 +99,8 @@ def _by_words(whole: IndexCollection, k: int) -> tuple[IndexCollection, dict[int
     if not is_about_text or any(isinstance(one, Taken) or getattr(one, "negated", False) for one in query.filters):
         return collection, scores, said
     # A text may have been misread, or the words may name a look, so the pictures that are most like them come too.
-    rows = {entry: row for row, entry in enumerate(whole.index.entries.tolist())}
-    scores = {rows[collection.index.entries[row]]: score for row, score in scores.items()}
+    rows = collection.rows_in(whole)
+    scores = {int(rows[row]): score for row, score in scores.items()}
     looks = _best(lang.Shows(whole.request.query.prompt), whole, k)
     if query.of_text or len(query.about.terms if query.about else ()) > LOOK_WORDS:
         least = min(scores.values(), default=0.0)
@@ -115,7 +115,7 @@ def _best(where: lang.Condition | None, collection: IndexCollection, k: int) -> 
     if where is None:
         listed = everything(collection)
         return dict(zip(listed.rows, listed.scores, strict=True))
-    if isinstance(where, lang.Shows) and not collection.has_rivals(where.phrase({})):  # then the likeliest will do
+    if type(where) is lang.Shows and not collection.has_rivals(where.phrase({})):  # then the likeliest will do
         return best_rows(
             collection.index, by_words(backbone, searchable(backbone, where.phrase({}))), k, backbone.device
         )

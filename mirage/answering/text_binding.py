@@ -22,6 +22,7 @@ from mirage.retrieval.text_ranking import NAMED, documents_of, rank
 _ENOUGH, _AMONG_PHOTOS = 0.2, 0.5  # shares of a question's words
 _SURE_PHOTO, _LIKELY_PHOTO = 2.0, -1.0  # logits
 LOOK_WORDS = 3  # up to so many may name a look
+_NOT_OF_TEXT = lang.Condition | lang.Location | lang.Number
 _WRITTEN = ("receipt", "document", "page")
 
 
@@ -111,7 +112,7 @@ def _is_in_the_text(query: Query, about: About, collection: IndexCollection, doc
 def _of_text(query: Query, more: tuple[Filter, ...]) -> Query:
     """Its phrases are then words to search for. So is the date in "the revenue in 2015", though not a receipt's."""
     plan = query.plan
-    if plan is None or (isinstance(plan, lang.Best) and isinstance(plan.value, lang.Condition | lang.Location)):
+    if plan is None or (isinstance(plan, lang.Best) and isinstance(plan.value, _NOT_OF_TEXT)):
         plan = for_the_reader(query).plan
     if more and isinstance(plan, lang.Best) and plan.value == lang.Date():  # "When was the firm founded?"
         plan = lang.Best(None, lang.Read(query.prompt, "word"))

@@ -31,6 +31,9 @@ class Backbone(Protocol):
     token_width: int
 
     @property
+    def projector(self) -> torch.nn.Module: ...
+
+    @property
     def encoder(self) -> VisionTower: ...
 
     @property
@@ -84,6 +87,9 @@ class Backbone(Protocol):
 
     def locate(self, tokens: torch.Tensor, embedded: torch.Tensor) -> tuple[float, float] | None:
         """Where one image best matches one phrase, in shares of its width and height. None if in no one place."""
+
+    def count(self, tokens: torch.Tensor, embedded: torch.Tensor) -> torch.Tensor:
+        """[images, numbers from 1]: the log-probability of so many of a thing that is there. Needs a counter."""
 
     def relevance_loss(self, logits: torch.Tensor, labels: torch.Tensor, positive_weight: float) -> torch.Tensor:
         """The weighted binary cross-entropy of each logit."""

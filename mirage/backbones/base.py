@@ -44,6 +44,7 @@ class BackboneModule(nn.Module, ABC):
         super().__init__()
         self.config, self.name, self.encoder = config, name, encoder
         self.crop_scorer: nn.Module | None = None
+        self.counter: nn.Module | None = None
         self.llm: LanguageModel | None = None
         self.quantize: str | None = None
         self.stored_lora: dict[str, torch.Tensor] | None = None  # waits here until Llama is loaded
@@ -118,6 +119,9 @@ class BackboneModule(nn.Module, ABC):
     def locate(self, tokens: torch.Tensor, embedded: torch.Tensor) -> tuple[float, float] | None:
         return None
 
+    def count(self, tokens: torch.Tensor, embedded: torch.Tensor) -> torch.Tensor:
+        raise NotImplementedError("A backbone with no counter is not asked to count.")
+
     def relevance_loss(self, logits: torch.Tensor, labels: torch.Tensor, positive_weight: float) -> torch.Tensor:
         weight = logits.new_tensor(positive_weight)
         return nn.functional.binary_cross_entropy_with_logits(logits, labels, pos_weight=weight, reduction="none")
@@ -160,7 +164,8 @@ class BackboneModule(nn.Module, ABC):
         if scores or projection:
             calibrated, trained = self.config.calibrated and not scores, self.config.compressed_trained or projection
             crops = self.config.crop_scorer and not scores  # it would overrule whatever the retriever has learnt
-            self.configure(replace(self.config, calibrated=calibrated, compressed_trained=trained, crop_scorer=crops))
+            heads = {"crop_scorer": crops, "counter": self.config.counter and not scores}  # fitted to the old tokens
+            self.configure(replace(self.config, calibrated=calibrated, compressed_trained=trained, **heads))  # type: ignore[arg-type]
 
     def finish_loading(self, device: torch.device, dtype: torch.dtype, quantize: str | None) -> None:
         self.quantize = quantize
@@ -171,7 +176,7 @@ class BackboneModule(nn.Module, ABC):
     def own_tensors(self, *, with_head: bool = False) -> dict[str, torch.Tensor]:
         """What a checkpoint stores, LoRA apart. The Q-Former's head is left out while it is still the encoder's."""
         parts = ["qformer", "retriever", *["projector"] * self.llama_reads_tokens]
-        parts += ["crop_scorer"] * self.config.crop_scorer
+        parts += ["crop_scorer"] * self.config.crop_scorer + ["counter"] * self.config.counter
         state = chain.from_iterable(self.get_submodule(part).state_dict(prefix=f"{part}.").items() for part in parts)
         with_head = with_head or self._head.differs(self.named_parameters())
         return {name: tensor for name, tensor in state if _HEAD not in name or (with_head and name.startswith(_HEAD))}

@@ -158,6 +158,7 @@ def _untrained(config: MirageConfig, encoder: VisionTower, name: str) -> Archite
         calibrated=False,
         compressed_trained=False,
         crop_scorer=False,
+        counter=False,
         lexicon=None,
     )
     backbone = ARCHITECTURES[config.architecture](config, encoder, name)

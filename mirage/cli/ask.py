@@ -9,7 +9,7 @@ from pathlib import Path
 
 from mirage.answering.request import Request
 from mirage.cli import common
-from mirage.cli.flags import add_collection, add_model, add_optional, add_output, positive
+from mirage.cli.flags import add_collection, add_model, add_optional, add_output, add_reader, positive
 from mirage.errors import InputError, MirageError
 from mirage.media.inputs import absolute
 from mirage.query.query import passed_on
@@ -26,9 +26,7 @@ def add_flags(parser: ArgumentParser) -> None:
     parser.add_argument("--html", metavar="FILE", help="also write a page with the answer and thumbnails")
     parser.add_argument("-k", type=positive, help="most images to read (default: the retriever decides)")
     parser.add_argument("--find", metavar="WORDS", help="what to look for (default: read from the question)")
-    parser.add_argument(
-        "--reader", choices=["auto", "detail", "compressed"], default="auto", help="what Llama is shown"
-    )
+    add_reader(parser)
     strategies = ["auto", "retrieve", "scan", "all"]
     parser.add_argument("--strategy", choices=strategies, default="auto", help="which images the answer draws on")
     parser.add_argument("--second-look", action="store_true", help="check doubtful images in detail, which is slower")
@@ -37,9 +35,6 @@ def add_flags(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--choices", nargs="+", metavar="REPLY", help="the allowed replies")
     parser.add_argument("--no-abstain", dest="abstain", action="store_false", help="guess even when nothing fits")
-    parser.add_argument(
-        "--max-new-tokens", type=positive, default=128, metavar="N", help="longest reply (default: 128)"
-    )
     add_model(parser, reads=True)
 
 

@@ -37,6 +37,14 @@ def add_collection(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--prune", action="store_true", help="drop missing files from the cache even if most are gone")
 
 
+def add_reader(parser: argparse.ArgumentParser) -> None:
+    readers = ["auto", "detail", "compressed"]
+    parser.add_argument("--reader", choices=readers, default="auto", help="what Llama is shown")
+    parser.add_argument(
+        "--max-new-tokens", type=positive, default=128, metavar="N", help="longest reply (default: 128)"
+    )
+
+
 def add_model(parser: argparse.ArgumentParser, *, reads: bool = False) -> None:
     """``reads`` adds the flags of commands that answer questions."""
     group = parser.add_argument_group("model")

@@ -22,6 +22,7 @@ _COMMANDS = {
     "report": "score and compare the runs of `mirage eval`",
     "search": "list the photos that best match some words or an example",
     "serve": "open a page and a JSON API to ask from",
+    "table": "turn photos into rows of data, as CSV or Parquet",
     "train": "train by a recipe",
 }
 # Every flag of `train` is Lightning's, --help too. With another prefix, argparse takes none of them for its own.

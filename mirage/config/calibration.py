@@ -37,6 +37,12 @@ class Verdict:
     """Reranks with a reader of pixels, at natural odds."""
     zoom: Blend = field(default_factory=Blend)
     """Reranks with a crop's logit, at natural odds."""
+    none: Blend = field(default_factory=lambda: Blend(reader=0.5))
+    """Reranks with the reader's logit that a count is not 0."""
+    count: Blend = field(default_factory=lambda: Blend(before=0.5, reader=0.5))
+    """Weighs the counter's log-probability of each number with the reader's."""
+    colour: Blend = field(default_factory=lambda: Blend(before=0.0, reader=1.0))
+    """Weighs the retriever's logit for the thing in each colour with the reader's log-probability of that colour."""
 
     def at_even_odds(self, logits: Logits, base_logit: Logits | float) -> Logits:
         return self.score * logits + self.bias + self.base_rate * base_logit  # type: ignore[operator, return-value]

@@ -12,14 +12,14 @@ from mirage.config.calibration import ScanSettings, Verdict
 from mirage.errors import InputError, check_option, check_positive
 from mirage.plans.vocabulary import Vocabulary
 
-FORMAT_VERSION = 2  # which adds settings to 1, and drops `presence`
+FORMAT_VERSION = 3  # each adds settings, and 2 drops `presence`
 MODEL_TYPE = "mirage-rag"
 # The settings that each architecture has no use for, and does not store.
 _UNUSED = {
     "small": ("paper",),
     "paper": (
         *("grids", "always_compressed", "description_penalty", "verdict", "scan", "vocabulary"),
-        *("keep_margin", "detail_tiles", "lexicon", "crop_scorer"),
+        *("keep_margin", "detail_tiles", "lexicon", "crop_scorer", "counter"),
     ),
 }
 
@@ -102,6 +102,8 @@ class MirageConfig:
     """Whether Llama has been taught to read the 32 tokens. Until then the projector is random, and is not saved."""
     crop_scorer: bool = False
     """Whether crops have a trained scorer of their own. Without one, they are scored as any image is."""
+    counter: bool = False
+    """Whether it has a head that counts things from the tokens. Without one, only a reader can count."""
     always_compressed: bool = False
     """Whether ``reader="auto"`` means the 32 tokens for every question, and not only for whether a thing is there."""
     description_penalty: float = 0.0
@@ -124,8 +126,9 @@ class MirageConfig:
             check_positive(name, getattr(self, name))
         for grid in self.grids:
             check_positive("each of grids", grid)
-        if self.crop_scorer and (self.architecture, self.compressor) != ("small", "qformer"):
-            raise InputError("Only the default architecture's Q-Former can have a crop_scorer. Set it to false.")
+        for head in ("crop_scorer", "counter"):
+            if getattr(self, head) and (self.architecture, self.compressor) != ("small", "qformer"):
+                raise InputError(f"Only the default architecture's Q-Former can have a {head}. Set it to false.")
         if len(self.grids) < 2 or self.grids[0] != 1:
             raise InputError(f"grids must begin with 1, the encoder's own vector, and then go on, unlike {self.grids}.")
 
@@ -143,7 +146,7 @@ class MirageConfig:
                 f"Its model_type is {kind!r}, not {MODEL_TYPE!r}. Give a folder written by `save_pretrained`; "
                 "a CLIP or SigLIP model goes in `encoder`."
             )
-        if (version := values.pop("format_version", None)) not in (1, FORMAT_VERSION):
+        if (version := values.pop("format_version", None)) not in (1, 2, FORMAT_VERSION):
             raise InputError(f"It has format {version!r} and this release reads {FORMAT_VERSION}. Upgrade mirage-rag.")
         if version == 1:
             values.pop("presence", None)

@@ -18,6 +18,7 @@ from mirage.errors import InputError
 from mirage.evaluation.log import Run
 from mirage.evaluation.sections import Cell, Plot, Section, Table
 from mirage.evaluation.statistics import grouped
+from mirage.formats.tables import never_a_formula
 from mirage.runtime import private
 from mirage.runtime.console import one_line, printable
 
@@ -105,8 +106,8 @@ def _aligned(table: Table) -> str:
 
 def _write_csv(table: Table, path: Path) -> None:
     def stored(cell: Cell) -> Any:
-        if isinstance(cell, str):  # a spreadsheet would run text that starts like a formula
-            return printable(f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell)
+        if isinstance(cell, str):
+            return printable(never_a_formula(cell))
         return round(cell, 5) if isinstance(cell, float) else cell
 
     with path.open("w", newline="", encoding="utf-8") as file:

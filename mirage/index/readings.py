@@ -36,11 +36,11 @@ _memory_lock = threading.Lock()
 
 
 class Readings:
-    """One reader's replies. Unless ``lasting``, or for an index in memory, they live only as long as its store."""
+    """One reader's replies. For an index in memory, they live only as long as its store."""
 
-    def __init__(self, index: Index, reader: str, *, lasting: bool = True) -> None:
+    def __init__(self, index: Index, reader: str) -> None:
         self._index, self._store, self._reader = index, index.store, reader
-        self._folder = index.store.folder if lasting else None
+        self._folder = index.store.folder
 
     def get(self, rows: Sequence[int], question: str) -> dict[int, Any]:
         """The replies that are kept, by row."""

@@ -74,6 +74,11 @@ def is_stored_upright(path: str) -> bool:
         return exif.read(image)[0] is None
 
 
+def position_of(source: ImageInput) -> exif.Position | None:
+    with _opened(_rendered(source, 1)) as image:
+        return exif.position(image)
+
+
 def _upright(loaded: Image.Image, pixels: Image.Image) -> Picture:
     """The tag is read after loading, since the TIFF and HEIC readers turn the picture themselves and drop it."""
     turn, taken = exif.read(loaded)

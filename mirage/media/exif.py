@@ -1,5 +1,8 @@
-"""The two facts we take from EXIF: which way is up, and when the photo was taken."""
+"""The facts that we take from EXIF: which way is up, and when and where the photo was taken."""
 
+from __future__ import annotations
+
+import math
 import re
 from datetime import datetime
 
@@ -16,7 +19,38 @@ _TURNS = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
+_EARTH = 6371.0  # its radius, in kilometres
 _DATE_TAGS = (ExifTags.Base.DateTimeOriginal, ExifTags.Base.DateTimeDigitized, ExifTags.Base.DateTime)
+
+
+class Position(str):
+    """A place on Earth, which is text to a caller: "59.9139 N, 10.7522 E"."""
+
+    radians: tuple[float, float]
+
+    @classmethod
+    def of(cls, north: float, east: float) -> Position:
+        position = cls(f"{abs(north):.4f} {'NS'[north < 0]}, {abs(east):.4f} {'EW'[east < 0]}")
+        position.radians = math.radians(north), math.radians(east)
+        return position
+
+    def kilometres_to(self, other: Position) -> float:
+        (north, east), (its_north, its_east) = self.radians, other.radians
+        across = math.cos(north) * math.cos(its_north) * math.sin((east - its_east) / 2) ** 2
+        return 2 * _EARTH * math.asin(min(1, math.sqrt(math.sin((north - its_north) / 2) ** 2 + across)))
+
+
+def position(image: Image.Image) -> Position | None:
+    """A camera with no fix writes 0, 0."""
+    try:
+        tags, gps = image.getexif().get_ifd(ExifTags.IFD.GPSInfo), ExifTags.GPS
+        north, east = (
+            sum(float(part) / 60**at for at, part in enumerate(tags[angle])) * (-1 if tags[side][0] in "SW" else 1)
+            for angle, side in ((gps.GPSLatitude, gps.GPSLatitudeRef), (gps.GPSLongitude, gps.GPSLongitudeRef))
+        )
+    except Exception:  # there is none, or it is broken
+        return None
+    return Position.of(north, east) if (north or east) and abs(north) <= 90 and abs(east) <= 180 else None
 
 
 def read(image: Image.Image) -> tuple[Image.Transpose | None, datetime | None]:

@@ -15,11 +15,17 @@ from mirage.plans.aggregates import Aggregate
 from mirage.plans.language import (
     COMPARISONS,
     NODES,
+    PERIODS,
+    RELATIONS,
     REPLIES,
     At,
     Compare,
+    Condition,
+    Counted,
+    Date,
     Kinds,
     Node,
+    Number,
     Plan,
     Position,
     Property,
@@ -34,6 +40,7 @@ from mirage.plans.language import (
 
 MAX_DEPTH = 24
 MAX_VALUES = 100
+MAX_SIDES = 8
 MAX_PHRASES = 256
 MAX_TESTS = 5000  # of a phrase in one image, once every variable is spelt out
 MAX_TEXT = 500
@@ -89,13 +96,12 @@ class _Checker:
             raise InputError(f"The plan is nested more than {MAX_DEPTH} deep. Put alternatives in a Variable.")
         if type(node) not in NODES:
             raise InputError(f"{type(node).__name__} is not a step of a plan. Use those in mirage.plans.")
-        if isinstance(node, Shows):
-            return self._shows(node, scope, repeats)
         _check_fields(node)
+        if isinstance(node, Shows):
+            return self._shows(node, {} if isinstance(node, Counted) else scope, repeats)
         if isinstance(node, Ranging):
             return self._ranging(node, scope, depth, repeats)
-        children = [child for child in vars(node).values() if isinstance(child, Node)]
-        return {name for child in children for name in self.visit(child, scope, depth + 1, repeats)}
+        return {name for child in node.children() for name in self.visit(child, scope, depth + 1, repeats)}
 
     def _ranging(self, node: Ranging, scope: dict[str, Variable], depth: int, repeats: int) -> set[str]:
         step, name = type(node).__name__, node.over.name
@@ -141,8 +147,19 @@ def _check_fields(node: Node) -> None:
         _check_list(getattr(node, "excepted", ()), 0, f"{step}'s exceptions")
     elif isinstance(node, Property):
         check_words(node.name, "Property's name")
+        check_option("Property's reply", node.reply, ("word", "number"))
+    elif isinstance(node, Number) and node.thing is not None:
+        check_words(node.thing, "Number's thing")
+    elif isinstance(node, Date):
+        check_option("Date's by", node.by, PERIODS)
+    elif isinstance(node, Counted):
+        least, most = node.least, node.least if node.most is None else node.most
+        if not (_is_whole(least) and _is_whole(most) and 1 <= least <= most):
+            raise InputError(f"Counted needs whole numbers with 1 <= least <= most, not {least!r} and {node.most!r}.")
     elif isinstance(node, Aggregate | SideBySide) and isinstance(node.value, Ranging):
         raise InputError(f"{step}'s value must be Amount(), Date(), Number(), Property(...) or Read(...).")
+    elif isinstance(node, SideBySide):
+        _check_sides(node)
     elif isinstance(node, Compare):
         check_option("Compare's sign", node.sign, tuple(COMPARISONS))
         if not _is_whole(node.number) or node.number < 0:
@@ -153,6 +170,15 @@ def _check_fields(node: Node) -> None:
             raise InputError(f"Position counts from 1, or from -1 for the last image; {_show(node.number)} is none.")
     elif isinstance(node, At) and (not _is_whole(node.position) or node.position == 0):
         raise InputError(f"At's position counts from 1, or from -1 for the last image; {_show(node.position)} is none.")
+
+
+def _check_sides(plan: SideBySide) -> None:
+    sides, relation = plan.sides, plan.relation
+    if not (isinstance(sides, tuple) and 2 <= len(sides) <= MAX_SIDES and all(isinstance(s, Condition) for s in sides)):
+        raise InputError(f"SideBySide's sides must be a tuple of 2 to {MAX_SIDES} conditions, not {_show(sides)}.")
+    check_option("SideBySide's relation", relation, RELATIONS)
+    if relation == "open" and not isinstance(plan.value, Read):
+        raise InputError("An open comparison needs a question for the reader. Give it Read(...) as its value.")
 
 
 def _check_list(values: object, least: int, what: str) -> None:

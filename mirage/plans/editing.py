@@ -5,9 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import reduce
+from typing import Any, TypeVar
 
 from mirage.plans import language as lang
 from mirage.plans.language import Condition, Plan
+
+_Node = TypeVar("_Node", bound=lang.Node)
 
 
 def picked(plan: Plan) -> Condition | None:
@@ -17,8 +20,8 @@ def picked(plan: Plan) -> Condition | None:
             return lang.both(where, condition)
         case lang.All(condition, where):
             return where if where is not None or isinstance(condition, lang.Not) else condition
-        case lang.SideBySide(left, right):
-            return left | right
+        case lang.SideBySide(sides):
+            return lang.either(*sides)
         case lang.Rank():
             return lang.both(plan.where, lang.either(*map(lang.Shows, plan.values)))
     return getattr(plan, "where", None)
@@ -42,7 +45,22 @@ def swapped(condition: Condition | None, thing: Condition) -> Condition:
             return swapped(first, thing) & rest
         case lang.Not(lang.Shows()):
             return ~thing
+        case lang.Counted(least=least, most=most) if type(thing) is lang.Shows:
+            return lang.Counted(thing.phrase({}), least=least, most=most)
     return thing
+
+
+def substituted(node: _Node, old: Condition, new: Condition) -> _Node:
+    """With ``new`` wherever ``old`` stood."""
+
+    def change(held: Any) -> Any:
+        if isinstance(held, tuple):
+            return tuple(map(change, held))
+        if not isinstance(held, lang.Node) or not held.children():
+            return new if held == old else held
+        return replace(held, **{name: change(child) for name, child in vars(held).items()})
+
+    return change(node)
 
 
 def absent(condition: Condition | None) -> Iterator[str]:

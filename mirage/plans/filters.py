@@ -75,18 +75,7 @@ class Labelled:
         return "not " * self.negated + self.words
 
 
-@dataclass(frozen=True)
-class Quantity:
-    """The image shows so many of the thing: "exactly two"."""
-
-    words: str
-    type: Literal["Quantity"] = "Quantity"
-
-    def __str__(self) -> str:
-        return self.words
-
-
-Filter = Taken | Media | Says | About | Labelled | Quantity
+Filter = Taken | Media | Says | About | Labelled
 
 
 def is_a_time(one: Filter) -> bool:

@@ -10,6 +10,8 @@ from typing import ClassVar
 
 COMPARISONS = {"==": operator.eq, ">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
 REPLIES = ("text", "word", "name", "number", "yes/no")
+PERIODS = ("day", "week", "month", "year", "weekday")
+RELATIONS = ("both", "same", "different", "more", "less", "greatest", "smallest", "difference", "open")
 # A test is named by its phrase. One of a neighbouring image, or of a position, adds fields behind a mark that no
 # checked text can hold. The mark is also the key of the offset, among the values that are bound.
 MARK = "\ud800"
@@ -37,12 +39,15 @@ class Node:
         if not abstract and cls.__module__.startswith("mirage.plans."):
             NODES.append(cls)
 
+    def children(self) -> list[Node]:
+        held = (getattr(self, field.name) for field in fields(self))
+        return [one for each in held for one in (each if isinstance(each, tuple) else [each]) if isinstance(one, Node)]
+
     def walk(self) -> Iterator[Node]:
         """This node and all below it."""
         yield self
-        for field in fields(self):
-            if isinstance(child := getattr(self, field.name), Node):
-                yield from child.walk()
+        for child in self.children():
+            yield from child.walk()
 
 
 @dataclass(frozen=True)
@@ -89,6 +94,30 @@ class Shows(Condition):
     def phrase(self, bound: dict[str, str]) -> str:
         words = " ".join(part if isinstance(part, str) else bound[part.name] for part in self.parts)
         return f"{words}{MARK}{bound[MARK]}" if bound.get(MARK, "0") != "0" else words
+
+
+@dataclass(frozen=True, init=False)
+class Counted(Shows):
+    """The image shows so many of a thing, and at least one: ``Counted("giraffes", least=2, most=2)``."""
+
+    least: int = 1
+    most: int | None = None
+
+    def __init__(self, *parts: str, least: int = 1, most: int | None = None) -> None:
+        vars(self).update(parts=parts, least=least, most=most)
+
+    @property
+    def thing(self) -> str:
+        return super().phrase({})
+
+    def allows(self, number: int) -> bool:
+        return self.least <= number <= (self.most or number)
+
+    def phrase(self, bound: dict[str, str]) -> str:
+        if self.most is None:
+            return f"at least {self.least} {super().phrase(bound)}"
+        how_many = f"exactly {self.most}" if self.least == self.most else f"{self.least} to {self.most}"
+        return f"{how_many} {super().phrase(bound)}"
 
 
 @dataclass(frozen=True)
@@ -175,6 +204,9 @@ class HowMany(Ranging, Value):
 class Date(Value):
     """When the image was taken."""
 
+    by: str = "day"
+    """One of ``PERIODS``."""
+
 
 @dataclass(frozen=True)
 class Read(Value):
@@ -193,7 +225,9 @@ class Amount(Value):
 
 @dataclass(frozen=True)
 class Number(Value):
-    """How many of the things that the image was picked for are in it, by the reader."""
+    """How many of a thing are in the image; by default, of the thing that it was picked for."""
+
+    thing: str | None = None
 
 
 @dataclass(frozen=True)
@@ -201,6 +235,12 @@ class Property(Value):
     """A property, such as "colour", of the thing that the image was picked for, by the reader."""
 
     name: str
+    reply: str = "word"
+    """Or "number", as for a price."""
+
+    @property
+    def is_colour(self) -> bool:
+        return self.name in ("colour", "color")
 
 
 @dataclass(frozen=True)
@@ -260,11 +300,12 @@ class Best(Plan):
 
 @dataclass(frozen=True)
 class SideBySide(Plan):
-    """The value in the best image for each of two conditions."""
+    """Compares the value in the best image for each side. For ``Amount``, a side is a name on the receipts to add."""
 
-    left: Condition
-    right: Condition
+    sides: tuple[Condition, ...]
     value: Value
+    relation: str = "both"
+    """One of ``RELATIONS``. "more" and "less" ask it of the first side. "open" shows a reader them all at once."""
 
 
 @dataclass(frozen=True)
@@ -332,6 +373,8 @@ class Rank(Plan):
     whether: bool = False
     """Whether it only asks if the first wins."""
     where: Condition | None = None
+    of_images: bool = True
+    """If not, and the images are level, the things in them are counted."""
 
 
 @dataclass(frozen=True)
@@ -358,7 +401,7 @@ def phrases(node: Node | None, bound: dict[str, str] | None = None) -> list[str]
     if isinstance(node, Ranging):
         found = [phrases(node.condition, {**bound, node.over.name: value}) for value in node.values]
     else:
-        found = [phrases(child, bound) for child in vars(node).values() if isinstance(child, Node)]
+        found = [phrases(child, bound) for child in node.children()]
     return [phrase for some in found for phrase in some]
 
 
@@ -382,4 +425,4 @@ def sought(node: Node | None) -> list[str]:
     """The plain phrases that a condition wants seen, without those that it wants absent."""
     if isinstance(node, And | Or):
         return sought(node.left) + sought(node.right)
-    return phrases(node) if isinstance(node, Shows) else []
+    return [node.thing] if isinstance(node, Counted) else phrases(node) if isinstance(node, Shows) else []

@@ -9,7 +9,7 @@ from typing import Any
 
 from mirage.errors import InputError, check_option
 from mirage.plans.checking import MAX_DEPTH, check
-from mirage.plans.language import NODES, Node, Plan, Read, Shows, Variable
+from mirage.plans.language import NODES, Date, Node, Plan, Read, Shows, Variable
 
 FORMAT_VERSION = 1
 
@@ -32,7 +32,7 @@ def from_dict(data: dict[str, Any]) -> Plan:
 
 def _dump(item: object) -> Any:
     if isinstance(item, Node | Variable):
-        unsaid = {field.name: field.default for field in fields(item) if isinstance(item, Read)}  # as format 1 had it
+        unsaid = {field.name: field.default for field in fields(item) if isinstance(item, Read | Date)}  # as ever
         given = {name: _dump(value) for name, value in vars(item).items() if value not in (None, unsaid.get(name))}
         return {"type": type(item).__name__, **given}
     if isinstance(item, tuple):
@@ -55,6 +55,7 @@ def _load(item: object, depth: int) -> Any:
     needed = {field.name for field in fields(kind) if field.default is MISSING}
     if not needed <= given.keys() <= set(known):
         raise InputError(f"{kind.__name__} has the fields {known}, but was given {reprlib.repr(list(given))}.")
-    if kind is Shows:
-        return Shows(*given["parts"]) if isinstance(given["parts"], tuple) else Shows(given["parts"])
+    if issubclass(kind, Shows):
+        parts = given.pop("parts")
+        return kind(*(parts if isinstance(parts, tuple) else [parts]), **given)
     return kind(**given)

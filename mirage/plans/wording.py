@@ -6,6 +6,17 @@ from mirage.plans import language as lang
 from mirage.plans.aggregates import Aggregate
 
 _SIGNS = {"==": "exactly", ">=": "at least", "<=": "at most", ">": "more than", "<": "less than"}
+_RELATIONS = {
+    "both": "give {} of each",
+    "same": "check whether {} is the same",
+    "different": "check whether {} differs",
+    "more": "check whether {} is greater for the first",
+    "less": "check whether {} is smaller for the first",
+    "greatest": "say for which {} is greatest",
+    "smallest": "say for which {} is smallest",
+    "difference": "give the difference in {}",
+    "open": "ask of them together {}",
+}
 
 
 @lang.describe.register
@@ -31,8 +42,10 @@ def _describe(plan: lang.Plan) -> str:
             return f"Take the best match{_then(value)}."
         case lang.Best(lang.Condition() as where, value):
             return f"Find {_found(where)}{_then(value)}."
-        case lang.SideBySide(left, right, value):
-            return f"Find {_found(left)} and {_found(right)}, and compare {_noun(value)}."
+        case lang.SideBySide(sides, value, relation):
+            verb = "Add up the receipts of" if isinstance(value, lang.Amount) else "Find"
+            what = f'"{value.question}"' if relation == "open" and isinstance(value, lang.Read) else _noun(value)
+            return f"{verb} {' and '.join(map(_found, sides))}, and {_RELATIONS[relation].format(what)}."
         case Aggregate(where, value):
             return f"Of the images{_where(where)}, {plan.verb} {_noun(value)}."
         case lang.Rank():
@@ -98,7 +111,7 @@ def _then(value: lang.Value | lang.Condition | None) -> str:
             return f", and say for which {_each(value)} {clause(value.condition)}"
         case lang.HowMany():
             return f", and count each {_each(value)} for which {clause(value.condition)}"
-        case lang.Date():
+        case lang.Date("day"):
             return ", and give its date"
         case lang.Read(question, _, choices):
             return f', and ask of it "{question}"' + (f", to choose among: {', '.join(choices)}" if choices else "")
@@ -115,8 +128,12 @@ def _noun(value: lang.Value) -> str:
             return f"the {name}"
         case lang.Read(question):
             return f'the replies to "{question}"'
+        case lang.Number(str(thing)):
+            return f'the number of "{thing}"'
+        case lang.Date(by):
+            return "the date" if by == "day" else f"the {by}"
     nouns = {lang.Amount: "the total on the receipt", lang.Number: "the number seen", lang.Location: "the place"}
-    return nouns.get(type(value), "the date")
+    return nouns[type(value)]
 
 
 def _found(where: lang.Condition) -> str:
@@ -137,4 +154,6 @@ def _values(step: lang.Ranging) -> str:
 
 
 def _quote(shows: lang.Shows) -> str:
+    if isinstance(shows, lang.Counted):
+        return f'"{shows.phrase({})}"'
     return '"' + " ".join(f"<{p.name}>" if isinstance(p, lang.Variable) else str(p) for p in shows.parts) + '"'

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+from mirage.index.text_search import words as terms_of
 from mirage.plans import language as lang
 from mirage.plans.editing import with_where
 from mirage.plans.filters import Filter, Media, Says, Taken
-from mirage.query import building, filtering, following
+from mirage.query import across, building, filtering, following, quantities
 from mirage.query.config import COMPARING, Kind, Tag
 from mirage.query.dates import ALWAYS
 from mirage.query.function_words import PICTURES
@@ -18,6 +19,16 @@ from mirage.query.tagged import Tagged
 from mirage.results.notes import Note, Noted
 
 _EVERYTHING = PICTURES - {"one", "ones"} | {"everything", "all", "collection", "library", "gallery", "album"}
+_AREAS = {
+    "town",
+    "city",
+    "village",
+    "county",
+    "state",
+    "region",
+    "country",
+    "continent",
+}  # which a position cannot tell
 _REFUSED = {Kind.FOREIGN: Note.FOREIGN, Kind.OFF_TOPIC: Note.OFF_TOPIC}
 
 
@@ -35,7 +46,7 @@ class Reading:
 
 
 def assemble(reading: Reading, after: Query | None) -> Query:
-    query = _assembled(reading, after)
+    query = quantities.counted(_assembled(reading, after), reading.tagged)
     # "Any time" has then done its work, of displacing an earlier period.
     return replace(query, filters=tuple(one for one in query.filters if getattr(one, "spans", ()) != (ALWAYS,)))
 
@@ -72,9 +83,12 @@ def _assembled(reading: Reading, after: Query | None) -> Query:
         return replace(query, problem=plan, guess=tagged.joined(Tag.FIND))
     if not isinstance(plan, lang.Kinds) and not any(word.value for word in tagged.words):
         unchecked += building.left_out(plan, tagged)
+    if isinstance(plan, lang.SideBySide) and plan.value == lang.Location():
+        unchecked += [word for word in _plain_words(tagged) if word in _AREAS]
     if isinstance(getattr(plan, "value", None), lang.Amount):
+        filters = [one for one in filters if not (isinstance(plan, lang.SideBySide) and _names_a_side(one, plan))]
         query = replace(query, filters=tuple(dict.fromkeys([Media("receipt"), *filters])), of_text=True)
-    query = replace(query, plan=plan, unchecked=(*unchecked,))
+    query = replace(query, plan=plan, unchecked=(*unchecked,), asks_for=across.property_named(tagged))
     if after is not None and (Tag.THOSE in tagged.tags or (not filters and _leans_on_the_last(plan, tagged))):
         return following.among(after, query)
     if plan == lang.Any() and not filters and not unchecked:  # "Is it?"
@@ -104,6 +118,11 @@ def _plan(reading: Reading, filters: list[Filter]) -> lang.Plan | Noted:
     if (document := filtering.document_kind(tagged)) and not any(isinstance(one, Says) for one in filters):
         plan = with_where(plan, lambda where: _of_kind(where, document)) or plan
     return plan
+
+
+def _names_a_side(one: Filter, plan: lang.Plan) -> bool:
+    sides = [terms_of(side) for side in lang.phrases(plan)]
+    return isinstance(one, Says) and all(terms_of(name) in sides for name in one.alternatives)
 
 
 def _is_a_fragment(reading: Reading) -> bool:

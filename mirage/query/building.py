@@ -8,9 +8,12 @@ from mirage.plans import language as lang
 from mirage.plans.aggregates import Aggregate
 from mirage.plans.editing import with_where
 from mirage.plans.language import Condition, Plan, Shows
+from mirage.query import across
 from mirage.query.config import Kind, Tag
-from mirage.query.function_words import ASKS_FOR_A_NAME, PREPOSITIONS
+from mirage.query.function_words import ASKS_FOR_A_NAME, EMPTY, PICTURES, PREPOSITIONS
 from mirage.query.tagged import Tagged
+
+_WITHIN = frozenset({"in", "across", "among", "over", "throughout"})
 
 
 def read_value(kind: Kind, tagged: Tagged, question: str) -> lang.Read:
@@ -36,7 +39,16 @@ def of_best_match(kind: Kind, granted: bool, tagged: Tagged, question: str) -> P
         return lang.Any(lang.both(where, _shows(asked)))
     if kind is Kind.YES_NO and asked:
         return lang.Best(where, Shows(asked))
+    if kind is Kind.COUNT and isinstance(where, Shows) and not asked and _names_one_thing_alone(tagged):
+        return lang.Best(where, lang.Number(subject), granted)
     return lang.Best(where, read_value(kind, tagged, question), granted)
+
+
+def _names_one_thing_alone(tagged: Tagged) -> bool:
+    """As "How many dogs can you see?" does. Any other word is for a reader."""
+    rest = (word.text for word, tag in zip(tagged.words, tagged.tags, strict=True) if tag is not Tag.FIND)
+    (things, *others), is_plain = tagged.runs(Tag.FIND), all(word in EMPTY or not word.isalnum() for word in rest)
+    return is_plain and not others and len(things) <= 2 and tagged.words[things.start - 1].text in ("many", "of")
 
 
 def subject_without(tagged: Tagged) -> Condition | None:
@@ -82,7 +94,14 @@ def ranking(kind: Kind, tagged: Tagged) -> Plan | None:
     if subject:  # "red or blue cars", but "dogs, indoors or outdoors"
         order = "{0} {1}" if tagged.tags.index(Tag.FIND) < tagged.tags.index(Tag.OTHER) else "{1} {0}"
         alternatives = tuple(order.format(subject, each) for each in alternatives)
-    return lang.Rank(alternatives, kind in (Kind.FEWER, Kind.FEWER_THAN), kind in (Kind.MORE_THAN, Kind.FEWER_THAN))
+    fewest, whether = kind in (Kind.FEWER, Kind.FEWER_THAN), kind in (Kind.MORE_THAN, Kind.FEWER_THAN)
+    return lang.Rank(alternatives, fewest, whether, of_images=not _counts_things(tagged))
+
+
+def _counts_things(tagged: Tagged) -> bool:
+    """As "more cats than dogs in my photos" does, and "more photos of cats" and "more cat photos" do not."""
+    texts = [word.text for word in tagged.words]
+    return all(not _WITHIN.isdisjoint(texts[max(at - 3, 0) : at]) for at, text in enumerate(texts) if text in PICTURES)
 
 
 def summary(tagged: Tagged, members: tuple[str, ...]) -> Plan:
@@ -95,11 +114,10 @@ def summary(tagged: Tagged, members: tuple[str, ...]) -> Plan:
 
 def completed(plan: Plan, kind: Kind, tagged: Tagged, question: str) -> Plan:
     """The decoder's plan, with what only the tags know."""
-    value, named = getattr(plan, "value", None), tagged.joined(Tag.VALUE)
-    if isinstance(value, lang.Read):
-        of_each = isinstance(plan, Aggregate | lang.SideBySide) and named
-        read = lang.Property(named or "") if of_each else read_value(kind, tagged, question)
-        plan = replace(plan, value=read)  # type: ignore[call-arg]
+    if isinstance(plan, Aggregate | lang.SideBySide):
+        plan = across.completed(plan, tagged)
+    elif isinstance(getattr(plan, "value", None), lang.Read):
+        plan = replace(plan, value=read_value(kind, tagged, question))  # type: ignore[call-arg]
     subject, parts = tagged.joined(Tag.FIND), tagged.phrases(Tag.FIND)
     if subject and len(parts) > 1 and sum(one in parts for one in lang.phrases(plan)) == 1:
         # A phrase that other words interrupt is still one phrase.

@@ -73,8 +73,8 @@ class Decoding:
             run = self._run(position, [is_number(word.text) for word in self._words])
             return first_number(" ".join(word.text for word in run), ordinals=True) if run else None
         if slot == "<phrase>":
-            tag = self._tags[position]
-            return phrase(self._run(position, [other == tag in _PHRASES for other in self._tags]))
+            tag, roles = self._tags[position], (*_PHRASES, Tag.SAYS) if "compare" in self._written else _PHRASES
+            return phrase(self._run(position, [other == tag in roles for other in self._tags]))
         word = self._words[position]
         return word.value if slot == f"<{word.variable}>" else None
 

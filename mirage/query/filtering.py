@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Literal
 
 from mirage.index.text_search import words as terms_of
-from mirage.plans.filters import About, Filter, Labelled, Media, Quantity, Says, Taken
+from mirage.plans.filters import About, Filter, Labelled, Media, Says, Taken
 from mirage.query import dates
 from mirage.query.config import Tag
 from mirage.query.function_words import DEFINITE, LINKS
@@ -35,7 +35,7 @@ def mark_dates(tagged: Tagged, *, anywhere: bool) -> None:
 
 def filters_of(tagged: Tagged, before: Taken | None = None) -> tuple[list[Filter], list[str]]:
     """The filters, and the words that narrow the question in some other way."""
-    filters: list[Filter] = [Quantity(tagged.typed(run)) for run in tagged.runs(Tag.NUMBER)]
+    filters: list[Filter] = []
     unchecked = [tagged.typed(run) for run in tagged.runs(Tag.UNCHECKED) if _says_something(tagged, run)]
     for run in tagged.runs(Tag.DATE):
         if taken := dates.read(words := tagged.typed(run), before=before):

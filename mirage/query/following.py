@@ -76,7 +76,7 @@ def among(before: Query, new: Query) -> Query:
         return replace(new, plan=None, problem=Note.UNPLANNED(), guess=before.subject)
     if isinstance(plan, lang.Best) and isinstance(before.plan, lang.First | lang.Last | lang.At):
         plan = replace(before.plan, value=plan.value)  # the same image, picked the same way
-    elif isinstance(plan, lang.Best) and isinstance(plan.value, lang.Read) and those is not None:
+    elif isinstance(plan, lang.Best) and isinstance(plan.value, lang.Read | lang.Number) and those is not None:
         plan = lang.Best(those, plan.value)  # its own phrase is the reader's to find
     elif isinstance(before.plan, lang.Best) and isinstance(plan, lang.Best):
         plan = replace(plan, where=those)
@@ -96,12 +96,14 @@ def _of_another(plan: Plan, things: Condition, members: tuple[str, ...]) -> Plan
             return replace(plan, values=values) if len(values) > 1 else None
         case lang.Kinds():
             return lang.Kinds(members, plan.where) if members else lang.Count(lang.both(plan.where, things))
-        case lang.SideBySide():
-            return replace(plan, right=things)
+        case lang.SideBySide(sides):
+            return replace(plan, sides=(*map(lang.Shows, names),) if len(names) > 1 else (sides[0], things))
         case lang.All(condition) | lang.Any(condition) if condition is not None:
             return replace(plan, condition=swapped(condition, things))
         case lang.Best(_, lang.Condition() as seen):
             return replace(plan, value=swapped(seen, things))
+        case lang.Best(where, lang.Number()):
+            return replace(plan, where=swapped(where, things), value=lang.Number(names[0]))
     return with_where(plan, lambda where: swapped(where, things))
 
 

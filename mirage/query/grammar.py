@@ -2,7 +2,7 @@
 
     plan       (all | any | the) WHERE CONDITION | (count | list) WHERE
                | (best | first | last | AGGREGATE) WHERE VALUE | at (NUMBER | end) VALUE
-               | compare CONDITION CONDITION VALUE
+               | compare CONDITION CONDITION (also CONDITION)* VALUE RELATION
                | (distinct | most | least | never | countnever) RANGE
     WHERE      everywhere | CONDITION
     CONDITION  <phrase> | $v | "thing link place" (<thing> | $thing) (<place> | $place)
@@ -15,7 +15,7 @@
 
 ``v``, ``thing`` and ``place`` are variables of the vocabulary. Tokens in angle brackets are slots, which carry words or
 a number copied from the question. ``$v`` may only stand inside a range over ``v``. ``the`` is ``best`` with a condition
-for its value. AGGREGATE is the name of any step in ``plans/aggregates/``.
+for its value. AGGREGATE is the name of any step in ``plans/aggregates/``, and RELATION one of ``language.RELATIONS``.
 """
 
 from __future__ import annotations
@@ -33,6 +33,8 @@ MAX_TOKENS = 48
 THE = "the"
 
 _EARLY_STEPS = ("all", "any", "count", "list", "first", "last", "at", "distinct", "most", "least")
+_LATER_STEPS = ("best", "compare", "each", "highest", "lowest", "mean", "sum", "tally")
+_RELATIONS = tuple(relation for relation in lang.RELATIONS if relation != "open")  # which the value tells
 _NUMBER = ("<number>", "one")
 _VALUES = ("image", "date", "<question>", "which", "how-many")
 _LOGIC = ("<phrase>", "not", "and", "or")
@@ -64,7 +66,7 @@ class Grammar:
         self._steps: dict[str, Any] = {_name(step): step for step in steps}
         fixed = (*_EARLY_STEPS, "everywhere", "end", *_NUMBER, *_VALUES, *_LOGIC, "some", *lang.COMPARISONS)
         declared = (*self._relations, *self._ranges, *(f"${name}" for name in names))
-        later = ("never", "countnever", *_ORDER, THE, *_FACTS, *self._steps)
+        later = ("never", "countnever", *_ORDER, THE, *_FACTS, *_LATER_STEPS, "also", *_RELATIONS, *self._steps)
         self.kinds = tuple(dict.fromkeys((*fixed, *self.slots, *declared, *later)))
         """Every kind of token. New ones go at the end, so that an earlier planner's weights keep their places."""
 
@@ -112,7 +114,10 @@ class Grammar:
         if step is lang.At:
             return step(_number((yield (*_NUMBER, "end"))), (yield from self._value()))
         if step is lang.SideBySide:
-            return step((yield from self._condition(())), (yield from self._condition(())), (yield from self._fact()))
+            sides = [(yield from self._condition(())), (yield from self._condition(()))]
+            while (token := (yield ("also", *_FACTS, "<question>"))).kind == "also":
+                sides.append((yield from self._condition(())))
+            return step((*sides,), (yield from self._fact(token)), (yield _RELATIONS).kind)
         token = yield ("everywhere", *self._conditions(()))
         where = None if token.kind == "everywhere" else (yield from self._condition((), token))
         if step in (lang.Count, lang.List):
@@ -203,11 +208,16 @@ class Grammar:
                 yield from (Token(THE), *self._write(where), *self._write(seen))
             case lang.First(where, value) | lang.Last(where, value) | lang.Best(where, value):
                 yield from (Token(word), *self._write(where), *self._write(value, "image"))
+            case lang.SideBySide(sides, value, relation):
+                yield Token(word)
+                for place, side in enumerate(sides):
+                    yield from (*[Token("also")] * (place > 1), *self._write(side))
+                yield from (*self._write(value), Token(relation))
             case lang.At(position, value):
                 yield from (Token(word), _write_number(position), *self._write(value, "image"))
             case _:
                 yield Token(word)
-                for child in vars(node).values():
+                for child in [None] * (getattr(node, "where", True) is None) + [*node.children()]:
                     yield from self._write(child)
 
     def _write_shows(self, shows: lang.Shows) -> list[Token]:

@@ -1,6 +1,7 @@
 """Reading a number out of a sentence."""
 
 import re
+from decimal import Decimal
 
 _SMALL = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen
     seventeen eighteen nineteen"""
@@ -30,6 +31,22 @@ def first_number(text: str, *, ordinals: bool = False) -> int | None:
             total = max(total, 1) * _MULTIPLES[word] if word in _MULTIPLES else total + _VALUES[word]
         return total
     return 0 if re.search(r"\b(?:no|none|nobody)\b", text.lower()) else None
+
+
+def stated_number(reply: str) -> int | Decimal | None:
+    """The one number that a reply gives, with any sign and decimals. None if it gives several, or none."""
+    digits = re.findall(r"(?<![\w.])-?[0-9]+(?:,[0-9]{3})*(?:\.[0-9]+)?", reply)
+    numbers = {Decimal(one.replace(",", "")) for one in digits} or set(map(Decimal, numbers_in(reply)[0]))
+    if len(numbers) != 1:
+        says_none = re.match(r"(?i)\W*(?:none|nobody|no\W*$|(?:no, )?there (?:is|are) (?:no|none)\b)", reply)
+        return 0 if says_none and not numbers else None
+    return int(number) if (number := numbers.pop()).as_tuple().exponent == 0 else number
+
+
+def numbers_in(text: str) -> tuple[list[int], str]:
+    """Each whole number, in digits or in words, and the rest of the text in lower case."""
+    pattern = rf"[0-9]+(?:,[0-9]{{3}})*|{_IN_WORDS.pattern}"
+    return [first_number(one) or 0 for one in re.findall(pattern, text.lower())], re.sub(pattern, " ", text.lower())
 
 
 def _as_cardinals(text: str) -> str:

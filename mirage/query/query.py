@@ -40,6 +40,8 @@ class Query:
     notes: tuple[Noted, ...] = ()
     given: bool = False
     """Whether the caller wrote the plan."""
+    asks_for: str | None = None
+    """The property that it names, such as "colour"."""
 
     @property
     def subject(self) -> str | None:
@@ -52,7 +54,13 @@ class Query:
     @cached_property
     def rivals(self) -> dict[str, tuple[str, ...]]:
         """For those of the plan's phrases that have any."""
-        return {phrase: rivals for phrase in lang.phrases(self.plan) if (rivals := colour_rivals(phrase))}
+        phrases = (self.counted[one].thing if one in self.counted else one for one in lang.phrases(self.plan))
+        return {phrase: rivals for phrase in phrases if (rivals := colour_rivals(phrase))}
+
+    @cached_property
+    def counted(self) -> dict[str, lang.Counted]:
+        """The plan's conditions on a number, by their phrases."""
+        return {one.phrase({}): one for one in (self.plan.walk() if self.plan else ()) if isinstance(one, lang.Counted)}
 
     def noting(self, *notes: Noted) -> Query:
         return replace(self, notes=(*self.notes, *notes))

@@ -42,6 +42,9 @@ class EndpointReader(ChatReader):
     ``options`` are added to each request's body, and one that is ``None`` takes that field out.
     """
 
+    jobs = 4
+    """Requests at a time, when one question is put to many images."""
+
     def __init__(
         self,
         url: str,
@@ -57,6 +60,10 @@ class EndpointReader(ChatReader):
         self._client = self._connection.client(timeout=timeout, retries=retries, on_response=_give_up_if_too_large)
         self._rejected: set[str] = set()
         self._image_tokens: dict[tuple[int, int], int] = {}
+
+    @property
+    def cache_key(self) -> str:
+        return repr((self._url, self._model, self._options))
 
     def complete_all(self, chats: Sequence[Chat]) -> Sequence[Completion | Exception]:
         with ThreadPoolExecutor(len(chats)) as pool:

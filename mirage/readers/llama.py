@@ -14,6 +14,7 @@ from PIL import Image
 from mirage.backbones.backbone import Backbone
 from mirage.backbones.llm.prompt import Piece, length
 from mirage.backbones.vision.detail import DetailTower
+from mirage.backbones.weights import fingerprint
 from mirage.errors import InputError
 from mirage.readers.reader import Reader, Truncated
 
@@ -58,6 +59,12 @@ class _LlamaReader(Reader[_Image]):
                 f"an image within the reader's limit of {llm.context:,}. Shorten the question or lower max_new_tokens."
             )
         return count
+
+    @property
+    def cache_key(self) -> str:
+        backbone, llm = self._backbone, self._backbone.load_llm()
+        ours = backbone.projector.parameters() if isinstance(self, CompressedReader) else ()
+        return fingerprint([*llm.parameters(), *ours], type(self).__name__, backbone.config.detail_tiles)
 
     def _weights(self) -> AbstractContextManager[None]:
         return nullcontext()

@@ -8,6 +8,8 @@ from collections.abc import Sequence
 from mirage.index.text_search import words
 
 _EMPTY = frozenset(words("a an the this that it its there is are was were has have in on at of with and image photo"))
+_LONGEST = 5  # words. More are a sentence, such as a refusal
+_EVASIVE = re.compile(r"(?i)\b(?:sorry|unable|cannot|can.t|unknown|unclear|unanswerable|not|no idea|don.t)\b")
 
 
 def named_choice(reply: str, choices: Sequence[str]) -> str | None:
@@ -18,6 +20,16 @@ def named_choice(reply: str, choices: Sequence[str]) -> str | None:
         if (match := re.search(rf"(?<!\w){re.escape(choice.strip())}(?!\w)", reply, re.IGNORECASE))
     ]
     return min(found)[2] if found else None
+
+
+def short_answer(reply: str, question: str, kind: str) -> str | None:
+    """The word or two that a reply comes to: "frisbee", of "The man is holding a frisbee.". A name keeps its case."""
+    asked, said = {*words(question), *_EMPTY}, reply.strip().rstrip(".!").split()
+    start = next((at for at, word in enumerate(said) if not set(words(word)) <= asked), 0)
+    answer = " ".join(said[start:])
+    if not words(answer) or len(said) - start > _LONGEST or _EVASIVE.search(reply):
+        return None
+    return answer if kind == "name" else answer.lower()
 
 
 def agreeing(replies: Sequence[str], prompt: str) -> int:

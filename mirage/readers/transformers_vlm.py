@@ -14,6 +14,7 @@ import torch
 import transformers
 from PIL import Image
 
+from mirage.backbones.weights import fingerprint
 from mirage.errors import ContextOverflow, InputError
 from mirage.readers.chat import Chat, ChatReader, Completion, open_picture, spell
 from mirage.runtime import hub
@@ -83,6 +84,10 @@ class TransformersReader(ChatReader):
         if reader.model.device.type == "cpu" and hasattr(reader.processor.image_processor, "do_image_splitting"):
             reader.options["do_image_splitting"] = False  # up to 17 views of each photo would take minutes
         return reader
+
+    @property
+    def cache_key(self) -> str:
+        return fingerprint(self.model.parameters(), self.options)
 
     def complete(self, chat: Chat) -> Completion:
         return self._completion(self._generate([chat])[0][0])

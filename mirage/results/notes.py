@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from string import Formatter
 from typing import Any, Literal, NamedTuple
 
-from mirage.runtime.console import plural
+from mirage.runtime.console import duration, plural
 
 Audience = Literal["python", "command", "page"]
 
@@ -22,6 +22,7 @@ class Advice(NamedTuple):
 
 _FIND = Advice("{option} says exactly what to look for.", "`find`", "--find")
 _GUESS = Advice("{option} gives a guess.", "`abstain=False`", "--no-abstain")
+_READ_ALL = Advice("{option} reads them all.", "`k={images}`", "-k {images}")
 
 
 class Note(enum.Enum):
@@ -45,10 +46,9 @@ class Note(enum.Enum):
     NO_DATE = "The best match has no date in its file."
     NO_VALUES = "Nothing could be read from the {images:image} found."
     NO_NUMBERS = "The replies are not numbers, so they cannot be worked with."
-    TOO_MANY_TO_READ = (
-        "{images:image} match, and at most {limit} are read for one question, since each takes seconds.",
-        Advice("{option} reads them all.", "`k={images}`", "-k {images}"),
-    )
+    NO_VALUE_OF = "Nothing could be read for {things:and}."
+    NOT_IN_FILE = "The file that shows {things:and} has no {fact}."
+    NOT_TOGETHER = "The reader cannot take these images together, which this comparison needs."
     CANNOT_OPEN = "The matching originals cannot be opened, so there is no answer."
     UNREAD = "The answer could not be read from the page."
 
@@ -84,6 +84,18 @@ class Note(enum.Enum):
         "Of {size:,} images, the likeliest and a sample were scored in full, and only those are cited. "
         "The rest were estimated from their sketches."
     )
+    SAMPLED = (
+        "This rests on a sample: {read:,} of the {images:image} that match. The rest would take {seconds:time}.",
+        _READ_ALL,
+    )
+    COUNTER_ALONE = (
+        "{rest:,} of the {images:image} were counted from the index alone. Reading them would take {seconds:time}.",
+        _READ_ALL,
+    )
+    UNCOUNTED = (
+        "{rest:,} of {images:image} were not counted, and are left out. That would take {seconds:time}.",
+        _READ_ALL,
+    )
     MANY_COPIES = "Of a match's copies, only the first {limit} are listed."
 
     # How far to trust it.
@@ -102,8 +114,15 @@ class Note(enum.Enum):
     TALLY = "{tally}"
     LEVEL = "{values:list} are level."
     BRACKETS = "In brackets is about how many images show each. Kinds that were not looked for may be there too."
-    ROUGH_COUNTS = "The reader counted each image, and is often out by one. A thing in two photos is counted twice."
-    UNREAD_VALUES = "Nothing could be read from {images:other image}."
+    ROUGH_COUNTS = "Each image's count may be out by one, and a crowd's by more. A thing in two photos counts twice."
+    UNREAD_VALUES = "Nothing could be read from {images:other image}: {names:list}."
+    LIKELY_IN_ALL = 'Of all the images, {low:,} to {high:,} would likely give "{value}".'
+    AS_MANY = "It is level with {images:other image}."
+    APART = "They were taken {kilometres:,.1f} km apart. Within {near:g} km is the same place."
+    WEAK_ON_SEVERAL = (
+        "This reader does poorly on several images at once.",
+        Advice("{option} names a stronger one.", "`vlm`", "--vlm"),
+    )
     UNSUPPORTED = 'The reader\'s reply held "{words}", which is not in the text of that page.'
     CONTEXT_FULL = "Only {read:,} of {kept:kept image} fit in the reader's context. The best matches were read."
     CUT = "The reply was cut at {tokens} tokens.", Advice("{option} sets that.", "`max_new_tokens`", "--max-new-tokens")
@@ -163,6 +182,8 @@ class _Wording(Formatter):
     def format_field(self, value: Any, spec: str) -> str:
         if isinstance(value, int) and spec[:1].isalpha():
             return plural(value, spec)
+        if spec == "time":
+            return duration(value)
         if spec == "without":
             return f" without {self.format_field(value, 'or')}" if value else ""
         if spec in ("and", "or"):

@@ -24,26 +24,32 @@ class Scores:
 
     def __init__(self, backbone: Backbone, index: Index) -> None:
         self._backbone, self._index = backbone, index
+        self.in_full = False
+        """Whether to estimate none, however many there are."""
         self._exact: dict[tuple[str, ...], np.ndarray] = {}
         self._estimated: dict[tuple[tuple[str, ...], bool], tuple[np.ndarray, np.ndarray | None]] = {}
+
+    @property
+    def _scores_all(self) -> bool:
+        return self.in_full or len(self._index) <= MAX_IN_FULL
 
     def prefetch(self, groups: Iterable[Sequence[str]]) -> None:
         """Score each group of phrases just as ``logits`` would, but in one pass over the tokens."""
         new = [group for group in dict.fromkeys(map(tuple, groups)) if group and group not in self._exact]
-        if new and len(self._index) <= MAX_IN_FULL:
+        if new and self._scores_all:
             logits = self._compute(self._index, new).split(list(map(len, new)), dim=1)
             self._exact |= {group: one.numpy() for group, one in zip(new, logits, strict=True)}
 
     def logits(self, phrases: Sequence[str], rows: Sequence[int] | None = None) -> np.ndarray:
         """[rows, phrases], each scored in full; by default for every row."""
-        if rows is None and len(self._index) <= MAX_IN_FULL:
+        if rows is None and self._scores_all:
             self.prefetch([phrases])
             return self._exact[tuple(phrases)]
         return self._compute(self._index if rows is None else self._index.rows(rows), [phrases]).numpy()
 
     def survey(self, phrases: Sequence[str], *, thorough: bool) -> tuple[np.ndarray, np.ndarray | None]:
         """Every row's logits and, unless all were, whether each was scored in full."""
-        if len(self._index) <= MAX_IN_FULL:
+        if self._scores_all:
             return self.logits(phrases), None
         if (key := (tuple(phrases), thorough)) not in self._estimated:
             budget = MAX_IN_FULL // 2 if thorough else shortlist.size_for(len(self._index))

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from mirage.model import MirageModel
 
 _REOPEN_SECONDS = 3.0
+_MOST_READ = 12  # images for one question, since the page shows no progress and others wait their turn
 
 
 class NotReady(MirageError):
@@ -100,6 +101,7 @@ class Library:
         from mirage.index.view import Index
 
         given, model = build.as_given(self.source), self._load_model()
+        model.pipeline.most_read = _MOST_READ
         model.pipeline.parse("Is it warm?")  # loads the planner
         self._fingerprint, self._model = model.backbone.fingerprint, model
         if not isinstance(given, Index):

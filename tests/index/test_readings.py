@@ -60,7 +60,7 @@ def test_replies_are_kept_by_image_question_and_reader(folder):
     assert Readings(index, "vlm").get(np.arange(6), odd) == dict(enumerate(replies))
     assert Readings(index.subset([5, 2]), "vlm").get((0, 1), odd) == {1: 0}
     assert Readings(index, "vlm").get([], odd) == Readings(index, "vlm").get([0], "Who?") == {}
-    assert Readings(index, "another").get([0], odd) == Readings(index, "vlm", lasting=False).get([0], odd) == {}
+    assert Readings(index, "another").get([0], odd) == {}
     assert not open_to_others(folder)
 
 
@@ -77,17 +77,15 @@ def test_copies_and_new_names_share_replies_and_pages_do_not(photos, folder):
     assert kept(folder) == {"0.png": SECRET, "twin.png": SECRET, "copy.png": "Ada", "r.pdf": "page two"}
 
 
-@pytest.mark.parametrize("on_disk", [False, True])
-def test_replies_in_memory_are_shared_by_views_and_bounded(model, photos, folder, monkeypatch, on_disk):
-    index = Index.open(folder) if on_disk else model.index([picture(number) for number in range(6)])
-    Readings(index.subset([3]), "own", lasting=not on_disk).put(0, "Who?", "Ada")
-    memory = Readings(index, "own", lasting=not on_disk)
+def test_replies_in_memory_are_shared_by_views_and_bounded(model, monkeypatch):
+    index = model.index([picture(number) for number in range(6)])
+    Readings(index.subset([3]), "own").put(0, "Who?", "Ada")
+    memory = Readings(index, "own")
     assert memory.get(range(6), "Who?") == {3: "Ada"}
     monkeypatch.setattr(readings, "_MEMORY_BYTES", 25_000)
     for row in range(6):
         memory.put(row, "Who?", "x" * 10_000)
     assert list(memory.get(range(6), "Who?")) == [4, 5]
-    assert not (folder / READINGS_NAME).exists()
 
 
 @pytest.mark.parametrize("how", ["deleted", "edited", "removed", "rebuilt"])

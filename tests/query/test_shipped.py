@@ -262,7 +262,7 @@ def test_every_mmred_task_gets_its_gold_plan(planner, wording):
         ("How many giraffes are there in total?", Sum(Shows("giraffes"), Number()), [], []),
         (
             "Is the bus the same colour as the train?",
-            SideBySide(Shows("bus"), Shows("train"), Property("colour")),
+            SideBySide((Shows("bus"), Shows("train")), Property("colour"), "same"),
             [],
             [],
         ),

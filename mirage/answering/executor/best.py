@@ -11,7 +11,7 @@ import numpy as np
 
 from mirage.answering.collection import IndexCollection, Reply
 from mirage.answering.executor.dispatch import execute
-from mirage.answering.executor.values import ask, ask_of_page, value_in
+from mirage.answering.executor.values import Values, ask, ask_of_page, value_in
 from mirage.answering.inference.beliefs import Shortlist
 from mirage.answering.inference.finding import UNSURE_BELOW, yes_or_no
 from mirage.answering.inference.logic import holds
@@ -113,6 +113,8 @@ class BestMatches:
         value, question = self._plan.value, self._request.query.prompt
         if isinstance(value, lang.Read):
             return value
+        if isinstance(value, lang.Number):
+            return lang.Read(f"How many {value.thing or self._request.query.subject} are there?", "number")
         return lang.Read(question, "yes/no" if isinstance(value, lang.Condition) else "word")
 
     def _locate(self, where: lang.Condition) -> tuple[float, list[int]]:
@@ -150,7 +152,9 @@ class BestMatches:
 
     def _about(self, kept: list[int], presence: float) -> Result:
         request, value, limit = self._request, self._plan.value, self._limit
-        if not isinstance(value, lang.Read | lang.Condition | lang.Amount) and not request.choices:
+        if isinstance(value, lang.Number) and not request.choices and self._config.counter:
+            return self._number(kept, presence)
+        if not isinstance(value, lang.Read | lang.Condition | lang.Amount | lang.Number) and not request.choices:
             return self._facts(kept[:limit], presence)
         if request.asks_if_seen and self._plan.where is not None and (request.scans or not self._needs_originals):
             return self._seen_in(presence)
@@ -186,6 +190,18 @@ class BestMatches:
         result.confidence = presence * max(yes, 1 - yes) + (1 - presence) / 2  # about the wrong image, it is a guess
         result.choice = chosen(yes_or_no(yes), request.choices)[1] if request.choices else None
         return self._result(result, collection.index.distinct(visible.rows)[: self._limit])
+
+    def _number(self, kept: list[int], presence: float) -> Result:
+        """In the best match alone, since several photos may show the same things."""
+        assert isinstance(self._plan.value, lang.Number)
+        row, values = kept[0], Values(self._collection, self._plan.value, self._plan.where)
+        if (count := values.read([row]).get(row)) is None:
+            return self._result(Result(failure=Note.NO_VALUES(images=1)), [row])
+        if (seen := values.seen(row)) is None:
+            seen = float(self._collection.logits(values.things, [row]).max()) if self._plan.where is None else 0
+        number = count.value * (seen >= 0)
+        notes = [Note.BEST_COUNTED()] * (len(kept) > 1)
+        return self._result(Result(number, found=presence > 0.5, replies={row: number}, notes=notes), [row])
 
     def _facts(self, rows: list[int], presence: float) -> Result:
         collection, value = self._collection, self._plan.value

@@ -1,29 +1,144 @@
-"""The step that sets a value from two images side by side."""
+"""The step that finds each of several things, and compares a value of theirs."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
+from datetime import date
+from functools import partial
+from typing import Any, NamedTuple
 
 from mirage.answering.collection import IndexCollection
 from mirage.answering.executor.dispatch import execute
+from mirage.answering.executor.values import Values
+from mirage.answering.inference.cells import Cell, related
 from mirage.answering.inference.result import Result
 from mirage.answering.inference.scan import chosen
+from mirage.answering.selecting import select
+from mirage.media.exif import Position
 from mirage.plans import language as lang
+from mirage.plans.aggregates import Sum
+from mirage.plans.filters import Says
+from mirage.results.notes import Note, Noted
+
+_OF_ORDER = ("more", "less", "greatest", "smallest", "difference")
+_ALIKE = 2.5  # how much likelier two things are to be equal once someone has thought to ask
+_SAME_PLACE = 1.0  # kilometres
+
+
+class _Side(NamedTuple):
+    name: str
+    where: lang.Condition
+    found: Result
+    """Its images and, for receipts, their sum."""
 
 
 @execute.register
 def _side_by_side(plan: lang.SideBySide, collection: IndexCollection) -> Result:
     request = collection.request
+    plain = replace(collection, request=replace(request, choices=None, k=None))
+    sides = [_find(where, plan, plain) for where in plan.sides]
+    result = Result(found=all(side.found.found for side in sides), unsure=any(side.found.unsure for side in sides))
+    cited = {row: score for side in sides for row, score in zip(side.found.rows, side.found.scores, strict=True)}
+    result.rows, result.scores = list(cited), list(cited.values())
+    result.notes = [note for side in sides for note in side.found.notes]
+    if missing := [side.name for side in sides if not side.found.rows]:
+        return replace(result, found=False, failure=Note.NOT_FOUND(things=missing, without=()))
+    if plan.relation == "open":
+        return _read_whole(plan, result, collection)
+    cells = _cells(plan, sides, plain)
+    if unread := [side.name for side, cell in zip(sides, cells, strict=True) if cell is None]:
+        what = {lang.Date: "date", lang.Location: "position"}.get(type(plan.value))
+        failure = Note.NOT_IN_FILE(fact=what, things=unread) if what else Note.NO_VALUE_OF(things=unread)
+        return replace(result, failure=failure)
+    known = [cell for cell in cells if cell is not None]
+    if plan.relation in _OF_ORDER and any(isinstance(cell.value, bool | Position) for cell in known):
+        return replace(result, failure=Note.NO_NUMBERS())
+    if plan.relation == "difference" and any(isinstance(cell.value, str) for cell in known):
+        return replace(result, failure=Note.NO_NUMBERS())
+    alike = _ALIKE if plan.relation in ("same", "different") else 1
+    reply, values = related(known, partial(_relate, plan.relation, [side.name for side in sides]), alike)
+    result.value = list(reply.value) if plan.relation == "both" else reply.value
+    result.sides = [(side.name, value) for side, value in zip(sides, values, strict=True)]
+    for side, value in zip(sides, values, strict=True):
+        for row in side.found.rows:
+            own = side.found.replies[row] if isinstance(plan.value, lang.Amount) else value
+            result.replies[row] = [*result.replies.get(row, []), own]  # type: ignore[misc, list-item]
+    if plan.relation not in ("both", "difference") and all(cell.probability is not None for cell in known):
+        result.confidence = reply.probability
+    if isinstance(plan.value, lang.Location):
+        result.notes.append(Note.APART(kilometres=_farthest(values), near=_SAME_PLACE))
     if request.choices:
-        chosen({}, request.choices)  # two values are none of them
-    result = Result([])
-    for where in (plan.left, plan.right):
-        side = execute(lang.Best(where, plan.value), replace(collection, request=replace(request, k=1)))
-        if side.failure is not None:
-            return side
-        assert isinstance(result.value, list)
-        result.value.append(side.value)  # type: ignore[arg-type]
-        result.rows, result.scores = [*result.rows, *side.rows], [*result.scores, *side.scores]
-        result.replies |= side.replies
-        result.found, result.unsure = result.found and side.found, result.unsure or side.unsure
+        replies = {} if plan.relation == "both" else reply.outcomes
+        result.choice = chosen({one: prob for one, prob in replies.items() if one is not None}, request.choices)[1]
     return result
+
+
+def _find(where: lang.Condition, plan: lang.SideBySide, collection: IndexCollection) -> _Side:
+    name = " and ".join(lang.sought(where))
+    if not isinstance(plan.value, lang.Amount):
+        alone = replace(collection, request=replace(collection.request, k=1))  # with crops of its own to spend
+        found = execute(lang.Best(where if len(collection) > 1 else None), alone)
+        return _Side(name, where, found if found.failure is None else Result(found=False))
+    receipts = select(collection, [Says((name,))])
+    if isinstance(receipts, Noted):
+        return _Side(name, where, Result(found=False))
+    found = execute(Sum(None, plan.value), receipts)
+    rows = receipts.rows_in(collection).tolist()
+    replies = {rows[row]: value for row, value in found.replies.items()}
+    return _Side(name, where, replace(found, rows=[rows[row] for row in found.rows], replies=replies))
+
+
+def _cells(plan: lang.SideBySide, sides: Sequence[_Side], collection: IndexCollection) -> list[Cell | None]:
+    if isinstance(plan.value, lang.Amount):
+        return [None if side.found.value is None else Cell(side.found.value) for side in sides]
+    rows = [side.found.rows[0] for side in sides]
+    each = [Values(collection, plan.value, side.where) for side in sides]
+    cells = [values.read([row]).get(row) for values, row in zip(each, rows, strict=True)]
+    said = tuple(dict.fromkeys(cell.value for cell in cells if cell))
+    if all(cells) and plan.value == lang.Date() and plan.relation in _OF_ORDER[:-1] and len(said) < len(sides):
+        return [Cell(collection.days[row].item()) for row in rows]  # on one day, the time tells
+    if all(cells) and len(said) > 1 and plan.relation in ("same", "different") and collection.questioner.is_ours:
+        # Two words may name one thing. If so, the reader finds either likely in both images.
+        return [values.among(row, said) or cell for values, row, cell in zip(each, rows, cells, strict=True)]
+    return cells
+
+
+def _relate(relation: str, names: Sequence[str], values: tuple[Any, ...]) -> Any:
+    """For "greatest" and "smallest" it is a side's name, or None if the leaders are level."""
+    first, *rest = values
+    match relation:
+        case "same" | "different":
+            same = _farthest(values) < _SAME_PLACE if isinstance(first, Position) else len(set(values)) == 1
+            return same == (relation == "same")
+        case "more" | "less":
+            return first > max(rest) if relation == "more" else first < min(rest)
+        case "greatest" | "smallest":
+            extreme = max(values) if relation == "greatest" else min(values)
+            return names[values.index(extreme)] if values.count(extreme) == 1 else None
+        case "difference":
+            gap = max(values) - min(values)
+            return gap.days if isinstance(first, date) else gap
+    return values
+
+
+def _farthest(positions: Sequence[Position]) -> float:
+    return max(one.kilometres_to(other) for one in positions for other in positions)
+
+
+def _read_whole(plan: lang.SideBySide, result: Result, collection: IndexCollection) -> Result:
+    read = plan.value
+    assert isinstance(read, lang.Read)
+    prompt = collection.readers.prompt(collection.request, read)
+    fits = collection.readers.capacity(collection.request, read) >= len(result.rows)
+    reply = collection.reply(result.rows, len(result.rows), prompt, read) if fits else None
+    if reply is None or len(reply.rows) < len(result.rows):
+        return replace(result, failure=Note.CANNOT_OPEN() if collection.unreadable else Note.NOT_TOGETHER())
+    said = reply.response
+    if (read.reply == "yes/no" and not isinstance(said.value, bool)) or (
+        read.choices and not said.choice and said.value not in read.choices
+    ):
+        return replace(result, failure=Note.NO_VALUES(images=len(result.rows)))
+    if collection.questioner.is_ours and len(result.rows) > 1:  # which blends several images
+        return replace(result, value=said.value, choice=said.choice, unsure=True, notes=[Note.WEAK_ON_SEVERAL()])
+    return replace(result, value=said.value, choice=said.choice, confidence=said.probability)

@@ -18,6 +18,7 @@ from mirage.answering.inference import counting
 from mirage.answering.inference.result import Coverage, Result
 from mirage.answering.inference.scan import chosen
 from mirage.plans import language as lang
+from mirage.plans.aggregates import Sum
 from mirage.plans.editing import absent
 from mirage.results.notes import Note
 from mirage.results.values import Scalar
@@ -34,6 +35,8 @@ def _rank(plan: lang.Rank, collection: IndexCollection) -> Result:
     wins = counting.largest(np.stack([one.counts for one in counted.values()])[:, :: -1 if plan.fewest else 1])  # type: ignore[misc]
     order = sorted(range(len(totals)), key=lambda n: (totals[n] if plan.fewest else -totals[n], -wins[n]))
     best, level = order[0], totals[order[0]] == totals[order[1]]
+    if level and totals[best] and not plan.of_images and collection.readers.backbone.config.counter:
+        return _rank_by_things(plan, collection)
     listed = plan.values if plan.whether else [plan.values[n] for n in order]
     result, choices = _citing({thing: counted[thing] for thing in listed}, collection), collection.request.choices
     if plan.whether:
@@ -44,6 +47,23 @@ def _rank(plan: lang.Rank, collection: IndexCollection) -> Result:
     if choices:
         result.choice = chosen({result.value: 1}, choices)[1]
     return result
+
+
+def _rank_by_things(plan: lang.Rank, collection: IndexCollection) -> Result:
+    request = collection.request
+    alone = replace(collection, request=replace(request, choices=None))
+    sums = {one: execute(Sum(lang.both(lang.Shows(one), plan.where), lang.Number()), alone) for one in plan.values}
+    totals = {thing: _total(one) if one.failure is None else 0 for thing, one in sums.items()}
+    extreme = (min if plan.fewest else max)(totals.values())
+    leaders = [thing for thing, total in totals.items() if total == extreme]
+    cited = {row: score for one in sums.values() for row, score in zip(one.rows, one.scores, strict=True)}
+    value = (
+        leaders == [plan.values[0]] if plan.whether else leaders[0] if len(leaders) == 1 or request.choices else None
+    )
+    result = Result(value, list(cited), list(cited.values()), sides=list(totals.items()))
+    result.replies = {row: [f"{s.replies[row]} {t}" for t, s in sums.items() if row in s.replies] for row in cited}
+    result.notes, result.coverage = [note for one in sums.values() for note in one.notes], Coverage(len(collection))
+    return replace(result, choice=chosen({value: 1}, request.choices)[1] if request.choices else None)
 
 
 @execute.register
@@ -72,7 +92,9 @@ def _kinds(plan: lang.Kinds, collection: IndexCollection) -> Result:
 
 def _count(thing: str, where: lang.Condition | None, collection: IndexCollection) -> Result:
     alone = replace(collection, request=replace(collection.request, choices=None))  # with crops of its own to spend
-    return execute(lang.Count(lang.both(where, lang.Shows(thing))), alone)
+    counted = execute(lang.Count(lang.both(where, lang.Shows(thing))), alone)
+    collection.scored = alone.scored
+    return counted
 
 
 def _citing(counted: Mapping[str, Result], collection: IndexCollection) -> Result:

@@ -29,6 +29,8 @@ class Finding:
     """The deciding images, best first."""
     probs: np.ndarray
     """[images]: that it fits what it would be cited for, by its own scores."""
+    fits: np.ndarray | None = None
+    """[images], of a list: the same in the light of the others. Those over a half are listed."""
     missing: Condition | None = None
     """What the question took for granted, if it is probably not there."""
     doubts: list[tuple[list[str], np.ndarray]] = field(default_factory=list)

@@ -27,6 +27,8 @@ class Result:
     """The images that decided it, best first."""
     scores: Sequence[float] = field(default_factory=list)
     """For each of ``rows``, the probability that it fits what it is cited for, by its own scores alone."""
+    fits: np.ndarray | None = None
+    """Of a list, every image's probability."""
     found: bool = True
     confidence: float | None = None
     interval: tuple[Scalar, Scalar] | None = None
@@ -36,6 +38,10 @@ class Result:
     """Values, and how many images have each."""
     replies: dict[int, Value] = field(default_factory=dict)
     """Each image's own value, by row."""
+    sides: Sequence[tuple[str, Scalar]] = ()
+    """What was compared, each with its value."""
+    sampled: bool = False
+    """Whether the value is an estimate from some of the images."""
     choice: str | None = None
     """The value, as one of the caller's choices spells it."""
     failure: Noted | None = None

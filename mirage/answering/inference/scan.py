@@ -102,7 +102,7 @@ def scan(
     finding = _conclude(step, beliefs, rerankings)
 
     result = Result(found=finding.missing is None, coverage=Coverage(size, len(beliefs.reranked), by_date))
-    result.notes = [Note.APPROXIMATE()] * (not beliefs.exact)
+    result.notes, result.fits = [Note.APPROXIMATE()] * (not beliefs.exact), finding.fits
     if finding.missing is not None and abstain:
         result.failure = Note.NO_IMAGE_WHERE(clause=clause(finding.missing))
         return result

@@ -78,14 +78,12 @@ class LanguageModel(nn.Module):
         """The log-probability that the reply begins with each of ``replies``. The prompt is read once."""
         llama = self._writer() if lora.is_on(self.llama) else self.llama
         first, cache = self._begin(llama, pieces)
-        totals = []
-        for ids in replies:
-            logits = first  # [1, vocabulary], then one more row per further token
-            if len(ids) > 1:
-                logits = torch.cat([first, self._continue(llama, ids[:-1], cache)])
-                cache.crop(1 - len(ids))
-            totals.append(logits.float().log_softmax(dim=-1).gather(1, self._ids(ids)[:, None]).sum())
-        return torch.stack(totals).cpu()
+        # [tokens, vocabulary], by all of a reply but its last token. The ten digits share theirs.
+        logs: dict[tuple[int, ...], torch.Tensor] = {(): first.float().log_softmax(dim=-1)}
+        for lead in dict.fromkeys(tuple(ids[:-1]) for ids in replies if len(ids) > 1):
+            logs[lead] = torch.cat([logs[()], self._continue(llama, list(lead), cache).float().log_softmax(dim=-1)])
+            cache.crop(-len(lead))
+        return torch.stack([logs[tuple(ids[:-1])].gather(1, self._ids(ids)[:, None]).sum() for ids in replies]).cpu()
 
     def choose(self, pieces: Sequence[Piece], choices: Sequence[str]) -> torch.Tensor:
         """Log-probabilities over ``choices``, whichever way the model capitalises them."""

@@ -13,6 +13,7 @@ from mirage.backbones.backbone import Probe
 from mirage.backbones.base import BackboneModule
 from mirage.backbones.llm.files import load_language_model
 from mirage.backbones.llm.language_model import LanguageModel
+from mirage.backbones.small.counter import Counter
 from mirage.backbones.small.crop_scorer import CropScorer
 from mirage.backbones.small.projector import Projector
 from mirage.backbones.small.qformer import QFormer
@@ -42,7 +43,7 @@ class SmallBackbone(BackboneModule):
         self.retriever = Retriever(self.token_width)
         self.projector = Projector(config, self.tokens_per_image, self.token_width)
         self.remember_head()
-        self._add_crop_scorer(config)
+        self._add_heads(config)
 
     @classmethod
     def load_encoder(cls, name: str) -> Encoder:
@@ -65,13 +66,15 @@ class SmallBackbone(BackboneModule):
     def configure(self, config: MirageConfig) -> None:
         if config.lexicon is None:
             self.projector.lexicon = None
-        self._add_crop_scorer(config)
+        self._add_heads(config)
         super().configure(config)
 
-    def _add_crop_scorer(self, config: MirageConfig) -> None:
+    def _add_heads(self, config: MirageConfig) -> None:
         """One that is switched off stays in place, so that the model's state dict keeps its keys."""
         if config.crop_scorer and self.crop_scorer is None and isinstance(self.qformer, QFormer):
             self.crop_scorer = CropScorer(self.encoder, config.grids[-1], self.qformer, self.retriever)
+        if config.counter and self.counter is None:
+            self.counter = Counter(self.tokens_per_image, self.token_width).to(self.retriever.scale.device).eval()
 
     @property
     def has_grid(self) -> bool:
@@ -123,6 +126,16 @@ class SmallBackbone(BackboneModule):
         near = (places - places[logits.argmax()]).abs().amax(dim=1) <= 1
         row, column = (((logits[near] * _FOCUS).softmax(dim=0) @ places[near].float() + 0.5) / cells).tolist()
         return column, row
+
+    def count(self, tokens: torch.Tensor, embedded: torch.Tensor) -> torch.Tensor:
+        assert self.counter is not None
+        tokens = packing.unpack(tokens.to(embedded.device)).float()
+        return self.counter(tokens, *self.counter_inputs(tokens, embedded.expand(len(tokens), -1)))[0]
+
+    def counter_inputs(self, tokens: torch.Tensor, text: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        """With one phrase for each image: its direction, and its logit in each token."""
+        directions, retriever = self.retriever.directions(text), self.retriever
+        return directions, (tokens @ directions[..., None])[..., 0] * retriever.scale + retriever.bias
 
     def project(self, tokens: torch.Tensor) -> torch.Tensor:
         return self.projector(tokens, self.load_llm().llama.get_input_embeddings())

@@ -29,6 +29,8 @@ class Aggregate(Plan, abstract=True):
     verb: ClassVar[str]
     """What it does, as in "add up" the totals."""
     needs_numbers: ClassVar[bool] = False
+    picks_one: ClassVar[bool] = False
+    """Whether the value is that of the first image that it cites. Of equal ones, that is the first given."""
 
     def combine(self, values: Mapping[int, Any]) -> Combined:
         """``values`` holds at least one, by row, with the best match first."""

@@ -10,6 +10,7 @@ class Highest(Aggregate):
     """The highest value, or the latest date."""
 
     verb = "take the highest of"
+    picks_one = True
 
     def combine(self, values: Mapping[int, Any]) -> Combined:
         rows = sorted(values, key=values.__getitem__, reverse=True)

@@ -10,6 +10,7 @@ class Lowest(Aggregate):
     """The lowest value, or the earliest date."""
 
     verb = "take the lowest of"
+    picks_one = True
 
     def combine(self, values: Mapping[int, Any]) -> Combined:
         rows = sorted(values, key=values.__getitem__)

@@ -67,10 +67,12 @@ def by_form(form: Form, wording: Wording) -> Request:
 
 
 def by_heading(heading: str, spans: Sequence[Span]) -> Request:
-    """Each _ of the heading takes the next phrase: those to be found, and then those asked about."""
+    """Each _ of the heading takes the next phrase: those to be found, and then those asked about; or else a shop."""
     name, *steps = heading.split()
     kind, spans = Kind[name], list(spans)
     found, asked = ([n for n, span in enumerate(spans) if span.role == role] for role in (FOUND, "asked"))
+    if "compare" in steps and "amount" in steps and not found:
+        found = [n for n, span in enumerate(spans) if span.role == "says"]
     # "How many dogs?" may get a 0. "How many legs has the dog?" takes the dog for granted.
     counted = any(one.words[-1] in ("many", "of") and other.role == FOUND for one, other in pairwise(spans))
     granted = kind not in (Kind.EXISTS, Kind.COUNT_IMAGES) and not (kind is Kind.COUNT and counted)

@@ -1,0 +1,60 @@
+"""Conditions on how many of a thing an image shows: "exactly two giraffes", "people, three or more"."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+
+from mirage.plans import language as lang
+from mirage.plans.checking import MAX_NUMBER
+from mirage.plans.editing import substituted
+from mirage.query.config import Tag
+from mirage.query.numbers import numbers_in
+from mirage.query.query import Query
+from mirage.query.tagged import Tagged
+
+_ABOVE, _BELOW = {"more", "over", "above", "greater"}, {"fewer", "less", "under", "below"}
+_FROM, _UP_TO = {"least", "atleast", "minimum", "min", "upwards", "plus", "+"}, {"most", "maximum", "max", "up"}
+_EXACT = {"exactly", "precisely", "just", "only", "single", "pair", "half", "between", "from", "to", "-", "a", "an"}
+_KNOWN = _ABOVE | _BELOW | _FROM | _UP_TO | _EXACT | {"no", "not", "than", "then", "or", "and", "at", "of", "x"}
+
+
+def counted(query: Query, tagged: Tagged) -> Query:
+    """Each number binds the phrase that follows it, or else the one before. One that binds nothing is unchecked."""
+    phrases = tagged.runs(Tag.FIND, Tag.ASKED, Tag.OTHER)
+    for run in tagged.runs(Tag.NUMBER):
+        words, plan = tagged.typed(run), query.plan
+        near = [one for one in phrases if one.start >= run.stop] or phrases[::-1]
+        thing = (tagged.phrase(near[0]) if near else query.subject) or ""  # "only those with two"
+        shown = [one for one in (plan.walk() if plan else ()) if isinstance(one, lang.Shows) and _begins(one, thing)]
+        if plan is None or not shown or (limits := bounds(words)) is None:
+            query = replace(query, unchecked=(*query.unchecked, words))
+            continue
+        old = shown[0]
+        new = lang.Counted(*lang.sought(old), least=limits[0], most=limits[1])
+        query = replace(query, plan=substituted(plan, old, lang.Shows(new.thing) if limits == (1, None) else new))
+    return query
+
+
+def bounds(text: str) -> tuple[int, int | None] | None:
+    """The least and the most that the words allow, of a thing that is there. None if they are vague, or allow none."""
+    numbers, rest = numbers_in(text)
+    words = set(re.findall(r"[a-z]+|[+-]", rest))
+    numbers = numbers or [1] * ("single" in words) + [2] * ("pair" in words)
+    if not 1 <= len(numbers) <= 2 or not words <= _KNOWN or max(numbers) >= MAX_NUMBER:
+        return None
+    least, most = (number // (1 + ("half" in words)) for number in (min(numbers), max(numbers)))
+    negated, included = not words.isdisjoint({"no", "not"}), not words.isdisjoint({"or", "and"})
+    limits: tuple[int, int | None] = least, most
+    if words & _FROM or words & (_BELOW if negated else _ABOVE):
+        limits = least + bool(words & _ABOVE and not included), None
+    elif words & _UP_TO or words & (_ABOVE if negated else _BELOW):
+        limits = 1, most - bool(words & _BELOW and not included)
+    elif negated:
+        return None
+    return None if limits[1] == 0 else (max(limits[0], 1), limits[1])
+
+
+def _begins(node: lang.Shows, thing: str) -> bool:
+    is_words = all(isinstance(part, str) for part in node.parts)
+    return is_words and f"{lang.sought(node)[0]} ".startswith(f"{thing} ")
