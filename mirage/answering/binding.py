@@ -15,12 +15,13 @@ from mirage.answering.selecting import select, undated_files
 from mirage.answering.text_binding import text_or_pictures, unread_text
 from mirage.backbones.backbone import searchable
 from mirage.plans import language as lang
-from mirage.plans.editing import picked, swapped, with_where
+from mirage.plans.editing import picked, substituted, swapped, with_where
 from mirage.plans.filters import Labelled, Says, Taken, is_a_time
 from mirage.query.query import Query
 from mirage.results.notes import Note, Noted
 from mirage.retrieval.text_ranking import documents_of
 
+_CROWD = 12
 _WHERE_TAKEN = "where it was taken"
 
 
@@ -39,7 +40,7 @@ def bind(whole: IndexCollection, *, every_match: bool = False) -> Bound:
     """With ``every_match``, as for a search, a text need not be close to the best one."""
     query = whole.request.query
     if not query.given:
-        for settle in (_lone_image, unread_text, text_or_pictures, _not_understood, _labels):
+        for settle in (_lone_image, unread_text, text_or_pictures, _not_understood, _labels, _crowds):
             query = settle(query, whole)
     reads = every_match or isinstance(query.plan, lang.Best)
     chosen = select(
@@ -112,6 +113,15 @@ def _labels(query: Query, collection: IndexCollection) -> Query:
     query = replace(query, plan=plan, filters=filters, unchecked=(*query.unchecked, *unchecked))
     has_names = len(unchecked) > sum(map(is_a_time, labels))
     return query.noting(Note.NO_LABELS()) if has_names else query
+
+
+def _crowds(query: Query, collection: IndexCollection) -> Query:
+    """Our own counts of a crowd say only that it is one."""
+    for words, counted in query.counted.items():
+        if counted.least > _CROWD and collection.readers.vlm is None and query.plan is not None:
+            plan = substituted(query.plan, counted, lang.Counted(counted.thing, least=_CROWD // 2))
+            query = replace(query, plan=plan, unchecked=(*query.unchecked, words))
+    return query
 
 
 def _undated(query: Query, collection: IndexCollection) -> Query:

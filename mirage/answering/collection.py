@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from mirage.answering.counts import Counts
+from mirage.answering.counts import USUALLY_FITS, Counts
 from mirage.answering.inference.logits import logit, sigmoid, softmax
 from mirage.answering.inference.scan import Reranking
 from mirage.answering.questioning import Questioner
@@ -31,7 +31,6 @@ from mirage.retrieval.scoring import Scores
 from mirage.retrieval.zoom import Zoom
 
 _WORTH_WEIGHING = -5.0  # below this logit, an image is no match in any colour
-_RARER = 1.0  # logits, by which so many of a thing is rarer than the thing
 
 
 class Reply(NamedTuple):
@@ -148,7 +147,7 @@ class IndexCollection:
 
     def base_logits(self, phrases: Sequence[str]) -> np.ndarray:
         things = [*map(self._thing, phrases)]
-        return self.scores.base_logits(things) - _RARER * np.not_equal(things, phrases)
+        return self.scores.base_logits(things) + np.log(USUALLY_FITS) * np.not_equal(things, phrases)
 
     @cached_property
     def days(self) -> np.ndarray:

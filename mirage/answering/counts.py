@@ -23,6 +23,8 @@ _POSSIBLE, _WORTH_READING = (
     -1.0,
 )  # the thing's logit, from which an image is counted; and is worth a reader's time
 _SETTLED = 0.1  # the counter alone decides whether a number is wanted, if it is this near to sure
+USUALLY_FITS = 0.35  # the share of a thing's images, sight unseen, in which its number is a wanted one
+_LEAST = 1e-4  # or a scan would take the phrase for one that scores low everywhere, and make up for that
 _SURE = 10.0  # the logit of what such a reader says
 
 
@@ -68,13 +70,14 @@ class Counts:
 
         A reader settles those that the counter leaves in doubt.
         """
-        questioner, fits = self._questioner, np.zeros(len(seen))
+        questioner, fits = self._questioner, np.full(len(seen), USUALLY_FITS)
 
         def note(cells: dict[int, Cell]) -> None:
             for row, cell in cells.items():
                 fits[row] = sum(prob for number, prob in cell.outcomes.items() if counted.allows(number))
 
         rows = ranked(seen, int((seen > _POSSIBLE).sum()))
+        fits[rows] = 0
         note(self.cells(rows, ()))
         doubtful = [row for row in rows if seen[row] > _WORTH_READING] * self.wants_a_reader
         if self.has_counter:
@@ -89,7 +92,7 @@ class Counts:
         if rest := len(doubtful) - len(closely):
             left = Note.COUNTER_ALONE if self.has_counter else Note.UNCOUNTED
             notes.append(left(rest=rest, images=len(doubtful), seconds=questioner.seconds_for(rest)))
-        return fits, [*notes, Note.ROUGH_COUNTS()]
+        return fits.clip(_LEAST), [*notes, Note.ROUGH_COUNTS()]
 
     def _blended(self, said: Cell, rough: np.ndarray | None) -> Cell:
         if said.probs is None:

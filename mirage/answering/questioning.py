@@ -45,12 +45,15 @@ class Questioner:
 
     @cached_property
     def reads_tokens(self) -> bool:
-        return self._request.reader == "compressed" or not self._readers.can_read_pixels
+        reader, readers = self._request.reader, self._readers
+        if reader == "auto":
+            return readers.backbone.llama_reads_tokens and not readers.can_read_pixels
+        return readers.reads_tokens(self._request)
 
     @property
     def is_ours(self) -> bool:
         """Whether it is the model's own Llama, whose opinions have been weighed against the retriever's."""
-        return self.reads_tokens or self._readers.vlm is None
+        return self._readers.vlm is None or self.reads_tokens
 
     def seconds_for(self, images: int) -> float:
         """At the pace so far or, before any is read, at the usual one."""
@@ -125,8 +128,6 @@ class Questioner:
 
     @property
     def _reader(self) -> Reader[Any]:
-        if self.reads_tokens and not self._readers.backbone.llama_reads_tokens:
-            return self._readers.pixels  # which says why there is no reader
         return self._readers.compressed if self.reads_tokens else self._readers.pixels
 
     @property

@@ -23,6 +23,8 @@ from mirage.results.page import MAX_THUMBNAILS, thumbnail
 from mirage.results.values import Value, spell
 from mirage.runtime.console import plural
 
+_MOST_LINES = 100
+
 
 def render(question: str, asked: Query, result: Result, collection: IndexCollection) -> Answer:
     """``asked`` is the query as it was read. The collection carries it as it was bound and run."""
@@ -116,7 +118,9 @@ def _sentence(query: Query, result: Result, evidence: list[Match]) -> str:
             listed = spoken_list([f"{spell(one).rstrip('.')} ({count:,})" for one, count in result.tally])
             return _sentence_of(listed + ", in a sample" * result.sampled)
         case aggregates.Each() if isinstance(value, list):
-            return "\n".join(f"{name_of(match)}: {match.reply}" for match in evidence)
+            lines = [f"{name_of(match)}: {match.reply}" for match in evidence[:_MOST_LINES]]
+            lines += [f"And {len(evidence) - _MOST_LINES:,} more, which are cited."] * (len(evidence) > _MOST_LINES)
+            return "\n".join(lines + ["These are a sample."] * result.sampled)
         case Aggregate() if result.sampled and result.interval:
             low, high = result.interval
             first = f"{value}, in {name_of(evidence[0])}" if plan.picks_one else f"About {value}"

@@ -16,6 +16,7 @@ from mirage.answering.executor.scanning import scanned
 from mirage.answering.executor.values import NAMED_COLOURS, Values
 from mirage.answering.inference.cells import Cell
 from mirage.answering.pipeline import Pipeline
+from mirage.answering.reading import Readers
 from mirage.answering.request import Request
 from mirage.errors import InputError, check_text
 from mirage.index import build
@@ -77,6 +78,9 @@ class Table:
         self._pipeline, self._request = pipeline, Request(Query("Every image", lang.List()), **options)
         self._columns = [_column(name, pipeline.parse(words)) for name, words in _named(columns)]
         self._where = None if where is None else _listing(pipeline.parse(check_text(where, "`where`")))
+        readers = Readers(pipeline.backbone, pipeline.vlm)
+        for read in (column.value for column in self._columns if isinstance(column.value, lang.Read)):
+            readers.capacity(self._request, read)
         own = [field for column in self._columns for field in column.fields]
         self.schema = pa.schema([*_FILE.items(), *own, (_UNREAD, pa.string())])
         if twice := next((name for name in self.schema.names if self.schema.names.count(name) > 1), None):
@@ -136,7 +140,7 @@ def _column(name: str, query: Query) -> _Column:
         is_colour = query.asks_for == "colour" and not value.choices and value.reply == "word"
         return _Column(name, query, replace(value, choices=NAMED_COLOURS) if is_colour else value)
     if isinstance(plan, lang.Best | Aggregate) and isinstance(value, lang.Value):
-        return _Column(name, replace(query, plan=lang.List(plan.where), filters=()), value)
+        return _Column(name, replace(query, plan=lang.List(plan.where)), value)
     if isinstance(plan, lang.Best) and isinstance(value, lang.Condition):
         query = replace(query, plan=lang.List(lang.both(plan.where, value)))
     return _Column(name, _listing(query), None)
@@ -162,6 +166,8 @@ def _fits(query: Query, whole: IndexCollection) -> np.ndarray:
         where = getattr(query.plan, "where", None)
         own = 1.0 if where is None else scanned(lang.List(where), collection).fits
         fits[collection.rows_in(whole)] = own
+        if collection.taken is not None:  # receipts, which go by their printed dates
+            whole.days[collection.rows_in(whole)] = collection.taken
     for note in dict.fromkeys([*query.notes, *bound.notes, *collection.notes]):
         say(f"{query.prompt}: {note.statement()}")
     return fits

@@ -58,7 +58,7 @@ def text_or_pictures(query: Query, collection: IndexCollection) -> Query:
         return query
     if not (documents := documents_of(collection.index)).any() or Media("video") in query.filters:
         return query
-    if plan is not None and any(absent(picked(plan))):
+    if plan is not None and (query.counted or any(absent(picked(plan)))):
         return query
     reads, of_receipts = plan is None or isinstance(plan, lang.Best), Media("receipt") in query.filters
     query = _names_as_text(query, collection, required=of_receipts or not reads) if query.of_text else query

@@ -125,7 +125,7 @@ def _then(value: lang.Value | lang.Condition | None) -> str:
 def _noun(value: lang.Value) -> str:
     match value:
         case lang.Property(name):
-            return f"the {name}"
+            return f"the {name}" if value.is_colour else f'the value for "{name}"'
         case lang.Read(question):
             return f'the replies to "{question}"'
         case lang.Number(str(thing)):

@@ -10,20 +10,23 @@ from mirage.query.config import Tag
 from mirage.query.tagged import Tagged
 
 _COLOUR = {"colour", "color", "colours", "colors", "coloured", "colored", "colouring", "coloring", "shade", "hue"}
+_COLOUR |= {"paint", "painted"}
 
 
 def completed(plan: Aggregate | lang.SideBySide, tagged: Tagged) -> lang.Plan:
     """The decoder writes only that there is a date, or a question."""
-    named, value = tagged.joined(Tag.VALUE), plan.value
+    name, value = property_named(tagged), plan.value
+    if isinstance(plan, lang.SideBySide) and name:  # "the bus's colour"
+        plan = replace(plan, sides=tuple(map(_without_possessive, plan.sides)))
     if isinstance(value, lang.Date):
-        by = _period(named) if getattr(plan, "relation", "same") in ("both", "same", "different") else None
+        by = _period(name) if getattr(plan, "relation", "same") in ("both", "same", "different") else None
         return replace(plan, value=lang.Date(by or ("month" if isinstance(plan, Tally) else "day")))
     if not isinstance(value, lang.Read):
         return plan
-    name = property_named(tagged)
     if isinstance(plan, Aggregate):
         reply = "word" if isinstance(plan, Each | Tally) else "number"
-        return replace(plan, value=lang.Property(name, reply) if name else replace(value, reply=reply))
+        unnamed = value if reply == "word" else lang.Number()  # "Where are the most sheep?"
+        return replace(plan, value=lang.Property(name, reply) if name else unnamed)
     if name and plan.relation in ("both", "same", "different"):
         return replace(plan, value=lang.Property(name))
     # No one word for each side says which is the taller.
@@ -35,7 +38,13 @@ def completed(plan: Aggregate | lang.SideBySide, tagged: Tagged) -> lang.Plan:
 
 
 def property_named(tagged: Tagged) -> str | None:
-    return "colour" if (named := tagged.joined(Tag.VALUE)) in _COLOUR else named
+    """Once, though it may be said of each side."""
+    named = " ".join(tagged.phrases(Tag.VALUE))
+    return "colour" if named and set(named.split()) <= _COLOUR else named or None
+
+
+def _without_possessive(side: lang.Condition) -> lang.Condition:
+    return lang.Shows(side.phrase({}).removesuffix("'s")) if type(side) is lang.Shows else side
 
 
 def _period(named: str | None) -> str | None:

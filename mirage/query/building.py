@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from mirage.plans import language as lang
-from mirage.plans.aggregates import Aggregate
+from mirage.plans.aggregates import Aggregate, Sum
 from mirage.plans.editing import with_where
 from mirage.plans.language import Condition, Plan, Shows
 from mirage.query import across
@@ -13,6 +13,8 @@ from mirage.query.config import Kind, Tag
 from mirage.query.function_words import ASKS_FOR_A_NAME, EMPTY, PICTURES, PREPOSITIONS
 from mirage.query.tagged import Tagged
 
+_COUNTING = frozenset({"count", "number", "visible", "shown", "seen", "pictured"})
+_OF_ALL = frozenset({"all", "photos", "pictures", "pics", "images", "shots", "collection"})
 _WITHIN = frozenset({"in", "across", "among", "over", "throughout"})
 
 
@@ -39,16 +41,19 @@ def of_best_match(kind: Kind, granted: bool, tagged: Tagged, question: str) -> P
         return lang.Any(lang.both(where, _shows(asked)))
     if kind is Kind.YES_NO and asked:
         return lang.Best(where, Shows(asked))
-    if kind is Kind.COUNT and isinstance(where, Shows) and not asked and _names_one_thing_alone(tagged):
-        return lang.Best(where, lang.Number(subject), granted)
+    if kind in (Kind.COUNT, Kind.OPEN) and subject and not asked and (rest := _only_counts(tagged)):
+        if rest & _OF_ALL:
+            return Sum(where, lang.Number())
+        return lang.Best(where, lang.Number(subject), granted and kind is Kind.COUNT)
     return lang.Best(where, read_value(kind, tagged, question), granted)
 
 
-def _names_one_thing_alone(tagged: Tagged) -> bool:
-    """As "How many dogs can you see?" does. Any other word is for a reader."""
-    rest = (word.text for word, tag in zip(tagged.words, tagged.tags, strict=True) if tag is not Tag.FIND)
-    (things, *others), is_plain = tagged.runs(Tag.FIND), all(word in EMPTY or not word.isalnum() for word in rest)
-    return is_plain and not others and len(things) <= 2 and tagged.words[things.start - 1].text in ("many", "of")
+def _only_counts(tagged: Tagged) -> set[str]:
+    """Its other words, if it asks only for the number of one thing: "How many dogs can you see?"."""
+    texts, (thing, *others) = [word.text for word in tagged.words], tagged.runs(Tag.FIND)
+    rest = {text for at, text in enumerate(texts) if at not in thing and text.isalnum()}
+    counts = texts[0] == "count" or texts[max(thing.start - 2, 0) : thing.start] in (["how", "many"], ["number", "of"])
+    return rest if counts and not others and len(thing) <= 2 and rest <= EMPTY | _OF_ALL | _COUNTING else set()
 
 
 def subject_without(tagged: Tagged) -> Condition | None:

@@ -96,8 +96,11 @@ def _of_another(plan: Plan, things: Condition, members: tuple[str, ...]) -> Plan
             return replace(plan, values=values) if len(values) > 1 else None
         case lang.Kinds():
             return lang.Kinds(members, plan.where) if members else lang.Count(lang.both(plan.where, things))
-        case lang.SideBySide(sides):
-            return replace(plan, sides=(*map(lang.Shows, names),) if len(names) > 1 else (sides[0], things))
+        case lang.SideBySide(sides, value):
+            sides = (*map(lang.Shows, names),) if len(names) > 1 else (sides[0], things)
+            if isinstance(value, lang.Read) and value.choices:
+                value = replace(value, choices=tuple(" ".join(lang.sought(side)) for side in sides))
+            return replace(plan, sides=sides, value=value)
         case lang.All(condition) | lang.Any(condition) if condition is not None:
             return replace(plan, condition=swapped(condition, things))
         case lang.Best(_, lang.Condition() as seen):

@@ -63,8 +63,8 @@ class _LlamaReader(Reader[_Image]):
     @property
     def cache_key(self) -> str:
         backbone, llm = self._backbone, self._backbone.load_llm()
-        ours = backbone.projector.parameters() if isinstance(self, CompressedReader) else ()
-        return fingerprint([*llm.parameters(), *ours], type(self).__name__, backbone.config.detail_tiles)
+        settings = type(self).__name__, backbone.config.detail_tiles, backbone.fingerprint
+        return fingerprint([*llm.parameters(), *backbone.projector.parameters()], *settings)
 
     def _weights(self) -> AbstractContextManager[None]:
         return nullcontext()

@@ -225,7 +225,8 @@ def test_a_follow_up_keeps_the_number(ask, model, said):
     assert from_dict(to_dict(plan := List(Counted("sheep", least=2, most=3) & ~Shows("cow")))) == plan
 
 
-def test_a_vague_number_is_unchecked(ask, said):
+def test_a_vague_number_and_the_size_of_a_crowd_are_unchecked(ask, said):
+    assert ask(SCORES, said("EXISTS", "any with [number:over 50] [sheep]")).unchecked == ["at least 51 sheep"]
     assert ask(SCORES, said("EXISTS", "any with [number:about ten] [sheep]")).unchecked == ["about ten"]
 
 

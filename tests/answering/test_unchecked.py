@@ -20,7 +20,7 @@ TWO = [9, -9, 8, -9, -9, -9]
         ("EXISTS", "Is there a [train] [date:in 2019]?", "in 2019"),  # no file has a date
         ("COUNT_IMAGES count _", "How many [train] photos are [field:rated five stars]?", "rated five stars"),
         ("COUNT_IMAGES count _", "How many [train] photos are [not:not] from [place:Oslo]?", "not Oslo"),
-        ("WHICH_IMAGES list _", "Which have [number:exactly two] [train]?", "exactly two"),
+        ("WHICH_IMAGES list _", "Which have [number:about ten] [train]?", "about ten"),
         ("OPEN best _ place", "Where was the [train] photo taken?", "where it was taken"),
     ],
 )

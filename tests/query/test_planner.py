@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from xxhash import xxh64_hexdigest
 
 from mirage import MirageError
-from mirage.plans import All, Any, At, Best, Count, Date, First, Read, Shows, Variable, Which
+from mirage.plans import All, Any, At, Best, Count, Date, First, Number, Read, Shows, Variable, Which
 from mirage.plans.checking import check
 from mirage.plans.vocabulary import Relation, Vocabulary
 from mirage.query import decoding
@@ -37,7 +37,7 @@ BUS, KITE = Shows("bus"), Shows("kite")
         ("What colour is the bus?", Best(BUS, Read("What colour is the bus?", "word"))),
         ("What is this?", Best(None, Read("What is this?"))),
         ("Is the bus asleep?", Best(BUS, Read("Is the bus asleep?", "yes/no"))),
-        ("How many dogs are there?", Best(Shows("dogs"), Read("How many dogs are there?", "number"), granted=False)),
+        ("How many dogs are there?", Best(Shows("dogs"), Number("dogs"), granted=False)),
         ("Is there a zebra?", Any(Shows("zebra"))),
         (PROMPT + "For the image with an okapi, is there a hair drier?", Best(Shows("okapi"), Shows("hair drier"))),
         ("For all images with a bus, do all of them contain a kite?", All(KITE, BUS)),

@@ -6,7 +6,7 @@ import pytest
 
 import mmred_env
 from mirage.backbones import checkpoint
-from mirage.plans import All, Amount, Any, Best, Count, Date, List, Number, Property, Shows, SideBySide, Sum
+from mirage.plans import All, Amount, Any, Best, Count, Counted, Date, List, Number, Property, Shows, SideBySide, Sum
 from mirage.plans.editing import absent
 from mirage.plans.language import Kinds
 from mirage.query.config import Kind
@@ -104,8 +104,7 @@ READINGS = {
 
 MISREAD = {
     "Show me what the dog is doing": "it lists the dogs",
-    "I lost my keys. Can you find them?": 'it takes "I lost" for a qualifier',
-    "Does the bus have one or two sections?": "it finds no alternatives",
+    "Is the woman playing table tennis?": 'it takes "playing" into the subject',
 }
 
 
@@ -119,7 +118,7 @@ def kind_of(query):
     if query.plan is None:
         return Kind[query.problem.note.name]
     if isinstance(query.plan, Best):
-        reply = getattr(query.plan.value, "reply", "yes/no")
+        reply = "number" if isinstance(query.plan.value, Number) else getattr(query.plan.value, "reply", "yes/no")
         return {"yes/no": Kind.YES_NO, "number": Kind.COUNT}.get(reply, Kind.OPEN)
     return {Any: Kind.EXISTS, Count: Kind.COUNT_IMAGES, List: Kind.WHICH_IMAGES, Kinds: Kind.SUMMARY}[type(query.plan)]
 
@@ -245,7 +244,20 @@ def test_every_mmred_task_gets_its_gold_plan(planner, wording):
         ("Any dog photos that I already posted?", Any(DOG), [], ["that I already posted"]),
         ("Did we see a train in Oslo?", Any(Shows("train")), ["Oslo"], []),
         ("Was there a cake at Mum's 70th?", Any(Shows("cake")), ["Mum's 70th"], []),
-        ("Which photos have exactly two giraffes?", List(Shows("giraffes")), ["exactly two"], []),
+        ("Which photos have exactly two giraffes?", List(Counted("giraffes", least=2, most=2)), [], []),
+        ("How many birds are in these photos?", Sum(Shows("birds"), Number()), [], []),
+        (
+            "Is the color of the cup the same as the color of the vase?",
+            SideBySide((Shows("cup"), Shows("vase")), Property("colour"), "same"),
+            [],
+            [],
+        ),
+        (
+            "Did I spend more at Aeon than at Tesco?",
+            SideBySide((Shows("aeon"), Shows("tesco")), Amount(), "more"),
+            ["receipts"],
+            [],
+        ),
         ("Do I have any duplicates?", Any(), ["files that have a copy"], []),
         (
             "How much did I spend at Aeon and Tesco in 2019?",

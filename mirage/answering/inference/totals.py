@@ -109,7 +109,10 @@ def select(plan: lang.List, beliefs: Beliefs) -> Finding:
         granted = _without_absences(plan.where)
         take_for_granted(finding, granted, beliefs.presence(granted), beliefs.settings.granted)
     sure = finding.missing is None and likely.max() > 0.5
-    finding.fits = likely if sure else likely.clip(max=0.5)
+    finding.fits = likely.copy() if sure else likely.clip(max=0.5)
+    if sure and beliefs.videos:  # each is listed once, but any of its frames may fit
+        frames = np.concatenate(beliefs.videos)
+        finding.fits[frames] = sigmoid(beliefs.logits_of(plan.where)[0][frames])
     finding.replies, finding.is_choice = {len(rows) if sure else 0: 1.0}, False
     finding.failure = None if sure else Note.NO_SURE_MATCH()
     return finding

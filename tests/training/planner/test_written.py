@@ -10,6 +10,7 @@ import pytest
 from mirage.plans import language as lang
 from mirage.query.config import Kind, Tag
 from mirage.query.dates import ALWAYS, read
+from mirage.query.quantities import bounds
 from mirage.query.query import Query
 from mirage.query.words import split
 from mirage.training.planner.gold import gold_query, unmarked
@@ -46,6 +47,11 @@ def test_what_must_be_absent_is_not_the_subject(line, plan, tags):
     assert label(written(f"WHICH_IMAGES {plan}", line)).tags == tags
 
 
+def _is_counted(span, query):
+    limits = [(one.least, one.most) for one in query.counted.values()]
+    return span.role == "number" and bounds(" ".join(span.words)) in [*limits, (1, None)]
+
+
 def test_every_qualifier_of_a_request_is_a_filter_or_is_unchecked_and_its_query_can_be_stored():
     before = Query("Which photos show a dog?", lang.List(lang.Shows("dog")))
     for heading, line in Random(0).sample(PLAIN, 1500):
@@ -54,7 +60,7 @@ def test_every_qualifier_of_a_request_is_a_filter_or_is_unchecked_and_its_query_
         if query.plan is None or any(getattr(read(words), "spans", 0) == (ALWAYS,) for words in _dates(line)):
             continue
         kept = " ".join([*query.unchecked, *(getattr(one, "words", "") for one in query.filters)]).lower()
-        for span in (span for span in request.spans if span.role in QUALIFIERS):
+        for span in (span for span in request.spans if span.role in QUALIFIERS and not _is_counted(span, query)):
             assert set(span.words) & set(split(kept)), line
         again = Query.from_dict(json.loads(json.dumps(query.to_dict())))
         assert (again.plan, again.filters, again.unchecked) == (query.plan, query.filters, query.unchecked), line
