@@ -115,8 +115,9 @@ def _sentence(query: Query, result: Result, evidence: list[Match]) -> str:
         case lang.Rank():
             return f"{'They are level.' if value is None else _sentence_of(spell(value))} {_counts(result)}"
         case lang.Kinds() | aggregates.Tally() if result.tally:
-            listed = spoken_list([f"{spell(one).rstrip('.')} ({count:,})" for one, count in result.tally])
-            return _sentence_of(listed + ", in a sample" * result.sampled)
+            counts = [f"{spell(one).rstrip('.')} ({count:,})" for one, count in result.tally[:_MOST_LINES]]
+            counts += [plural(len(result.tally) - _MOST_LINES, "other")] * (len(result.tally) > _MOST_LINES)
+            return _sentence_of(spoken_list(counts) + ", in a sample" * result.sampled)
         case aggregates.Each() if isinstance(value, list):
             lines = [f"{name_of(match)}: {match.reply}" for match in evidence[:_MOST_LINES]]
             lines += [f"And {len(evidence) - _MOST_LINES:,} more, which are cited."] * (len(evidence) > _MOST_LINES)
@@ -155,11 +156,9 @@ def _with_unchecked(query: Query, result: Result, text: str) -> str:
     where, noun = query.plan.where, _noun(query)
     if where is None and not query.filters:
         return f"I {could_not}, and the question names nothing else to look for."
-    things = (
-        f" of {_quoted(lang.sought(where), 'or' if isinstance(where, lang.Or) else 'and')}"
-        if lang.sought(where)
-        else ""
-    )
+    with_numbers = {one.thing: phrase for phrase, one in query.counted.items()}
+    sought = [with_numbers.get(thing, thing) for thing in lang.sought(where)]
+    things = f" of {_quoted(sought, 'or' if isinstance(where, lang.Or) else 'and')}" if sought else ""
     things += f" without {_quoted(unwanted, 'or')}" if (unwanted := list(absent(where))) else ""
     if isinstance(result.value, int) and result.value:
         return f"I found {plural(result.value, noun)}{things}, but {could_not}."

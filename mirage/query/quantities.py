@@ -22,8 +22,10 @@ _KNOWN = _ABOVE | _BELOW | _FROM | _UP_TO | _EXACT | {"no", "not", "than", "then
 def counted(query: Query, tagged: Tagged) -> Query:
     """Each number binds the phrase that follows it, or else the one before. One that binds nothing is unchecked."""
     phrases = tagged.runs(Tag.FIND, Tag.ASKED, Tag.OTHER)
-    for run in tagged.runs(Tag.NUMBER):
+    again = [run for run in tagged.runs(Tag.UNCHECKED) if query.counted and bounds(tagged.typed(run))]  # "and two?"
+    for run in tagged.runs(Tag.NUMBER) + again:
         words, plan = tagged.typed(run), query.plan
+        query = replace(query, unchecked=tuple(one for one in query.unchecked if one != words))
         near = [one for one in phrases if one.start >= run.stop] or phrases[::-1]
         thing = (tagged.phrase(near[0]) if near else query.subject) or ""  # "only those with two"
         shown = [one for one in (plan.walk() if plan else ()) if isinstance(one, lang.Shows) and _begins(one, thing)]

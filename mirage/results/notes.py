@@ -120,7 +120,7 @@ class Note(enum.Enum):
     AS_MANY = "It is level with {images:other image}."
     APART = "They were taken {kilometres:,.1f} km apart. Within {near:g} km is the same place."
     WEAK_ON_SEVERAL = (
-        "This reader does poorly on several images at once.",
+        "The images are cited, but this reader cannot compare them in that way.",
         Advice("{option} names a stronger one.", "`vlm`", "--vlm"),
     )
     UNSUPPORTED = 'The reader\'s reply held "{words}", which is not in the text of that page.'

@@ -131,7 +131,10 @@ def test_an_open_comparison_goes_whole_to_a_reader_that_takes_several(ask, model
     question = said("OPEN compare _ _ <question> greatest", "Which is [value:older], the [bus] or the [train]?")
     answer = ask(SCORES, question)
     assert (answer.value, cited(answer), reader.asked) == ("train", [0, 1], ((2, question),))
-    reader.most = 1
+    model.pipeline.vlm = None
+    ours = ask(SCORES, question)
+    assert (ours.value, cited(ours), ours.notes) == (None, [0, 1], ["`vlm` names a stronger one."])
+    model.pipeline.vlm, reader.most = reader, 1
     assert (ask(SCORES, question).value, len(reader.asked)) == (None, 1)
 
 

@@ -129,6 +129,9 @@ def _farthest(positions: Sequence[Position]) -> float:
 def _read_whole(plan: lang.SideBySide, result: Result, collection: IndexCollection) -> Result:
     read = plan.value
     assert isinstance(read, lang.Read)
+    is_weak = collection.questioner.is_ours and len(result.rows) > 1  # it blends them into a reply that fits none
+    if is_weak and collection.request.abstain:
+        return replace(result, failure=Note.WEAK_ON_SEVERAL())
     prompt = collection.readers.prompt(collection.request, read)
     fits = collection.readers.capacity(collection.request, read) >= len(result.rows)
     reply = collection.reply(result.rows, len(result.rows), prompt, read) if fits else None
@@ -139,6 +142,5 @@ def _read_whole(plan: lang.SideBySide, result: Result, collection: IndexCollecti
         read.choices and not said.choice and said.value not in read.choices
     ):
         return replace(result, failure=Note.NO_VALUES(images=len(result.rows)))
-    if collection.questioner.is_ours and len(result.rows) > 1:  # which blends several images
-        return replace(result, value=said.value, choice=said.choice, unsure=True, notes=[Note.WEAK_ON_SEVERAL()])
-    return replace(result, value=said.value, choice=said.choice, confidence=said.probability)
+    result.unsure, result.confidence = result.unsure or is_weak, None if is_weak else said.probability
+    return replace(result, value=said.value, choice=said.choice)
