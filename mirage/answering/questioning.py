@@ -23,7 +23,7 @@ from mirage.plans.language import Read
 from mirage.query.numbers import stated_number
 from mirage.readers.llama import BRIEF_HINT, NUMBER_HINT, YES_NO_HINT
 from mirage.readers.reader import Reader, Truncated
-from mirage.readers.replies import named_choice, short_answer
+from mirage.readers.replies import is_evasive, named_choice, short_answer
 from mirage.results.answer import name_of
 from mirage.results.notes import Note, Noted
 from mirage.runtime.console import duration, progress, say
@@ -98,7 +98,7 @@ class Questioner:
         opened = ((row, image) for row in rows if row not in said and (image := show(row)) is not None)
         start = time.monotonic()
         for row, said[row] in _in_parallel(partial(self._hear, read), opened, self._jobs):
-            if read.reply == "text" or not isinstance(said[row], Truncated):  # else more tokens may mend it
+            if not isinstance(said[row], Truncated):  # more tokens may mend it
                 self._readings.put(row, key, said[row])
             self._seconds, self._asked = self._seconds - start + (start := time.monotonic()), self._asked + 1
             on_read()
@@ -111,9 +111,10 @@ class Questioner:
             # The last of the numbers that are weighed also stands for all those above it.
             if probs is not None and not (read.reply == "number" and probs.argmax() == len(choices) - 1):
                 return list(probs.tolist())
-            return generate(self._reader, [image], prompt, self._request.max_new_tokens)
+            words = generate(self._reader, [image], prompt, self._request.max_new_tokens)
         except ContextOverflow as error:
             raise InputError(f"The reader cannot hold the question and one image. {error}") from error
+        return f"{words} [cut]" if isinstance(words, Truncated) and read.reply == "text" else words
 
     def _prompt(self, read: Read) -> str:
         hint = {"yes/no": YES_NO_HINT, "number": NUMBER_HINT}.get(read.reply)
@@ -144,14 +145,16 @@ def typed(said: Said, read: Read) -> Cell | None:
     if not isinstance(said, str):
         return Cell.likeliest({_value(choice, read): prob for choice, prob in zip(choices, said, strict=True)})
     value: Any
-    if read.reply == "number":
+    if read.reply == "text":
+        value = str(said) or None
+    elif is_evasive(said) or (isinstance(said, Truncated) and read.reply != "yes/no"):
+        value = None
+    elif read.reply == "number":
         value = stated_number(said)
     elif choices:
         value = (choice := named_choice(said, choices)) and _value(choice, read)
-    elif read.reply == "text":
-        value = str(said) or None
     else:
-        value = None if isinstance(said, Truncated) else short_answer(said, read.question, read.reply)
+        value = short_answer(said, read.question, read.reply)
     return None if value is None else Cell(value)
 
 

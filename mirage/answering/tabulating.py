@@ -35,6 +35,7 @@ _BATCH = 16  # rows. So many originals stay open, and encoded by the reader, fro
 _FILE = {"path": pa.string(), "position": pa.int64(), "page": pa.int64(), "time": pa.float64()}
 _FILE |= {"taken": pa.timestamp("s")}
 _UNREAD = "unread"
+_MAY_BE = 0.25
 _CENTS = Decimal("0.01")
 
 Columns = Sequence[str] | Mapping[str, str]
@@ -91,9 +92,11 @@ class Table:
         ocr = "auto" if any(query.of_text for query in queries) else False
         index = build.index_to_ask(given, self._pipeline.backbone, cache=cache, ocr=ocr)  # type: ignore[arg-type]
         whole = self._pipeline.collection(index, self._request, renumbered=index is not given)
+        whole.readers.most_read = len(index)
         rows = np.arange(len(index)) if self._where is None else np.flatnonzero(_fits(self._where, whole) > 0.5)
-        # A condition is judged among all the images, as a question about it is, whichever rows are wanted.
-        fits = {one.name: _fits(one.query, whole) for one in self._columns if one.value is None or _counts(one)}
+        fits = {
+            one.name: _column_fits(one.query, whole, rows) for one in self._columns if one.value is None or _counts(one)
+        }
         chunks = [rows[start : start + _BATCH].tolist() for start in range(0, len(rows), _BATCH)]
         asked = [column for column in self._columns if column.value is not None]
         waiting = sum(len(_values(one, whole).unasked(_wanted(one, rows.tolist(), fits))) for one in asked)
@@ -152,7 +155,7 @@ def _listing(query: Query) -> Query:
         return replace(query, plan=lang.List(picked(query.plan)))
     if query.prompt.rstrip().endswith("?"):
         raise InputError(f"{query.prompt!r} is not understood as a question about one image. Reword it.")
-    return Query(query.prompt, lang.List(lang.Shows(query.prompt)))
+    return replace(query, plan=lang.List(lang.Shows(query.prompt)), problem=None)
 
 
 def _fits(query: Query, whole: IndexCollection) -> np.ndarray:
@@ -173,6 +176,15 @@ def _fits(query: Query, whole: IndexCollection) -> np.ndarray:
     return fits
 
 
+def _column_fits(query: Query, whole: IndexCollection, rows: np.ndarray) -> np.ndarray:
+    """It is judged among all the images, as a question is, unless a reader would then be shown other rows."""
+    if not query.counted:
+        return _fits(query, whole)
+    fits = np.zeros(len(whole))
+    fits[rows] = _fits(query, whole.narrowed(rows)) if len(rows) else 0
+    return fits
+
+
 def _counts(column: _Column) -> bool:
     return isinstance(column.value, lang.Number)
 
@@ -183,8 +195,8 @@ def _values(column: _Column, whole: IndexCollection) -> Values:
 
 
 def _wanted(column: _Column, rows: list[int], fits: Mapping[str, np.ndarray]) -> list[int]:
-    """A thing is counted only where it is."""
-    return [row for row in rows if fits[column.name][row] > 0.5] if _counts(column) else rows
+    """A thing is counted only where it may be."""
+    return [row for row in rows if fits[column.name][row] > _MAY_BE] if _counts(column) else rows
 
 
 def _cells(

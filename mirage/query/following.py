@@ -6,7 +6,7 @@ import re
 from dataclasses import replace
 
 from mirage.plans import language as lang
-from mirage.plans.aggregates import Highest, Lowest
+from mirage.plans.aggregates import Aggregate, Highest, Lowest
 from mirage.plans.editing import absent, picked, swapped, with_where
 from mirage.plans.filters import About, Filter, Labelled, Says, Span, Taken, is_a_time
 from mirage.plans.language import Condition, Plan
@@ -81,7 +81,8 @@ def among(before: Query, new: Query) -> Query:
     elif isinstance(before.plan, lang.Best) and isinstance(plan, lang.Best):
         plan = replace(plan, where=those)
     else:
-        narrower = with_where(plan, lambda where: lang.both(those, where))
+        first = isinstance(plan, Aggregate)  # its value is of the first thing that is named
+        narrower = with_where(plan, lambda where: lang.both(where, those) if first else lang.both(those, where))
         if narrower is None:  # as for "the second of those"
             return replace(new, plan=None, problem=Note.UNPLANNED(), guess=before.subject)
         plan = narrower

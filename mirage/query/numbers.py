@@ -34,13 +34,14 @@ def first_number(text: str, *, ordinals: bool = False) -> int | None:
 
 
 def stated_number(reply: str) -> int | Decimal | None:
-    """The one number that a reply gives, with any sign and decimals. None if it gives several, or none."""
-    digits = re.findall(r"(?<![\w.])-?[0-9]+(?:,[0-9]{3})*(?:\.[0-9]+)?", reply)
-    numbers = {Decimal(one.replace(",", "")) for one in digits} or set(map(Decimal, numbers_in(reply)[0]))
-    if len(numbers) != 1:
-        says_none = re.match(r"(?i)\W*(?:none|nobody|no\W*$|(?:no, )?there (?:is|are) (?:no|none)\b)", reply)
-        return 0 if says_none and not numbers else None
-    return int(number) if (number := numbers.pop()).as_tuple().exponent == 0 else number
+    """The one number in the first clause that has any, with its sign and decimals. "No sheep" is 0."""
+    reply = re.sub(r"(?i)\b(?:(no)|this|that|the|which) one\b", r"\1", reply)
+    for clause in re.split(r"[:;(\n]|[.,] ", reply):
+        digits = re.findall(r"(?<![\w.])-?[0-9]+(?:,[0-9]{3})*(?:\.[0-9]+)?", clause)
+        if numbers := {Decimal(one.replace(",", "")) for one in digits} or set(map(Decimal, numbers_in(clause)[0])):
+            number = numbers.pop()
+            return None if numbers else int(number) if number.as_tuple().exponent == 0 else number
+    return first_number(reply)
 
 
 def numbers_in(text: str) -> tuple[list[int], str]:

@@ -16,12 +16,16 @@ from mirage.query.tagged import Tagged
 _ABOVE, _BELOW = {"more", "over", "above", "greater"}, {"fewer", "less", "under", "below"}
 _FROM, _UP_TO = {"least", "atleast", "minimum", "min", "upwards", "plus", "+"}, {"most", "maximum", "max", "up"}
 _EXACT = {"exactly", "precisely", "just", "only", "single", "pair", "half", "between", "from", "to", "-", "a", "an"}
-_KNOWN = _ABOVE | _BELOW | _FROM | _UP_TO | _EXACT | {"no", "not", "than", "then", "or", "and", "at", "of", "x"}
+_LIMITS = _ABOVE | _BELOW | _FROM | _UP_TO
+_KNOWN = _LIMITS | _EXACT | {"no", "not", "than", "then", "or", "and", "at", "of", "x"}
+
+Bounds = tuple[int, int | None]
 
 
 def counted(query: Query, tagged: Tagged) -> Query:
     """Each number binds the phrase that follows it, or else the one before. One that binds nothing is unchecked."""
     phrases = tagged.runs(Tag.FIND, Tag.ASKED, Tag.OTHER)
+    earlier: dict[str, Bounds | None] = {}
     again = [run for run in tagged.runs(Tag.UNCHECKED) if query.counted and bounds(tagged.typed(run))]  # "and two?"
     for run in tagged.runs(Tag.NUMBER) + again:
         words, plan = tagged.typed(run), query.plan
@@ -29,7 +33,8 @@ def counted(query: Query, tagged: Tagged) -> Query:
         near = [one for one in phrases if one.start >= run.stop] or phrases[::-1]
         thing = (tagged.phrase(near[0]) if near else query.subject) or ""  # "only those with two"
         shown = [one for one in (plan.walk() if plan else ()) if isinstance(one, lang.Shows) and _begins(one, thing)]
-        if plan is None or not shown or (limits := bounds(words)) is None:
+        limits = earlier[thing] = _within(bounds(words), earlier.get(thing, (1, None)))
+        if plan is None or not shown or limits is None:
             query = replace(query, unchecked=(*query.unchecked, words))
             continue
         old = shown[0]
@@ -38,8 +43,11 @@ def counted(query: Query, tagged: Tagged) -> Query:
     return query
 
 
-def bounds(text: str) -> tuple[int, int | None] | None:
+def bounds(text: str) -> Bounds | None:
     """The least and the most that the words allow, of a thing that is there. None if they are vague, or allow none."""
+    sides = re.split(r"(?i),| but | and ", text)
+    if len(sides) == 2 and all(map(_is_a_limit, sides)):
+        return _within(*map(bounds, sides))  # "more than two and fewer than five"
     numbers, rest = numbers_in(text)
     words = set(re.findall(r"[a-z]+|[+-]", rest))
     numbers = numbers or [1] * ("single" in words) + [2] * ("pair" in words)
@@ -47,7 +55,9 @@ def bounds(text: str) -> tuple[int, int | None] | None:
         return None
     least, most = (number // (1 + ("half" in words)) for number in (min(numbers), max(numbers)))
     negated, included = not words.isdisjoint({"no", "not"}), not words.isdisjoint({"or", "and"})
-    limits: tuple[int, int | None] = least, most
+    limits: Bounds = least, most
+    if least != most and (words & _LIMITS or ("or" in words and most > least + 1)):
+        return None
     if words & _FROM or words & (_BELOW if negated else _ABOVE):
         limits = least + bool(words & _ABOVE and not included), None
     elif words & _UP_TO or words & (_ABOVE if negated else _BELOW):
@@ -55,6 +65,18 @@ def bounds(text: str) -> tuple[int, int | None] | None:
     elif negated:
         return None
     return None if limits[1] == 0 else (max(limits[0], 1), limits[1])
+
+
+def _is_a_limit(text: str) -> bool:
+    numbers, rest = numbers_in(text)
+    return bool(numbers) and not _LIMITS.isdisjoint(rest.split())
+
+
+def _within(one: Bounds | None, other: Bounds | None) -> Bounds | None:
+    if one is None or other is None:
+        return None
+    least, most = max(one[0], other[0]), min(filter(None, (one[1], other[1])), default=None)
+    return (least, most) if least <= (most or least) else None
 
 
 def _begins(node: lang.Shows, thing: str) -> bool:

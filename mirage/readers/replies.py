@@ -9,7 +9,14 @@ from mirage.index.text_search import words
 
 _EMPTY = frozenset(words("a an the this that it its there is are was were has have in on at of with and image photo"))
 _LONGEST = 5  # words. More are a sentence, such as a refusal
-_EVASIVE = re.compile(r"(?i)\b(?:sorry|unable|cannot|can.t|unknown|unclear|unanswerable|not|no idea|don.t)\b")
+_EVASIVE = re.compile(
+    r"(?i)\b(?:sorry|unable|cannot|can.t|unknown|unclear|unanswerable|impossible|don.t know|no (?:idea|way)"
+    r"|not (?:sure|clear|visible|possible|able))\b"
+)
+
+
+def is_evasive(reply: str) -> bool:
+    return bool(_EVASIVE.search(reply))
 
 
 def named_choice(reply: str, choices: Sequence[str]) -> str | None:
@@ -17,7 +24,7 @@ def named_choice(reply: str, choices: Sequence[str]) -> str | None:
     found = [
         (match.start(), -len(choice), choice)
         for choice in choices
-        if (match := re.search(rf"(?<!\w){re.escape(choice.strip())}(?!\w)", reply, re.IGNORECASE))
+        if (match := re.search(rf"(?<!\w)(?<!not ){re.escape(choice.strip())}(?!\w)", reply, re.IGNORECASE))
     ]
     return min(found)[2] if found else None
 
@@ -27,7 +34,7 @@ def short_answer(reply: str, question: str, kind: str) -> str | None:
     asked, said = {*words(question), *_EMPTY}, reply.strip().rstrip(".!").split()
     start = next((at for at, word in enumerate(said) if not set(words(word)) <= asked), 0)
     answer = " ".join(said[start:])
-    if not words(answer) or len(said) - start > _LONGEST or _EVASIVE.search(reply):
+    if not words(answer) or len(said) - start > _LONGEST or "not" in words(answer):
         return None
     return answer if kind == "name" else answer.lower()
 

@@ -10,6 +10,7 @@ import torch
 
 from mirage import MirageError, MirageModel
 from mirage.answering.inference.cells import Cell, draws
+from mirage.answering.questioning import typed
 from mirage.backbones.small.counter import MOST
 from mirage.plans import (
     Counted,
@@ -20,6 +21,7 @@ from mirage.plans import (
     Mean,
     Number,
     Property,
+    Read,
     Shows,
     Sum,
     Tally,
@@ -29,9 +31,9 @@ from mirage.plans import (
 from mirage.plans import language as lang
 from mirage.plans.aggregates.aggregate import Aggregate, Combined
 from mirage.query.grammar import Grammar, Token
-from mirage.query.numbers import stated_number
 from mirage.query.quantities import bounds
 from mirage.readers.endpoint import EndpointReader
+from mirage.readers.reader import Truncated
 from tests.dictated import ByImage, cited, configure
 from tests.readers.endpoints import says, serving
 from tests.tiny import picture
@@ -244,14 +246,47 @@ def test_things_are_counted_where_their_images_are_level(ask, model, said, count
 def test_the_limits_that_words_set():
     limits = {"exactly 2": (2, 2), "over twenty": (21, None), "three or more": (3, None), "no more than two": (1, 2)}
     limits |= {"under 3": (1, 2), "3-5": (3, 5), "half a dozen": (6, 6), "a single": (1, 1), "4+": (4, None)}
-    limits |= dict.fromkeys(["a few", "not two", "fewer than one", "roughly 5", "zero"])
+    limits |= dict.fromkeys(["a few", "not two", "fewer than one", "roughly 5", "zero", "2 or 5"])
+    limits |= {"more than two and fewer than five": (3, 4), "between 2 and 4": (2, 4), "six or seven": (6, 7)}
     assert {words: bounds(words) for words in limits} == limits
 
 
 def test_the_number_that_a_reply_states():
     numbers = {"There are 3 dogs.": 3, "Twenty-one": 21, "$1,204.50": Decimal("1204.5"), "-4": -4, "None.": 0}
-    numbers |= dict.fromkeys(["2 or 3", "No idea.", "I have no way to tell", "Many", ""])
-    assert {reply: stated_number(reply) for reply in numbers} == numbers
+    numbers |= dict.fromkeys(["2 or 3", "No idea.", "I have no way to tell", "Many", "", "This one is blurry."])
+    numbers |= {
+        "I see no sheep.": 0,
+        "There is no one.": 0,
+        "There are 3: 2 white and 1 black.": 3,
+        Truncated("1"): None,
+    }
+    cells = {reply: typed(reply, Read("How many?", "number")) for reply in numbers}
+    assert {reply: cell and cell.value for reply, cell in cells.items()} == numbers
+
+
+def test_a_refusal_is_none_of_the_choices():
+    yes_no, colour = Read("Old?", "yes/no"), Read("Which?", "word", ("black", "red", "blue"))
+    assert typed("I have no idea.", yes_no) is typed("I cannot tell, in black and white.", colour) is None
+    assert (typed("No, it is not.", yes_no).value, typed("It is not red but blue.", colour).value) == (False, "blue")
+    assert typed(Truncated("Large and"), Read("Size?", "word")) is None
+
+
+def test_replies_are_ranked_as_numbers(ask, model):
+    model.pipeline.vlm = of_sheep("9", "100", "10")
+    assert ask(SCORES, plan=Highest(SHEEP, Property("price"))).value == 100
+
+
+def test_a_thing_that_was_not_searched_for_may_be_absent(ask, model, counter, photos):
+    counter(index := model.index(photos), *[2] * 6)
+    configure(model, compressed_trained=True)
+    totals = (ask(SCORES, images=index, plan=Sum(SHEEP, Number(one)), reader="compressed") for one in ("goats", "cow"))
+    assert [total.value for total in totals] == [2, 0]
+
+
+def test_a_follow_up_counts_its_own_thing(ask, model, said):
+    model.pipeline.vlm = ByImage(*[lambda prompt: "7" if "goats" in prompt else "1"] * 4)
+    those = ask(SCORES, said("WHICH_IMAGES list _", "[sheep]"))
+    assert ask(SCORES, said("OPEN sum _ number", "[goats] in all of [those:those]"), after=those).value == 7
 
 
 def test_draws_follow_each_images_own_probabilities():

@@ -35,6 +35,8 @@ COLOUR = Property("colour")
         (Number(), "greatest", ["3", "10"], "train", "Train. Bus: 3. Train: 10."),
         (Number(), "smallest", ["3", "10"], "bus", "Bus. Bus: 3. Train: 10."),
         (Number(), "greatest", ["3", "3"], None, "They are level. Bus: 3. Train: 3."),
+        (Number(), "difference", ["3", "0"], 3, "They differ by 3. Bus: 3. Train: 0."),
+        (Property("height"), "more", ["9", "10"], False, "No. Bus: 9. Train: 10."),
         (Number(), "difference", ["3", "10"], 7, "They differ by 7. Bus: 3. Train: 10."),
     ],
 )
@@ -66,6 +68,12 @@ def test_a_reply_of_another_type_is_no_value(ask, model, value, reply):
     model.pipeline.vlm = ByImage("2 red", reply)
     answer = ask(SCORES, plan=SideBySide((BUS, TRAIN), value, "same"))
     assert (answer.value, answer.text) == (None, 'Nothing could be read for "train".')
+
+
+def test_a_side_may_be_missing_from_a_lone_image(ask, model, photos):
+    model.pipeline.vlm = ByImage("red")
+    answer = ask(SCORES, plan=SideBySide((BUS, Shows("cow")), COLOUR, "same"), images=[photos / "0.png"])
+    assert answer.text == 'Nothing was found that matches "cow".'
 
 
 def dated(folder, *times, positions=()):

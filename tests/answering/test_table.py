@@ -76,6 +76,15 @@ def test_a_thing_is_counted_where_it_is_and_sums_to_the_total(table, ask, model,
     assert (ask(SCORES, said("OPEN sum _ number", "[buses] in all")).value, sorted(vlm.asked)) == (5, [0, 2, 3])
 
 
+def test_a_number_in_a_column_reads_no_other_row(table, model, said, monkeypatch):
+    model.pipeline.vlm, model.pipeline.most_read = ByImage("2", "2", "2", "2"), 1
+    everywhere = said("WHICH_IMAGES list _", "[number:two] [buses]")
+    monkeypatch.setitem(SCORES, "cow", [9, 9, -9, -9, -9, -9])
+    assert table([everywhere], where="cow")[everywhere].to_pylist() == [True, False]
+    assert model.pipeline.vlm.asked == [0]
+    assert len(table(["dog"], where=everywhere)) == 3
+
+
 def test_our_own_reader_gives_probabilities(table, said):
     rows = table(
         {"a": said("OPEN", "What colour is the [bus]?"), "b": said("YES_NO", "Is the [bus] old?")}, where="bus"

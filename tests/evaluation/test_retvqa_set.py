@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from eval.retvqa import words
+from eval.retvqa import facts, words
 from eval.retvqa.__main__ import TYPES, main
 from mirage.evaluation.vqa.benchmarks import BENCHMARKS
 
@@ -132,3 +132,10 @@ def test_answers_that_may_mean_one_thing_do_not_differ():
     for pair in [("sofa", "couch"), ("tennis ball", "balls"), ("hay", "grass"), ("park benches", "chair")]:
         assert not words.plainly_differ(*pair)
     assert words.plainly_differ("laptop", "couch")
+
+
+def test_a_thing_is_on_the_one_piece_of_furniture_whose_box_holds_it():
+    corners = {"bed": [(0, 0, 50, 50)], "couch": [(30, 0, 100, 50)], "cat": [(5, 5, 25, 25)]}
+    corners |= {"dog": [(32, 5, 48, 45)], "laptop": [(60, 40, 90, 70)]}  # within both; and mostly outside
+    photo = facts.Photo("0.jpg", {name: [0.1] for name in corners}, corners)
+    assert [(fact.subject, fact.value) for fact in facts._on(photo)] == [("cat", "bed")]

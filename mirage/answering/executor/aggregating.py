@@ -47,15 +47,19 @@ def _aggregate(plan: Aggregate, collection: IndexCollection) -> Result:
     # Where there is none, they add up to 0.
     zero = Result(0, interval=(0, 0), coverage=listed.coverage) if counts and isinstance(plan, Sum) else None
     if not listed.rows:
-        return zero if zero and not request.choices else replace(listed, value=None)
-    values = Values(collection, plan.value, plan.where)
+        return _chosen(zero, request.choices) if zero else replace(listed, value=None)
+    values = Values(collection, plan.value, plan.where, numeric=plan.needs_numbers or plan.picks_one)
     logits = np.full(len(collection), SURE) if plan.where is None else logits_of(plan.where, collection)
-    gathered = (_counted if counts else _read)(plan, values, list(listed.rows), logits, collection)
+    if counts:
+        gathered = _counted(plan, values, listed, logits, collection)
+    else:
+        gathered = _read(values, list(listed.rows), collection)
     known = {row: cell.value for row, cell in gathered.cells.items() if cell.value is not None}
     if not known and gathered.unread:
         return replace(listed, value=None, failure=Note.NO_VALUES(images=len(listed.rows)))
     if not known:
-        return zero or Result(found=False, failure=Note.NOT_FOUND(things=values.things, without=()))
+        missing = Result(found=False, failure=Note.NOT_FOUND(things=values.things, without=()))
+        return _chosen(zero, request.choices) if zero else missing
     if plan.needs_numbers and not all(type(value) in (int, Decimal) for value in known.values()):
         return replace(listed, value=None, failure=Note.NO_NUMBERS(), replies=known)
     result = replace(listed, failure=None, found=listed.found, unsure=listed.failure is not None, replies=known)
@@ -63,15 +67,15 @@ def _aggregate(plan: Aggregate, collection: IndexCollection) -> Result:
     scores = dict(zip(listed.rows, listed.scores, strict=True))
     result.scores = probabilities(logits, result.rows) if plan.where is not None else [scores[r] for r in result.rows]
     result.notes += collection.questioner.unread(gathered.unread) + [Note.ROUGH_COUNTS()] * counts
-    if request.choices:
-        reply = tuple(result.value) if isinstance(result.value, list) else result.value
-        result.choice = chosen({reply: 1}, request.choices)[1]
-    return result
+    return _chosen(result, request.choices)
 
 
-def _read(
-    plan: Aggregate, values: Values, rows: list[int], logits: np.ndarray, collection: IndexCollection
-) -> _Gathered:
+def _chosen(result: Result, choices: Sequence[str] | None) -> Result:
+    reply = tuple(result.value) if isinstance(result.value, list) else result.value
+    return replace(result, choice=chosen({reply: 1}, choices)[1]) if choices else result
+
+
+def _read(values: Values, rows: list[int], collection: IndexCollection) -> _Gathered:
     """All of them, or else a sample, which is the same each time, with any others that were read before."""
     limit, tried, sample = collection.questioner.most_read, rows, rows
     if values.takes_time and len(rows) > limit:
@@ -88,13 +92,14 @@ def _read(
 
 
 def _counted(
-    plan: Aggregate, values: Values, rows: list[int], logits: np.ndarray, collection: IndexCollection
+    plan: Aggregate, values: Values, found: Result, logits: np.ndarray, collection: IndexCollection
 ) -> _Gathered:
     """The counter takes every image that may fit, and a reader, which may find none, those that matter most."""
+    rows, listed = list(found.rows), set(found.rows)
     if not values.has_counter:
-        gathered, listed = _read(plan, values, rows, logits, collection), set(rows)
+        gathered = _read(values, rows, collection)
     else:
-        listed, near = set(rows), ranked(logits, len(rows) + _MOST_FAINT)
+        near = ranked(logits, len(rows) + _MOST_FAINT)
         faint = [row for row in collection.index.distinct([*rows, *near]) if row not in listed and logits[row] > _FAINT]
         rough = values.read([*rows, *faint], closely=())
         looks = collection.readers.backbone.config.scan.looks * collection.questioner.is_ours
@@ -110,7 +115,9 @@ def _counted(
         gathered = _Gathered(cells, [row for row in rows if row not in cells], sample=[r for r in rows if r in cells])
     for row, cell in gathered.cells.items():
         # The list has already weighed each score against the rest of the collection.
-        there = float(sigmoid(max(logits[row], 0.01) if row in listed else min(logits[row], -0.01)))
+        there = float(
+            sigmoid(max(logits[row], 0.01) if row in listed and not found.failure else min(logits[row], -0.01))
+        )
         gathered.cells[row] = values.or_none(row, cell, there)
     return gathered
 

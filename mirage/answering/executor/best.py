@@ -11,7 +11,7 @@ import numpy as np
 
 from mirage.answering.collection import IndexCollection, Reply
 from mirage.answering.executor.dispatch import execute
-from mirage.answering.executor.values import Values, ask, ask_of_page, value_in
+from mirage.answering.executor.values import ask, ask_of_page, value_in
 from mirage.answering.inference.beliefs import Shortlist
 from mirage.answering.inference.finding import UNSURE_BELOW, yes_or_no
 from mirage.answering.inference.logic import holds
@@ -193,13 +193,9 @@ class BestMatches:
 
     def _number(self, kept: list[int], presence: float) -> Result:
         """In the best match alone, since several photos may show the same things."""
-        assert isinstance(self._plan.value, lang.Number)
-        row, values = kept[0], Values(self._collection, self._plan.value, self._plan.where)
-        if (count := values.read([row]).get(row)) is None:
+        assert self._plan.value is not None
+        if (number := value_in(self._collection, row := kept[0], self._plan.value, self._plan.where)) is None:
             return self._result(Result(failure=Note.NO_VALUES(images=1)), [row])
-        if (seen := values.seen(row)) is None:
-            seen = float(self._collection.logits(values.things, [row]).max()) if self._plan.where is None else 0
-        number = count.value * (seen >= 0)
         notes = [Note.BEST_COUNTED()] * (len(kept) > 1)
         return self._result(Result(number, found=presence > 0.5, replies={row: number}, notes=notes), [row])
 

@@ -50,11 +50,9 @@ def _side_by_side(plan: lang.SideBySide, collection: IndexCollection) -> Result:
     if unread := [side.name for side, cell in zip(sides, cells, strict=True) if cell is None]:
         what = {lang.Date: "date", lang.Location: "position"}.get(type(plan.value))
         failure = Note.NOT_IN_FILE(fact=what, things=unread) if what else Note.NO_VALUE_OF(things=unread)
-        return replace(result, failure=failure)
+        return replace(result, failure=Note.CANNOT_OPEN() if collection.unreadable else failure)
     known = [cell for cell in cells if cell is not None]
-    if plan.relation in _OF_ORDER and any(isinstance(cell.value, bool | Position) for cell in known):
-        return replace(result, failure=Note.NO_NUMBERS())
-    if plan.relation == "difference" and any(isinstance(cell.value, str) for cell in known):
+    if plan.relation in _OF_ORDER and any(isinstance(cell.value, str) for cell in known):
         return replace(result, failure=Note.NO_NUMBERS())
     alike = _ALIKE if plan.relation in ("same", "different") else 1
     reply, values = related(known, partial(_relate, plan.relation, [side.name for side in sides]), alike)
@@ -78,7 +76,7 @@ def _find(where: lang.Condition, plan: lang.SideBySide, collection: IndexCollect
     name = " and ".join(lang.sought(where))
     if not isinstance(plan.value, lang.Amount):
         alone = replace(collection, request=replace(collection.request, k=1))  # with crops of its own to spend
-        found = execute(lang.Best(where if len(collection) > 1 else None), alone)
+        found = execute(lang.Best(where), alone)
         return _Side(name, where, found if found.failure is None else Result(found=False))
     receipts = select(collection, [Says((name,))])
     if isinstance(receipts, Noted):
@@ -93,8 +91,8 @@ def _cells(plan: lang.SideBySide, sides: Sequence[_Side], collection: IndexColle
     if isinstance(plan.value, lang.Amount):
         return [None if side.found.value is None else Cell(side.found.value) for side in sides]
     rows = [side.found.rows[0] for side in sides]
-    each = [Values(collection, plan.value, side.where) for side in sides]
-    cells = [values.read([row]).get(row) for values, row in zip(each, rows, strict=True)]
+    each = [Values(collection, plan.value, side.where, numeric=plan.relation in _OF_ORDER) for side in sides]
+    cells = [values.one(row) for values, row in zip(each, rows, strict=True)]
     said = tuple(dict.fromkeys(cell.value for cell in cells if cell))
     if all(cells) and plan.value == lang.Date() and plan.relation in _OF_ORDER[:-1] and len(said) < len(sides):
         return [Cell(collection.days[row].item()) for row in rows]  # on one day, the time tells

@@ -53,7 +53,9 @@ def _rank_by_things(plan: lang.Rank, collection: IndexCollection) -> Result:
     request = collection.request
     alone = replace(collection, request=replace(request, choices=None))
     sums = {one: execute(Sum(lang.both(lang.Shows(one), plan.where), lang.Number()), alone) for one in plan.values}
-    totals = {thing: _total(one) if one.failure is None else 0 for thing, one in sums.items()}
+    if unread := [thing for thing, one in sums.items() if one.failure is not None]:
+        return Result(failure=Note.NO_VALUE_OF(things=unread))
+    totals = {thing: _total(one) for thing, one in sums.items()}
     extreme = (min if plan.fewest else max)(totals.values())
     leaders = [thing for thing, total in totals.items() if total == extreme]
     cited = {row: score for one in sums.values() for row, score in zip(one.rows, one.scores, strict=True)}

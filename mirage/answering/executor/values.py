@@ -7,13 +7,13 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from datetime import datetime
-from functools import reduce
+from functools import cached_property, reduce
 
 import numpy as np
 
 from mirage.answering.collection import IndexCollection, Reply
 from mirage.answering.inference.cells import Cell
-from mirage.answering.inference.logits import logit, sigmoid, softmax
+from mirage.answering.inference.logits import SURE, logit, sigmoid, softmax
 from mirage.answering.reading import Response
 from mirage.media.decode import position_of
 from mirage.media.receipts import total_of
@@ -31,11 +31,17 @@ NAMED_COLOURS = (*COLOURS, *_SHADES)
 class Values:
     """``where`` names the thing that a number or a property is of."""
 
-    def __init__(self, collection: IndexCollection, value: lang.Value, where: lang.Condition | None) -> None:
+    def __init__(
+        self, collection: IndexCollection, value: lang.Value, where: lang.Condition | None, *, numeric: bool = False
+    ) -> None:
+        """If ``numeric``, a reader is asked for a number, as for values that are to be added or put in order."""
+        if numeric and isinstance(value, lang.Read | lang.Property) and not getattr(value, "is_colour", False):
+            value = replace(value, reply="number")
         self._collection, self._value, self._questioner = collection, value, collection.questioner
         own = value.thing if isinstance(value, lang.Number) else None
         self.things = [own] if own else _subjects(where) or ["things"]
         self._counts = [collection.counts(thing) for thing in self.things] if isinstance(value, lang.Number) else []
+        self._found = not own or own in lang.sought(where)  # whether its images were picked for showing the thing
 
     @property
     def has_counter(self) -> bool:
@@ -74,18 +80,32 @@ class Values:
             return None
         return self._questioner.ask([row], replace(self._question, choices=words), lambda: None).get(row)
 
-    def seen(self, row: int) -> float | None:
-        """If a reader has counted the image, its logit that the count is not 0."""
-        return max((counts.seen[row] for counts in self._counts if row in counts.seen), default=None)
+    def one(self, row: int) -> Cell | None:
+        """Of an image that was picked out. A count is 0 where the thing turns out not to be."""
+        cell = self.read([row]).get(row)
+        if cell is None or not self._counts or (self._found and self._questioner.is_ours):
+            return cell
+        seen = self._seen(row)
+        return cell if (self._own_logits[row] if seen is None else seen) >= 0 else Cell(0)
 
     def or_none(self, row: int, count: Cell, there: float) -> Cell:
         """A count that may turn out to be of nothing. ``there`` is the probability of the thing before it was read."""
-        if (seen := self.seen(row)) is not None:
+        there *= float(sigmoid(self._own_logits[row]))
+        if (seen := self._seen(row)) is not None:
             blend = self._collection.readers.backbone.config.verdict.none
             # A caller's reader was chosen as the better judge.
             there = float(sigmoid(blend(float(logit(there)), seen) if self._questioner.is_ours else seen))
         probs = {None: 1 - there} | {number: there * prob for number, prob in count.outcomes.items()}
         return Cell(count.value if there > 0.5 else None, probs, count.assumed)
+
+    def _seen(self, row: int) -> float | None:
+        """If a reader has counted the image, its logit that the count is not 0."""
+        return max((counts.seen[row] for counts in self._counts if row in counts.seen), default=None)
+
+    @cached_property
+    def _own_logits(self) -> np.ndarray:
+        """[rows]: that the thing is there, given that the image fits ``where``."""
+        return np.full(len(self._collection), SURE) if self._found else self._collection.logits(self.things)[:, 0]
 
     @property
     def _question(self) -> lang.Read:
@@ -103,7 +123,8 @@ class Values:
         if isinstance(value, lang.Location):
             try:
                 return position_of(collection.index.original(row))
-            except UnreadableImage:
+            except UnreadableImage as error:
+                collection.unreadable[row] = str(error)
                 return None
         return total_of(collection.index.text(row))
 
@@ -144,8 +165,8 @@ class Values:
 
 def value_in(collection: IndexCollection, row: int, value: lang.Node, where: lang.Condition | None) -> Scalar | None:
     """None if it cannot be read."""
-    cells = Values(collection, value, where).read([row]) if isinstance(value, lang.Value) else {}
-    return cells[row].value if cells else None
+    cell = Values(collection, value, where).one(row) if isinstance(value, lang.Value) else None
+    return None if cell is None else cell.value
 
 
 def ask(collection: IndexCollection, row: int, read: lang.Read) -> Reply | None:
