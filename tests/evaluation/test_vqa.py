@@ -159,6 +159,7 @@ def test_retvqa_by_type_gives_nothing_for_extra_words(run, tmp_path):
     assert {kind: (count, *(cell.split()[0] for cell in cells)) for _, kind, count, *cells in rows} == {
         "colour": (4, "50.0", "25.0"),
         "total": (2, "50.0", "50.0"),
+        "total, within one": (2, "100.0", "100.0"),
         "most": (1, "0.0", "0.0"),
         "all": (7, "42.9", "28.6"),
     }

@@ -6,7 +6,7 @@ from mirage.evaluation.log import Record, Run
 from mirage.evaluation.sections import Cell, Section, Table
 from mirage.evaluation.statistics import bootstrap, grouped
 from mirage.evaluation.vqa.benchmarks import BENCHMARKS
-from mirage.evaluation.vqa.scores import cites_every_needle
+from mirage.evaluation.vqa.scores import cites_every_needle, within_one
 
 
 def sections(runs: Sequence[Run]) -> list[Section]:
@@ -28,9 +28,11 @@ def _by_type(run: Run, grade: Callable[[Record], float]) -> Iterator[list[Cell]]
     typed = [record for record in run.records if "category" in record.facts]
     cites = any(record.retrieved is not None for record in typed)
     groups = grouped(typed, lambda record: record.facts["category"])
-    for kind, records in [*groups.items(), *[("all", typed)] * (len(groups) > 1)]:
-        cited = str(bootstrap([grade(record) * cites_every_needle(record) for record in records])) if cites else None
-        yield [run.name, kind, len(records), str(bootstrap(list(map(grade, records)))), cited]
+    rows = [(kind, records, grade) for kind, records in [*groups.items(), *[("all", typed)] * (len(groups) > 1)]]
+    rows += [("total, within one", groups["total"], within_one)] if "total" in groups else []
+    for kind, records, mark in rows:
+        cited = str(bootstrap([mark(record) * cites_every_needle(record) for record in records])) if cites else None
+        yield [run.name, kind, len(records), str(bootstrap(list(map(mark, records)))), cited]
 
 
 def _figures(run: Run) -> dict[str, Cell]:

@@ -56,8 +56,17 @@ def retvqa_grade(record: Record) -> float:
     if (truth := metrics.normalise(record.truth)) in ("yes", "no"):
         return metrics.yes_or_no(record.reply) == truth
     if truth.isdecimal():
-        return [word for word in metrics.normalise(record.reply).split() if word.isdecimal()][:1] == [truth]
+        return _first_number(record) == [int(truth)]
     return metrics.word_overlap(record.reply, record.truth)
+
+
+def within_one(record: Record) -> float:
+    truth = metrics.normalise(record.truth)
+    return record.status == "ok" and truth.isdecimal() and any(abs(n - int(truth)) <= 1 for n in _first_number(record))
+
+
+def _first_number(record: Record) -> list[int]:
+    return [int(word[:18]) for word in metrics.normalise(record.reply).split() if word.isdecimal()][:1]
 
 
 def cites_every_needle(record: Record) -> bool:
