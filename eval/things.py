@@ -17,6 +17,7 @@ import torch
 
 from eval.coco import load_photos, measuring, share
 from mirage import MirageModel
+from mirage.answering.inference.cells import Cell
 from mirage.answering.request import Request
 from mirage.query.query import passed_on
 from mirage.training.counting import asked_counts
@@ -58,6 +59,8 @@ def main() -> None:
             one = model.pipeline.collection(index.subset([photo.path]), Request(passed_on(thing)), renumbered=False)
             counts = one.counts(thing)
             said = one.questioner.ask([0], counts.question, lambda: None)[0]
+            if said and said.probs:  # it too is told that there is one
+                said = Cell.likeliest({value: prob for value, prob in said.probs.items() if value})
             cells = {"counter": counts.cells([0], ())[0], "reader": said, "both": counts.cells([0], [0]).get(0)}
             for name, cell in cells.items():
                 errors[name].append(abs((cell.value if cell else 0) - number))

@@ -16,7 +16,8 @@ from mirage.plans.language import Counted, Read
 from mirage.results.notes import Note, Noted
 from mirage.retrieval.scoring import ranked
 
-WEIGHED = 9  # a reader weighs the numbers of one digit, and says any larger one in words
+# A reader weighs these, and says any larger number in words. Without the teens, a reply of "12" would pass for 1.
+WEIGHED = (*range(31), 40, 50)
 _OFF_BY_ONE = 0.1  # each way, for a reader that gives no probabilities. This is assumed, and not measured
 _POSSIBLE, _WORTH_READING = (
     -5.0,
@@ -25,13 +26,14 @@ _POSSIBLE, _WORTH_READING = (
 _SETTLED = 0.1  # the counter alone decides whether a number is wanted, if it is this near to sure
 USUALLY_FITS = 0.35  # the share of a thing's images, sight unseen, in which its number is a wanted one
 _LEAST = 1e-4  # or a scan would take the phrase for one that scores low everywhere, and make up for that
+_CROWD = 1e-3
 _SURE = 10.0  # the logit of what such a reader says
 
 
 class Counts:
     def __init__(self, backbone: Backbone, index: Index, questioner: Questioner, thing: str) -> None:
         self._backbone, self._index, self._questioner, self._thing = backbone, index, questioner, thing
-        self.question = Read(f"How many {thing} are there?", "number", tuple(map(str, range(WEIGHED + 1))))
+        self.question = Read(f"How many {thing} are there?", "number", tuple(map(str, WEIGHED)))
         self.seen: dict[int, float] = {}
         """For each image that has been read, the reader's logit that it shows any."""
 
@@ -99,13 +101,12 @@ class Counts:
             number = max(said.value, 1)
             near = {one: _OFF_BY_ONE for one in (number - 1, number + 1) if one}
             return Cell(number, {**near, number: 1 - sum(near.values())}, assumed=True)
-        logs = np.log(np.array([said.probs[number] for number in range(1, WEIGHED + 1)]).clip(1e-6))
+        logs = np.log(np.array([said.probs.get(number, 0) for number in range(1, WEIGHED[-1] + 1)]).clip(1e-6))
         if rough is None or not self._questioner.is_ours:
             return _cell(softmax(logs))
-        blend, beyond = self._backbone.config.verdict.count, len(rough) - len(logs)
-        return _cell(
-            softmax(blend.before * np.log(rough.clip(1e-9)) + blend.reader * np.pad(logs, (0, beyond), "edge"))
-        )
+        # The counter has seen few crowds, and so cannot rule one out.
+        blend, own = self._backbone.config.verdict.count, np.pad(rough, (0, len(logs) - len(rough))).clip(_CROWD)
+        return _cell(softmax(blend.before * np.log(own) + blend.reader * logs))
 
 
 def _cell(probs: np.ndarray) -> Cell:

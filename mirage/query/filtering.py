@@ -29,7 +29,9 @@ def mark_dates(tagged: Tagged, *, anywhere: bool) -> None:
     for start, end in dates.find(tagged.text):
         within = [at for at, (first, last) in enumerate(tagged.places) if first < end and last > start]
         within = within[tagged.words[within[0]].text in ("and", "but", ",") :]
-        if anywhere or any(tagged.tags[at] is Tag.DATE for at in within):
+        # A qualifier that is no more than the end of a period is that period, and no name.
+        ends_it = any(run.start in within[1:] and run[-1] == within[-1] for run in tagged.runs(*_LABELS, Tag.UNCHECKED))
+        if anywhere or ends_it or any(tagged.tags[at] is Tag.DATE for at in within):
             tagged.retag(within, Tag.DATE)
 
 

@@ -245,6 +245,7 @@ def test_every_mmred_task_gets_its_gold_plan(planner, wording):
         ("Did we see a train in Oslo?", Any(Shows("train")), ["Oslo"], []),
         ("Was there a cake at Mum's 70th?", Any(Shows("cake")), ["Mum's 70th"], []),
         ("Which photos have exactly two giraffes?", List(Counted("giraffes", least=2, most=2)), [], []),
+        ("Is there a car from the 1950s?", Any(Shows("car")), ["dated from 1950-01-01 to 1959-12-31"], []),
         ("How many birds are in these photos?", Sum(Shows("birds"), Number()), [], []),
         (
             "Is the color of the cup the same as the color of the vase?",
