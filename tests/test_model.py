@@ -232,7 +232,7 @@ def test_training_cannot_reach_the_first_token(model, photos):
     [
         ({"max_keep": 2}, "Did you mean 'max_kept'"),
         ({"max_kept": "many"}, "must be of type int"),
-        ({"format_version": 3}, "Upgrade"),
+        ({"format_version": 4}, "Upgrade"),
         ({"model_type": "siglip"}, "goes in `encoder`"),
         ({"grids": [1, 2]}, "qformer.query_offsets"),
         ({"compressed_trained": True}, "projector.* is missing"),
