@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from argparse import ArgumentParser, RawDescriptionHelpFormatter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -26,10 +26,12 @@ class Photos:
     """[photos, classes]: the share of the photo covered by the class's largest box; 0 where it is absent."""
     captions: list[tuple[int, str]]
     """Each with its photo's row."""
+    rows: dict[int, int] = field(default_factory=dict)
+    """By COCO's id."""
 
     def logits(self, model: MirageModel, phrases: Sequence[str]) -> np.ndarray:
         """[photos, phrases]"""
-        return Scores(model.backbone, self.index).logits(phrases)
+        return Scores(model.pipeline.judges(), self.index).logits(phrases)
 
 
 def with_article(name: str) -> str:
@@ -69,4 +71,4 @@ def load_photos(model: MirageModel, coco: Path, work: Path, part: str, limit: in
     captions = [(rows[one["image_id"]], one["caption"]) for one in written if one["image_id"] in rows]
     paths = [coco.absolute() / "val2017" / image["file_name"] for image in images]
     index = model.index(paths, work / f"{part}{limit or ''}-{model.backbone.fingerprint[:8]}", ocr=False).subset(paths)
-    return Photos(index, [category["name"] for category in labels["categories"]], area, captions)
+    return Photos(index, [category["name"] for category in labels["categories"]], area, captions, rows)

@@ -18,6 +18,7 @@ import numpy as np
 
 import mmred_env
 from mirage.answering.inference.scan import scan
+from mirage.backbones.backbone import LABELLED
 from mirage.plans import Best, Plan
 from mirage.query.grammar import Token
 from mirage.query.numbers import first_number
@@ -44,6 +45,9 @@ class Truth:
     def logits(self, phrases: Sequence[str], rows: Sequence[int] | None = None) -> np.ndarray:
         pairs = [phrase.split(" in the ") for phrase in phrases]
         return np.array([[20 if one.room_of(who) == room else -20 for who, room in pairs] for one in self._states])
+
+    def familiarity(self, phrase: str) -> float:
+        return LABELLED
 
     def base_logits(self, phrases: Sequence[str]) -> np.ndarray:
         return np.full(len(phrases), -1.6)

@@ -9,16 +9,16 @@ colour   "Is there a COLOUR THING?" among 10 photos, of which one has the thing:
 
 from __future__ import annotations
 
-import re
 from pathlib import Path
 
 import numpy as np
 
 from eval.coco import load_photos, measuring, share, with_article
+from eval.descriptions import peoples_colours
 from mirage import Answer, MirageModel
 from mirage.answering.inference.finding import UNSURE_BELOW
 from mirage.formats.files import read_records
-from mirage.query.rivals import COLOURS
+from mirage.query.phrases import COLOURS
 
 
 def is_a_sure_yes(answer: Answer) -> bool:
@@ -39,19 +39,16 @@ def main() -> None:
         unseen.append(is_a_sure_yes(model.answer(photos.index.subset(rows), one["text"], max_new_tokens=8)))
     print(f"unseen, a sure Yes: {share(unseen)}", flush=True)
 
-    row_of = {int(path.stem): row for row, path in enumerate(photos.index.paths) if path}
     right: list[bool] = []
     wrong: list[bool] = []
-    for one in read_records(args.coco / "questions" / "val2017.jsonl"):
-        asked = re.fullmatch(r"what colou?r is (?:the|this) ([a-z]+(?: [a-z]+)?)\?", one["question"].lower())
-        colour, row = one["answers"][0].replace("gray", "grey"), row_of.get(one["image_id"])
-        if not asked or row is None or colour not in COLOURS or len(right) == args.colours:
-            continue
-        if (logits := photos.logits(model, [asked[1]])[:, 0])[row] > 0:  # the thing itself is found
+    for row, thing, colour in peoples_colours(args.coco, photos):
+        if len(right) == args.colours:
+            break
+        if (logits := photos.logits(model, [thing])[:, 0])[row] > 0:  # the thing itself is found
             view = photos.index.subset([row, *rng.choice(np.flatnonzero(logits < -1), 9, replace=False).tolist()])
             other = rng.choice([each for each in COLOURS if each != colour])
             true, false = model.answer(
-                view, [f"Is there {with_article(f'{each} {asked[1]}')}?" for each in (colour, other)]
+                view, [f"Is there {with_article(f'{each} {thing}')}?" for each in (colour, other)]
             )
             right.append(true.value is True)
             wrong.append(is_a_sure_yes(false))

@@ -56,7 +56,7 @@ def main() -> None:
     for kind, each in found.items():
         errors = defaultdict(list)
         for photo, thing, number in each:
-            one = model.pipeline.collection(index.subset([photo.path]), Request(passed_on(thing)), renumbered=False)
+            one = model.pipeline.collection(index.subset([photo.path]), Request(passed_on(thing)), {}, renumbered=False)
             counts = one.counts(thing)
             said = one.questioner.ask([0], counts.question, lambda: None)[0]
             if said and said.probs:  # it too is told that there is one

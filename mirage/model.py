@@ -18,6 +18,7 @@ import pyarrow as pa
 import torch
 from torch import nn
 
+from mirage.answering.examples import Examples, checked
 from mirage.answering.pipeline import Pipeline
 from mirage.answering.request import Request
 from mirage.answering.searching import search
@@ -124,6 +125,7 @@ class MirageModel(nn.Module):
         q: str | list[str] | tuple[str, ...],
         *,
         after: Answer | Mapping[str, Any] | None = None,
+        examples: Examples | None = None,
         k: int | None = None,
         find: str | None = None,
         reader: Literal["auto", "detail", "compressed"] = "auto",
@@ -141,6 +143,7 @@ class MirageModel(nn.Module):
         Args:
             images: a folder, a file, an iterable of paths, PIL images, arrays or tensors, or an index.
             after: an earlier answer, or its ``to_dict()``, which ``q`` may follow up: "and in 2019?".
+            examples: for a phrase or a name, images marked True or False, as paths, positions or matches.
             k: the most images to read. By default the retriever decides.
             find: what to look for, instead of reading that from the question.
             reader: ``"detail"`` reads the kept originals again; ``"compressed"`` reads their 32 tokens.
@@ -160,16 +163,26 @@ class MirageModel(nn.Module):
         if plan is not None and find is not None:
             raise InputError("A plan says for itself what to look for. Leave out `find`, or the plan.")
         questions, before = q if isinstance(q, list | tuple) else [q], _query_of(after)
+        examples = checked(examples, given)
         with self._inference():
             queries = (
-                self.pipeline.parse(one, find, before) if plan is None else with_plan(one, plan) for one in questions
+                self.pipeline.parse(one, find, before, examples) if plan is None else with_plan(one, plan)
+                for one in questions
             )
             options = k, strategy, abstain, choices, max_new_tokens, reader, second_look, prior
             requests = [Request(query, *options) for query in queries]
-            answers = self.pipeline.answer(given, questions, requests, cache=cache) if requests else []
+            answers = self.pipeline.answer(given, questions, requests, examples, cache=cache) if requests else []
         return answers if isinstance(q, list | tuple) else answers[0]
 
-    def search(self, images: Images | Index, query: Images, k: int = 10, *, cache: bool = True) -> list[Match]:
+    def search(
+        self,
+        images: Images | Index,
+        query: Images,
+        k: int = 10,
+        *,
+        examples: Examples | None = None,
+        cache: bool = True,
+    ) -> list[Match]:
         """The ``k`` best matches, whatever their scores.
 
         ``query`` is words, which are read as ``answer`` reads them,
@@ -177,8 +190,9 @@ class MirageModel(nn.Module):
         score is the cosine of the closest token, not a probability.
         """
         check_positive("k", k)
+        given = build.as_given(images)
         with self._inference():
-            return search(self.pipeline, build.as_given(images), query, k, cache=cache)
+            return search(self.pipeline, given, query, k, checked(examples, given), cache=cache)
 
     def table(
         self,
@@ -186,6 +200,7 @@ class MirageModel(nn.Module):
         columns: Columns,
         *,
         where: str | None = None,
+        examples: Examples | None = None,
         reader: Literal["auto", "detail", "compressed"] = "auto",
         max_new_tokens: int = 128,
         cache: bool = True,
@@ -198,11 +213,10 @@ class MirageModel(nn.Module):
             columns: such as ``["dog", "What colour is the bus?"]``, or a dict from names to those.
             where: words that pick the rows, read as ``answer`` reads them. No other image is read.
         """
+        given, options = build.as_given(images), {"reader": reader, "max_new_tokens": max_new_tokens}
         with self._inference():
-            table = Table(self.pipeline, columns, where, reader=reader, max_new_tokens=max_new_tokens)
-            return pa.Table.from_batches(
-                table.batches(build.as_given(images), cache=cache), table.schema
-            ).combine_chunks()
+            table = Table(self.pipeline, columns, where, checked(examples, given), **options)
+            return pa.Table.from_batches(table.batches(given, cache=cache), table.schema).combine_chunks()
 
     def index(
         self,
@@ -249,11 +263,11 @@ class MirageModel(nn.Module):
             return torch.cat([backbone.compress(batcher.run(backbone.features, batch)) for batch in batches])
 
     def score(self, tokens: torch.Tensor, phrases: Sequence[str]) -> torch.Tensor:
-        """The retriever's logits that each image shows each phrase, [images, phrases]. Gradients flow."""
+        """The logits that each image shows each phrase, [images, phrases]. Gradients flow."""
         if not isinstance(phrases, list | tuple) or not phrases:
             raise InputError(f"phrases must be a list of one or more, such as ['dog', 'cat'], not {phrases!r}.")
         with self._lock:
-            return score_tokens(self.backbone, tokens, [check_text(phrase, "phrase") for phrase in phrases])
+            return score_tokens(self.pipeline.judges(), tokens, [check_text(phrase, "phrase") for phrase in phrases])
 
     def forward(
         self,
@@ -331,9 +345,10 @@ def write_table(
     model: MirageModel, images: Images | Index, columns: Columns, path: Path | None, *, cache: bool, **options: Any
 ) -> int:
     """What ``table`` gives, a few rows at a time. Returns how many there were."""
+    given = build.as_given(images)
     with model._inference():  # noqa: SLF001
-        table = Table(model.pipeline, columns, **options)
-        return tables.write_table(table.batches(build.as_given(images), cache=cache), table.schema, path)
+        table = Table(model.pipeline, columns, examples=checked(options.pop("examples"), given), **options)
+        return tables.write_table(table.batches(given, cache=cache), table.schema, path)
 
 
 def save(model: MirageModel, folder: PathLike, *, whole: bool, dtype: torch.dtype | None = None) -> None:

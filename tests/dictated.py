@@ -43,9 +43,9 @@ def said(model, monkeypatch):
     """Dictates how a question is read, in the notation of the planner's data. Returns the question as it is typed."""
     readings, parse = {}, model.pipeline.parse
 
-    def read(text, find=None, after=None):
+    def read(text, find=None, after=None, taught=()):
         if text not in readings:
-            return parse(text, find, after)
+            return parse(text, find, after, taught)
         request, members = readings[text]
         return gold_query(request, text, lambda _: members, after).finding(find)
 

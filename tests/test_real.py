@@ -119,3 +119,14 @@ def test_the_encoder_agrees_with_transformers():
         stock = transformers.AutoModel.from_pretrained(name)(**inputs)
         torch.testing.assert_close(model.backbone.encoder.embed_text(phrases), stock.text_embeds, atol=1e-4, rtol=0)
         assert torch.cosine_similarity(model.encode(photo)[:, 0], stock.image_embeds) > 0.999
+
+
+def test_a_colour_a_rare_word_a_name_and_a_box(real, samples):
+    red, purple = real.answer(samples, ["Is there a red motorcycle?", "Is there a purple motorcycle?"])
+    assert (red.value, purple.value) == (True, False)
+    assert [real.answer(samples, f"Is there a {cat}?").value for cat in ("tabby cat", "lynx")] == [True, False]
+    left, top, right, bottom = real.answer(samples, "Is there a spoon?").evidence[0].box  # at the right of the cup
+    assert 0.5 < (left + right) / 2 < 0.8
+    assert (right - left) * (bottom - top) < 0.3
+    cat = next(path for path in samples.paths if path.stem == "chelsea")
+    assert names(real.answer(samples, "Show me Biscuit", examples={"Biscuit": {cat: True}})) == ["chelsea.png"]

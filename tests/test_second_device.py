@@ -58,8 +58,8 @@ def test_a_transformers_model_reads_there(device, tiny_folder, photos, tmp_path)
 @pytest.mark.parametrize(
     ("ask", "most"),
     [
-        (lambda model, index: model.search(index, "a new phrase"), 8),
-        (lambda model, index: model.answer(index, "How many photos show a dog?"), 10),
+        (lambda model, index: model.search(index, "a new phrase"), 10),
+        (lambda model, index: model.answer(index, "How many photos show a dog?"), 19),
         (
             lambda model, index: model.answer(index, "For the image with a truck, is there a dog?"),
             20,

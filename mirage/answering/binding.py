@@ -6,6 +6,7 @@ It is settled here, once. What the collection cannot check goes to ``Query.unche
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
+from itertools import product
 
 import numpy as np
 
@@ -40,7 +41,7 @@ def bind(whole: IndexCollection, *, every_match: bool = False) -> Bound:
     """With ``every_match``, as for a search, a text need not be close to the best one."""
     query = whole.request.query
     if not query.given:
-        for settle in (_lone_image, unread_text, text_or_pictures, _not_understood, _labels, _crowds):
+        for settle in (_known_nouns, _lone_image, unread_text, text_or_pictures, _not_understood, _labels, _crowds):
             query = settle(query, whole)
     reads = every_match or isinstance(query.plan, lang.Best)
     chosen = select(
@@ -54,10 +55,25 @@ def bind(whole: IndexCollection, *, every_match: bool = False) -> Bound:
     return _within_dates(_asking(chosen, query))
 
 
+def _known_nouns(query: Query, collection: IndexCollection) -> Query:
+    """The planner may take the first word of "Tibetan terrier" for a place, or for something that no picture shows."""
+    labels = [one for one in query.filters if isinstance(one, Labelled) and not one.negated and not is_a_time(one)]
+    for words, thing in product([*query.unchecked, *map(str, labels)], lang.sought(query.plan and picked(query.plan))):
+        name = f"{words} {thing}".lower()
+        if query.plan and name in query.prompt.lower() and collection.readers.backbone.is_a_noun(name):
+            query = replace(
+                query,
+                plan=substituted(query.plan, lang.Shows(thing), lang.Shows(name)),
+                filters=tuple(one for one in query.filters if one not in labels or str(one) != words),
+                unchecked=tuple(one for one in query.unchecked if one != words),
+            )
+    return query
+
+
 def _lone_image(query: Query, collection: IndexCollection) -> Query:
     """With one image there is nothing to retrieve, and a date in a question to the reader is only a word."""
     request, plan = collection.request, query.plan
-    if len(collection) > 1:
+    if len(collection) > 1 or collection.has_examples:
         return query
     has_text = collection.index.has_text
     filters = [one for one in query.filters if has_text or not isinstance(one, Says)]  # the reader can read them
@@ -69,8 +85,8 @@ def _lone_image(query: Query, collection: IndexCollection) -> Query:
         and not filters
         and not query.counted
     ):
-        # The retriever, which needs no original, is the next best judge.
-        readable = request.reader != "compressed" and collection.can_open(0)
+        # The retriever, which needs no original, is the next best judge. Of a colour it is better than our reader.
+        readable = request.reader != "compressed" and collection.can_open(0) and not collection.described_thing(plan)
         return (
             replace(query, plan=lang.Best(None, lang.Read(query.prompt, "yes/no")), filters=()) if readable else query
         )

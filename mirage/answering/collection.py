@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
@@ -13,7 +13,7 @@ import numpy as np
 from PIL import Image
 
 from mirage.answering.counts import USUALLY_FITS, Counts
-from mirage.answering.inference.logits import logit, sigmoid, softmax
+from mirage.answering.inference.logits import logit, sigmoid
 from mirage.answering.inference.scan import Reranking
 from mirage.answering.questioning import Questioner
 from mirage.answering.reading import MAX_GUESSED_COUNT, Originals, Readers, Response, respond
@@ -22,15 +22,14 @@ from mirage.answering.reranking import ReaderReranker
 from mirage.errors import ContextOverflow, InputError
 from mirage.index.view import Index
 from mirage.media.unreadable import UnreadableImage
-from mirage.plans.language import Read
+from mirage.plans.language import Any, Read, Shows
+from mirage.plans.language import phrases as phrases_of
 from mirage.readers.llama import LOOK_PROMPT, SEEN_PROMPT
 from mirage.readers.reader import Truncated
-from mirage.results.answer import Match, name_of
+from mirage.results.answer import Box, Match, name_of
 from mirage.results.notes import Note, Noted
 from mirage.retrieval.scoring import Scores
-from mirage.retrieval.zoom import Zoom
-
-_WORTH_WEIGHING = -5.0  # below this logit, an image is no match in any colour
+from mirage.retrieval.zoom import Crop, Zoom
 
 
 class Reply(NamedTuple):
@@ -61,9 +60,8 @@ class IndexCollection:
     """After a scan that estimated some images, whether each was scored in full."""
 
     def __post_init__(self) -> None:
-        backbone = self.readers.backbone
-        config = backbone.config
-        self._zoom = Zoom(backbone, self.index, self._open_if_there, config.verdict.zoom, config.scan.zooms)
+        config = self.readers.backbone.config
+        self._zoom = Zoom(self.scores.judges, self.index, self._open_if_there, config.verdict.zoom, config.scan.zooms)
         self.questioner = Questioner(self.index, self._open, self.readers, self.request)
         self._fitting: dict[str, np.ndarray] = {}
 
@@ -72,7 +70,7 @@ class IndexCollection:
 
     def narrowed(self, rows: np.ndarray) -> IndexCollection:
         view = self.index.narrowed(rows)
-        own = {"scores": Scores(self.readers.backbone, view), "originals": Originals(view)}
+        own = {"scores": Scores(self.scores.judges, view), "originals": Originals(view)}
         columns = {name: getattr(self, name) for name in ("positions", "relevance", "taken")}
         own |= {name: column[rows] for name, column in columns.items() if column is not None}
         return replace(self, index=view, scored=None, **own)  # type: ignore[arg-type]
@@ -81,13 +79,15 @@ class IndexCollection:
         """The row of each of these images in the collection that this was narrowed from."""
         return np.flatnonzero(np.isin(whole.index.entries, self.index.entries))
 
-    def matches(self, rows: Sequence[int], scores: Sequence[float]) -> list[Match]:
+    def matches(
+        self, rows: Sequence[int], scores: Sequence[float], boxes: Mapping[int, Box] | None = None
+    ) -> list[Match]:
         matches = self.index.matches(rows, scores, self.positions[list(rows)].tolist())
-        days = self.days[list(rows)].tolist()
-        return [replace(match, taken=day) for match, day in zip(matches, days, strict=True)]
+        each = zip(rows, matches, self.days[list(rows)].tolist(), strict=True)
+        return [replace(match, taken=day, box=(boxes or {}).get(row)) for row, match, day in each]
 
     def logits(self, phrases: Sequence[str], rows: Sequence[int] | None = None) -> np.ndarray:
-        """With what crops have shown so far, and weighed against their rivals. A phrase with a number is counted."""
+        """With what crops have shown so far. A phrase with a number is counted."""
         if not any(phrase in self.request.query.counted for phrase in phrases):
             return self._seen(phrases, rows)
         logits = self._seen([*map(self._thing, phrases)], rows)
@@ -98,10 +98,6 @@ class IndexCollection:
         for (row, phrase), revised in self._zoom.revised.items():
             if phrase in phrases and (rows is None or row in rows):
                 logits[row if rows is None else rows.index(row), [one == phrase for one in phrases]] = revised
-        for column, phrase in enumerate(phrases):
-            if self.has_rivals(phrase) and len(likely := np.flatnonzero(logits[:, column] > _WORTH_WEIGHING)):
-                own = likely.tolist() if rows is None else [rows[at] for at in likely.tolist()]
-                logits[likely, column] = np.minimum(logits[likely, column], self._ceiling(phrase, own))
         return logits
 
     def _thing(self, phrase: str) -> str:
@@ -121,20 +117,18 @@ class IndexCollection:
     def counts(self, thing: str) -> Counts:
         return Counts(self.readers.backbone, self.index, self.questioner, thing)
 
-    def has_rivals(self, phrase: str) -> bool:
-        return bool(self.readers.backbone.config.scan.colour_slope) and phrase in self.request.query.rivals
-
     def rerank(self, rows: Sequence[int], phrase: str, logits: np.ndarray) -> np.ndarray:
-        """By crops, which tell whether the thing is there, and not its colour or its number."""
+        """By crops, which tell whether the thing is there, and not its number."""
         if (thing := self._thing(phrase)) != phrase:
             return self._so_many(phrase, self.rerank(rows, thing, self._seen([thing], rows)[:, 0]), rows)
-        revised = self._zoom.rerank(rows, phrase, logits)
-        return np.minimum(revised, self._ceiling(phrase, rows)) if self.has_rivals(phrase) else revised
+        return self._zoom.rerank(rows, phrase, logits)
 
-    def _ceiling(self, phrase: str, rows: Sequence[int]) -> np.ndarray:
-        settings = self.readers.backbone.config.scan
-        shares = softmax(self.scores.logits([phrase, *self.request.query.rivals[phrase]], rows).astype(float))
-        return settings.colour_slope * logit(shares[:, 0]) + settings.colour_bias
+    def crop(self, row: int, phrase: str) -> Crop | None:
+        """The one that was reranked, or else a new one."""
+        judges = self.scores.judges
+        if (row, phrase) in self._zoom.crops or (text := judges.subject(phrase)) is None:
+            return self._zoom.crops.get((row, phrase))
+        return Crop.around(judges.backbone, self.index.tokens(row), text, lambda: self._open_if_there(row))
 
     def _survey(self, phrases: Sequence[str]) -> np.ndarray:
         thorough = self.request.scans
@@ -148,6 +142,9 @@ class IndexCollection:
     def base_logits(self, phrases: Sequence[str]) -> np.ndarray:
         things = [*map(self._thing, phrases)]
         return self.scores.base_logits(things) + np.log(USUALLY_FITS) * np.not_equal(things, phrases)
+
+    def familiarity(self, phrase: str) -> float:
+        return self.scores.judges.familiarity(self._thing(phrase))
 
     @cached_property
     def days(self) -> np.ndarray:
@@ -200,7 +197,7 @@ class IndexCollection:
         """Reranking by a reader of the originals, unless calibration gave it no weight."""
         blend = self.readers.backbone.config.verdict.look
         reranker = ReaderReranker(self.readers.checker, self._open, LOOK_PROMPT, lambda _, *logits: blend(*logits))
-        return [Reranking(reranker, budget, confirm)] if blend.reader and not self.request.query.counted else []
+        return [Reranking(reranker, budget, confirm)] if blend.reader and self._readers_can_tell else []
 
     def by_tokens(self, budget: int) -> list[Reranking]:
         """Reranking by Llama, from the stored tokens, unless it cannot read them, or has no weight."""
@@ -212,8 +209,25 @@ class IndexCollection:
             return before + (verdict.glance(even, said) - even) / verdict.score
 
         reranker = ReaderReranker(self.readers.compressed, self.index.tokens, SEEN_PROMPT, blend)
-        has_a_say = backbone.llama_reads_tokens and verdict.glance.reader and not self.request.query.counted
+        has_a_say = backbone.llama_reads_tokens and verdict.glance.reader and self._readers_can_tell
         return [Reranking(reranker, budget)] if has_a_say else []
+
+    def described_thing(self, plan: Any) -> str | None:
+        """In "Is there a red bus?" of a lone image, the bus. None if the caller has chosen a reader to judge it."""
+        is_ours = self.readers.vlm is None and self.request.reader == "auto"
+        if len(self) == 1 and is_ours and type(plan.condition) is Shows and plan.where is None:
+            return self.scores.judges.bare(plan.condition.phrase({}))
+        return None
+
+    @property
+    def has_examples(self) -> bool:
+        """Whether the caller has marked images for one of the plan's phrases."""
+        return any(map(self.scores.judges.is_taught, phrases_of(self.request.query.plan)))
+
+    @property
+    def _readers_can_tell(self) -> bool:
+        """Asked whether a thing is there, they know nothing of its number, or of the caller's examples."""
+        return not self.request.query.counted and not self.has_examples
 
     def can_open(self, row: int) -> bool:
         return self._open_if_there(row) is not None

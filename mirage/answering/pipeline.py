@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from PIL import Image
 
 from mirage.answering.binding import Bound, bind
 from mirage.answering.collection import IndexCollection
+from mirage.answering.examples import Examples, marked
 from mirage.answering.executor import execute
 from mirage.answering.inference.beliefs import phrases_to_score
 from mirage.answering.inference.result import Result
@@ -19,7 +21,7 @@ from mirage.answering.reading import MOST_READ, Originals, Readers
 from mirage.answering.rendering import render
 from mirage.answering.request import Request
 from mirage.backbones.backbone import Backbone
-from mirage.errors import InputError
+from mirage.errors import InputError, check_text
 from mirage.index import build
 from mirage.index.transcription import Ocr
 from mirage.index.view import Index
@@ -27,11 +29,16 @@ from mirage.media.inputs import Inputs
 from mirage.media.sources import suffix_of, video
 from mirage.plans import language as lang
 from mirage.plans.filters import Media
+from mirage.plans.phrases import Phrase
+from mirage.query.phrases import take_apart
 from mirage.query.planner import StoredPlanner
 from mirage.query.query import Query, passed_on
+from mirage.query.taught import read_with, taught_in
 from mirage.readers.reader import Reader
 from mirage.results import Answer
 from mirage.results.notes import Note
+from mirage.retrieval.judging import Judges
+from mirage.retrieval.lessons import Marked
 from mirage.retrieval.scoring import Scores
 
 _FEW = 0.02  # of the files. If more could not be read, a No is only a guess about those
@@ -45,34 +52,54 @@ class Pipeline:
     vlm: Reader[Image.Image] | None = None
     most_read: int = MOST_READ
 
-    def parse(self, text: str, find: str | None = None, after: Query | None = None) -> Query:
+    def parse(
+        self, text: str, find: str | None = None, after: Query | None = None, taught: Collection[str] = ()
+    ) -> Query:
+        """``taught`` are the phrases that have examples."""
         if self.planner is None:
+            if taught:
+                raise InputError("This model matches whole questions, so it takes no examples. Use the default model.")
             return passed_on(text, find)
-        return self.planner.loaded.read(text, self.backbone.config.vocabulary, find=find, after=after)
+        read = partial(self.planner.loaded.read, vocabulary=self.backbone.config.vocabulary, find=find, after=after)
+        return read_with(check_text(text, "question"), taught, read, after, find)
+
+    def judges(self, examples: Mapping[str, Marked] | None = None) -> Judges:
+        def read(text: str) -> Phrase:
+            taught, rest = taught_in(text, examples or (), self.backbone.is_a_noun)
+            return replace(take_apart(text, self.backbone.config.attributes), taught=taught, rest=rest)
+
+        return Judges(self.backbone, read, examples)
 
     def answer(
-        self, given: Inputs | Index, questions: Sequence[str], asked: Sequence[Request], *, cache: bool
+        self,
+        given: Inputs | Index,
+        questions: Sequence[str],
+        asked: Sequence[Request],
+        examples: Examples,
+        *,
+        cache: bool,
     ) -> list[Answer]:
         """The requests share the encoding, one pass over the tokens, and the originals that are opened."""
         requests, readers = [apply_options(request) for request in asked], Readers(self.backbone, self.vlm)
         for request in requests:
             self._check(request, readers, has_text=given.has_text if isinstance(given, Index) else given.has_pages)
         index = build.index_to_ask(given, self.backbone, cache=cache, ocr=_ocr_for(requests))
-        whole = self.collection(index, requests[0], renumbered=index is not given)
+        whole = self.collection(index, requests[0], examples, renumbered=index is not given)
         if len(index) > 1 and not index.has_text:
             whole.scores.prefetch(self._phrases(one) for one in requests if not one.query.filters)
         answers = []
         for question, own, request in zip(questions, asked, requests, strict=True):
-            collection = replace(whole, request=request, notes=[], unreadable={})
+            collection, whole.scores.in_full = replace(whole, request=request, notes=[], unreadable={}), False
             bound = Bound(collection) if self.planner is None else bind(collection)
             answers.append(render(question, own.query, self._run(bound), bound.collection))
         return answers
 
-    def collection(self, index: Index, request: Request, *, renumbered: bool) -> IndexCollection:
+    def collection(self, index: Index, request: Request, examples: Examples, *, renumbered: bool) -> IndexCollection:
         """If ``renumbered``, the caller gave files and not this index, and counts those that were skipped."""
         positions = index.store.listing.position[index.entries] if renumbered else np.arange(len(index))
         readers = Readers(self.backbone, self.vlm, self.most_read)
-        return IndexCollection(index, Scores(self.backbone, index), Originals(index), readers, request, positions)
+        scores = Scores(self.judges(marked(examples, index, positions, self.backbone)), index)
+        return IndexCollection(index, scores, Originals(index), readers, request, positions)
 
     def _run(self, bound: Bound) -> Result:
         collection, request = bound.collection, bound.collection.request
@@ -87,6 +114,9 @@ class Pipeline:
             return self._run(bound)
         uncalibrated = not self.backbone.config.calibrated and self.planner is not None
         result.notes = [*bound.notes, *[Note.UNCALIBRATED()] * uncalibrated, *result.notes]
+        result.notes += [
+            Note.BY_LIKENESS(words=[one]) for one in request.query.taught if collection.scores.judges.is_a_name(one)
+        ]
         unseen = _unseen(collection)
         if result.value is False and (share := unseen / (unseen + collection.index.files)) > _FEW:
             result.confidence = result.confidence and result.confidence - (result.confidence - 0.5) * share

@@ -5,7 +5,10 @@ from __future__ import annotations
 from dataclasses import replace
 from itertools import compress
 
+from mirage.answering.boxes import boxes_of
 from mirage.answering.collection import IndexCollection
+from mirage.answering.examples import worth_marking
+from mirage.answering.executor.listing import logits_of
 from mirage.answering.inference.finding import UNSURE_BELOW
 from mirage.answering.inference.result import Result
 from mirage.index.originals import lost_originals
@@ -21,6 +24,7 @@ from mirage.results.answer import name_of
 from mirage.results.notes import Advised, Note, spoken_list
 from mirage.results.page import MAX_THUMBNAILS, thumbnail
 from mirage.results.values import Value, spell
+from mirage.retrieval.scoring import probabilities
 from mirage.runtime.console import plural
 
 _MOST_LINES = 100
@@ -29,7 +33,7 @@ _MOST_LINES = 100
 def render(question: str, asked: Query, result: Result, collection: IndexCollection) -> Answer:
     """``asked`` is the query as it was read. The collection carries it as it was bound and run."""
     request, index, query = collection.request, collection.index, collection.request.query
-    rows, evidence = _evidence(result, collection)
+    rows, evidence = _evidence(result, collection, asked)
     text, notes = _sentence(query, result, evidence), [*query.notes, *result.notes, *collection.notes]
     if result.choice is not None and result.tally:
         notes.append(Note.TALLY(tally=_counts(result)))
@@ -55,6 +59,7 @@ def render(question: str, asked: Query, result: Result, collection: IndexCollect
         unchecked=list(query.unchecked),
         found=result.found,
         evidence=evidence,
+        worth_marking=_worth_marking(result, collection),
         confidence=result.confidence if settled else None,
         considered=len(index),
         skipped=index.skipped,
@@ -83,7 +88,7 @@ def reading(query: Query) -> str:
     return f"{query.plan}{only}" + (f" Not checked: {_quoted(query.unchecked, 'and')}." if query.unchecked else "")
 
 
-def _evidence(result: Result, collection: IndexCollection) -> tuple[list[int], list[Match]]:
+def _evidence(result: Result, collection: IndexCollection, asked: Query) -> tuple[list[int], list[Match]]:
     rows, scores = list(result.rows), list(result.scores)
     if collection.scored is not None and len(rows) > 1:
         kept = collection.scored[rows]
@@ -92,12 +97,41 @@ def _evidence(result: Result, collection: IndexCollection) -> tuple[list[int], l
         collection.request.query.plan, lang.Best | lang.SideBySide | Aggregate
     ):  # k limited their reading
         rows, scores = rows[: collection.request.k], scores[: collection.request.k]
-    matches = collection.matches(rows, scores)
     plan = collection.request.query.plan
+    # A lone image goes straight to the reader, with a plan that no longer says what is sought.
+    sought = asked.plan if len(collection) == 1 and collection.relevance is None else plan
+    matches = collection.matches(
+        rows, scores, boxes_of(sought, rows, collection, crops=True) if _shows_it(result) else None
+    )
     return rows, [
         match if (own := result.replies.get(row)) is None else replace(match, reply=_spelt(own, plan))
         for row, match in zip(rows, matches, strict=True)
     ]
+
+
+def _shows_it(result: Result) -> bool:
+    """Whether the cited images are cited for showing what was sought."""
+    return result.found and result.failure is None and result.value is not False
+
+
+def _worth_marking(result: Result, collection: IndexCollection) -> list[Match]:
+    plan = collection.request.query.plan
+    if (
+        not isinstance(plan, lang.Count | lang.List)
+        or plan.where is None
+        or not _is_plain(plan.where)
+        or not result.coverage
+    ):
+        return []
+    logits = logits_of(plan.where, collection)
+    rows = collection.index.distinct(worth_marking(logits))
+    rows = rows if collection.scored is None else list(compress(rows, collection.scored[rows]))
+    return collection.matches(rows, probabilities(logits, rows))
+
+
+def _is_plain(where: lang.Condition) -> bool:
+    """Whether it is a phrase, or reads as one, as "river or lake" does."""
+    return all(type(node) in (lang.Shows, lang.And, lang.Or) for node in where.walk())
 
 
 def _sentence(query: Query, result: Result, evidence: list[Match]) -> str:

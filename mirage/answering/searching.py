@@ -7,7 +7,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from mirage.answering.binding import bind
+from mirage.answering.boxes import boxes_of
 from mirage.answering.collection import IndexCollection
+from mirage.answering.examples import Examples
 from mirage.answering.executor.listing import logits_of
 from mirage.answering.executor.scanning import everything
 from mirage.answering.inference.logits import logit, sigmoid
@@ -33,6 +35,7 @@ from mirage.results.notes import Note
 from mirage.retrieval.scoring import probabilities, ranked
 from mirage.retrieval.search import best_rows, by_example, by_words
 
+_WORTH_A_BOX = 0.1
 _BELOW_LOOKS = 3.0  # logits. A page with the word "dog" then goes after the pictures of one
 
 
@@ -41,18 +44,22 @@ class Matches(list[Match]):
     """How the words were read, for a caller that cannot see the console."""
 
 
-def search(pipeline: Pipeline, given: Inputs | Index, sought: Images, k: int, *, cache: bool) -> Matches:
+def search(
+    pipeline: Pipeline, given: Inputs | Index, sought: Images, k: int, examples: Examples, *, cache: bool
+) -> Matches:
     backbone = pipeline.backbone
     # First, so that a bad query is refused before any image is encoded.
     example = None if isinstance(sought, str) else by_example(backbone, sought)
     has_text = given.has_text if isinstance(given, Index) else given.has_pages
     query = (
-        _as_a_list(pipeline, sought, has_text=has_text) if isinstance(sought, str) else Query("Like it", lang.List())
+        _as_a_list(pipeline, sought, examples, has_text=has_text)
+        if isinstance(sought, str)
+        else Query("Like it", lang.List())
     )
     if not has_text:
         backbone.embed(lang.phrases(query.plan))
     index = build.index_to_ask(given, backbone, cache=cache, for_reading=False)
-    collection = pipeline.collection(index, Request(query, k, abstain=False), renumbered=index is not given)
+    collection = pipeline.collection(index, Request(query, k, abstain=False), examples, renumbered=index is not given)
     if example is None:
         collection, scores, notes = _by_words(collection, k)
     else:
@@ -62,17 +69,20 @@ def search(pipeline: Pipeline, given: Inputs | Index, sought: Images, k: int, *,
         say_left_out([], [*filter(None, [index.store.unfinished]), *notes, *lost_originals(collection.index, rows)])
     else:  # matches have no place for this, and the caller has no index to ask
         say_left_out(index.skipped, [*index.notes, *notes])
-    matches = Matches(collection.matches(rows, [scores[row] for row in rows]))
+    boxes = boxes_of(
+        collection.request.query.plan, [row for row in rows if scores[row] > _WORTH_A_BOX], collection, crops=False
+    )
+    matches = Matches(collection.matches(rows, [scores[row] for row in rows], boxes))
     matches.notes = notes
     return matches
 
 
-def _as_a_list(pipeline: Pipeline, words: str, *, has_text: bool) -> Query:
+def _as_a_list(pipeline: Pipeline, words: str, examples: Examples, *, has_text: bool) -> Query:
     """Words that ask for something else than images, or for nothing that is understood, are matched whole."""
     if has_image_suffix(words) and os.path.isfile(absolute(words)):
         raise InputError(f"A string is searched for as words. To use {words} as an example, pass a Path (--like).")
     words = check_text(words, "search phrase")
-    query, whole = quotation(words) or pipeline.parse(words), lang.Shows(words)
+    query, whole = quotation(words) or pipeline.parse(words, taught=examples), lang.Shows(words)
     if not isinstance(query.plan, lang.List | lang.Count | lang.Any):
         # A question may be to a document, where its names and dates are words like any other.
         filters = [one for one in query.filters if one == Media("video") or (isinstance(one, Taken) and not has_text)]
@@ -115,9 +125,12 @@ def _best(where: lang.Condition | None, collection: IndexCollection, k: int) -> 
     if where is None:
         listed = everything(collection)
         return dict(zip(listed.rows, listed.scores, strict=True))
-    if type(where) is lang.Shows and not collection.has_rivals(where.phrase({})):  # then the likeliest will do
+    if type(where) is lang.Shows:  # then the likeliest will do
         return best_rows(
-            collection.index, by_words(backbone, searchable(backbone, where.phrase({}))), k, backbone.device
+            collection.index,
+            by_words(collection.scores.judges, searchable(backbone, where.phrase({}))),
+            k,
+            backbone.device,
         )
     logits = logits_of(where, collection)
     rows = ranked(logits, k + collection.index.repeats)

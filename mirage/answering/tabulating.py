@@ -12,9 +12,11 @@ import pyarrow as pa
 
 from mirage.answering.binding import bind
 from mirage.answering.collection import IndexCollection
+from mirage.answering.examples import Examples
 from mirage.answering.executor.scanning import scanned
 from mirage.answering.executor.values import NAMED_COLOURS, Values
 from mirage.answering.inference.cells import Cell
+from mirage.answering.inference.finding import Fits
 from mirage.answering.pipeline import Pipeline
 from mirage.answering.reading import Readers
 from mirage.answering.request import Request
@@ -73,13 +75,15 @@ class _Column:
 class Table:
     """Making one checks the request, and encodes nothing."""
 
-    def __init__(self, pipeline: Pipeline, columns: Columns, where: str | None, **options: Any) -> None:
+    def __init__(
+        self, pipeline: Pipeline, columns: Columns, where: str | None, examples: Examples, **options: Any
+    ) -> None:
         if pipeline.planner is None:
             raise InputError("This model matches whole questions, so it cannot fill a table. Use the default model.")
         self._pipeline, self._request = pipeline, Request(Query("Every image", lang.List()), **options)
-        self._columns = [_column(name, pipeline.parse(words)) for name, words in _named(columns)]
-        self._where = None if where is None else _listing(pipeline.parse(check_text(where, "`where`")))
-        readers = Readers(pipeline.backbone, pipeline.vlm)
+        self._columns = [_column(name, pipeline.parse(words, taught=examples)) for name, words in _named(columns)]
+        self._where = None if where is None else _listing(pipeline.parse(check_text(where, "`where`"), taught=examples))
+        self._examples, readers = examples, Readers(pipeline.backbone, pipeline.vlm)
         for read in (column.value for column in self._columns if isinstance(column.value, lang.Read)):
             readers.capacity(self._request, read)
         own = [field for column in self._columns for field in column.fields]
@@ -91,9 +95,9 @@ class Table:
         queries = [*(column.query for column in self._columns), *filter(None, [self._where])]
         ocr = "auto" if any(query.of_text for query in queries) else False
         index = build.index_to_ask(given, self._pipeline.backbone, cache=cache, ocr=ocr)  # type: ignore[arg-type]
-        whole = self._pipeline.collection(index, self._request, renumbered=index is not given)
+        whole = self._pipeline.collection(index, self._request, self._examples, renumbered=index is not given)
         whole.readers.most_read = len(index)
-        rows = np.arange(len(index)) if self._where is None else np.flatnonzero(_fits(self._where, whole) > 0.5)
+        rows = np.arange(len(index)) if self._where is None else np.flatnonzero(_fits(self._where, whole).listed)
         fits = {
             one.name: _column_fits(one.query, whole, rows) for one in self._columns if one.value is None or _counts(one)
         }
@@ -158,17 +162,18 @@ def _listing(query: Query) -> Query:
     return replace(query, plan=lang.List(lang.Shows(query.prompt)), problem=None)
 
 
-def _fits(query: Query, whole: IndexCollection) -> np.ndarray:
-    """[images]: the probability that each fits. It is over a half for those that a question would list."""
-    bound, fits = bind(replace(whole, request=whole.request.asking(query), notes=[])), np.zeros(len(whole))
+def _fits(query: Query, whole: IndexCollection) -> Fits:
+    """Each image's probability, and whether a question would list it."""
+    bound, fits = bind(replace(whole, request=whole.request.asking(query), notes=[])), _none_of(whole)
     collection, query = bound.collection, bound.collection.request.query
     if query.unchecked:
         raise InputError(f"{query.prompt!r} has words that cannot be checked: {query.unchecked[0]!r}. Leave them out.")
     if bound.nothing is None:
         collection.scores.in_full = True
         where = getattr(query.plan, "where", None)
-        own = 1.0 if where is None else scanned(lang.List(where), collection).fits
-        fits[collection.rows_in(whole)] = own
+        own = (1.0, True) if where is None else scanned(lang.List(where), collection).fits
+        assert own is not None
+        fits.probs[collection.rows_in(whole)], fits.listed[collection.rows_in(whole)] = own
         if collection.taken is not None:  # receipts, which go by their printed dates
             whole.days[collection.rows_in(whole)] = collection.taken
     for note in dict.fromkeys([*query.notes, *bound.notes, *collection.notes]):
@@ -176,13 +181,18 @@ def _fits(query: Query, whole: IndexCollection) -> np.ndarray:
     return fits
 
 
-def _column_fits(query: Query, whole: IndexCollection, rows: np.ndarray) -> np.ndarray:
+def _column_fits(query: Query, whole: IndexCollection, rows: np.ndarray) -> Fits:
     """It is judged among all the images, as a question is, unless a reader would then be shown other rows."""
     if not query.counted:
         return _fits(query, whole)
-    fits = np.zeros(len(whole))
-    fits[rows] = _fits(query, whole.narrowed(rows)) if len(rows) else 0
+    fits = _none_of(whole)
+    if len(rows):
+        fits.probs[rows], fits.listed[rows] = _fits(query, whole.narrowed(rows))
     return fits
+
+
+def _none_of(whole: IndexCollection) -> Fits:
+    return Fits(np.zeros(len(whole)), np.zeros(len(whole), bool))
 
 
 def _counts(column: _Column) -> bool:
@@ -194,22 +204,22 @@ def _values(column: _Column, whole: IndexCollection) -> Values:
     return Values(whole, column.value, getattr(column.query.plan, "where", None))
 
 
-def _wanted(column: _Column, rows: list[int], fits: Mapping[str, np.ndarray]) -> list[int]:
+def _wanted(column: _Column, rows: list[int], fits: Mapping[str, Fits]) -> list[int]:
     """A thing is counted only where it may be."""
-    return [row for row in rows if fits[column.name][row] > _MAY_BE] if _counts(column) else rows
+    return [row for row in rows if fits[column.name].probs[row] > _MAY_BE] if _counts(column) else rows
 
 
 def _cells(
-    column: _Column, rows: list[int], fits: Mapping[str, np.ndarray], whole: IndexCollection, on_read: Any
+    column: _Column, rows: list[int], fits: Mapping[str, Fits], whole: IndexCollection, on_read: Any
 ) -> dict[int, Cell]:
     if column.value is None:
-        probs = dict(zip(rows, fits[column.name][rows].tolist(), strict=True))
-        return {row: Cell(prob > 0.5, {True: prob}) for row, prob in probs.items()}
+        probs, listed = fits[column.name]
+        return {row: Cell(bool(listed[row]), {True: float(probs[row])}) for row in rows}
     values, wanted = _values(column, whole), _wanted(column, rows, fits)
     cells = values.read(wanted, on_read=on_read)
     if not _counts(column):
         return cells
-    there = {row: float(fits[column.name][row]) for row in rows}
+    there = {row: float(fits[column.name].probs[row]) for row in rows}
     cells = {row: values.or_none(row, cell, there[row]) for row, cell in cells.items()}
     cells |= {row: Cell(None, {None: 1 - there[row]}) for row in rows if row not in wanted}
     return {

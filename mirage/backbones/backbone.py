@@ -12,6 +12,10 @@ from mirage.backbones.vision.encoder import VisionTower
 from mirage.config import MirageConfig
 from mirage.errors import InputError
 from mirage.plans.checking import MAX_TEXT
+from mirage.plans.phrases import Phrase
+
+EVERYDAY, LABELLED = 1.0, 2.0
+"""Familiarities: of a word that people often used of the training photos, and of one that had labels there."""
 
 
 class Probe(NamedTuple):
@@ -20,6 +24,31 @@ class Probe(NamedTuple):
     direction: torch.Tensor
     wholeness: float
     """The share of the first token, against the best."""
+
+
+class Judge(Protocol):
+    """What a backbone makes of one phrase, beyond its retriever's logit."""
+
+    @property
+    def familiarity(self) -> float:
+        """From 0, for words that it never met in training, to ``LABELLED``."""
+
+    @property
+    def subject(self) -> torch.Tensor:
+        """The embedding of the first thing that it names."""
+
+    @property
+    def base_shift(self) -> float:
+        """What to add to its base logit."""
+
+    @property
+    def changes_logits(self) -> bool: ...
+
+    def described(self, tokens: torch.Tensor) -> torch.Tensor:
+        """[images]: the log-probability that its attributes are right, if its things are there."""
+
+    def __call__(self, tokens: torch.Tensor, logits: torch.Tensor) -> torch.Tensor:
+        """Stored tokens, and their logits for the whole phrase -> the judged logits, [images]."""
 
 
 class Backbone(Protocol):
@@ -85,8 +114,17 @@ class Backbone(Protocol):
     def base_logits(self, embedded: Sequence[torch.Tensor]) -> torch.Tensor | None:
         """[phrases]: the logit for a photo, sight unseen. None if the retriever knows no base rates."""
 
-    def locate(self, tokens: torch.Tensor, embedded: torch.Tensor) -> tuple[float, float] | None:
-        """Where one image best matches one phrase, in shares of its width and height. None if in no one place."""
+    def is_a_noun(self, words: str) -> bool:
+        """Whether it knows them as the name of one kind of thing, such as "Tibetan terrier" or "metal detector"."""
+
+    def judge(self, phrase: Phrase) -> Judge | None:
+        """None if its logits are to stand as they are."""
+
+    def has_a_place(self, embedded: torch.Tensor) -> bool:
+        """Whether ``locate`` can tell where it lies. A whole scene lies in no one place."""
+
+    def locate(self, tokens: torch.Tensor, embedded: torch.Tensor) -> torch.Tensor:
+        """[images, 4]: the box around one phrase's match, in shares of each image."""
 
     def count(self, tokens: torch.Tensor, embedded: torch.Tensor) -> torch.Tensor:
         """[images, numbers from 1]: the log-probability of so many of a thing that is there. Needs a counter."""

@@ -13,14 +13,16 @@ import torch
 from torch import nn
 
 from mirage.backbones import checkpoint
-from mirage.backbones.backbone import Probe
+from mirage.backbones.backbone import Judge, Probe
 from mirage.backbones.llm import lora
 from mirage.backbones.llm.language_model import LanguageModel
 from mirage.backbones.vision.compressors import token_count
 from mirage.backbones.vision.encoder import VisionTower
 from mirage.backbones.weights import Snapshot, fingerprint
 from mirage.config import MirageConfig
+from mirage.config.model import HEADS
 from mirage.media.decode import DECODER_VERSION
+from mirage.plans.phrases import Phrase
 from mirage.runtime import hub
 
 _HEAD = "qformer.head."  # a copy of the encoder's
@@ -44,7 +46,6 @@ class BackboneModule(nn.Module, ABC):
         super().__init__()
         self.config, self.name, self.encoder = config, name, encoder
         self.crop_scorer: nn.Module | None = None
-        self.counter: nn.Module | None = None
         self.llm: LanguageModel | None = None
         self.quantize: str | None = None
         self.stored_lora: dict[str, torch.Tensor] | None = None  # waits here until Llama is loaded
@@ -65,6 +66,9 @@ class BackboneModule(nn.Module, ABC):
 
     def start_afresh(self) -> None:
         """Whatever an untrained model needs beyond its constructor."""
+
+    def note_labels(self, classes: Sequence[str]) -> None:
+        """Its scores for these words have been fitted to labels, and are to stand."""
 
     def prepare_to_restore(self, dtype: torch.dtype) -> None:
         """Called before a checkpoint's tensors are copied in."""
@@ -116,8 +120,17 @@ class BackboneModule(nn.Module, ABC):
     def probes(self, embedded: Sequence[torch.Tensor]) -> list[Probe]:
         return []
 
-    def locate(self, tokens: torch.Tensor, embedded: torch.Tensor) -> tuple[float, float] | None:
+    def is_a_noun(self, words: str) -> bool:
+        return False
+
+    def judge(self, phrase: Phrase) -> Judge | None:
         return None
+
+    def has_a_place(self, embedded: torch.Tensor) -> bool:
+        return False
+
+    def locate(self, tokens: torch.Tensor, embedded: torch.Tensor) -> torch.Tensor:
+        raise NotImplementedError("A backbone that knows no places is asked for none.")
 
     def count(self, tokens: torch.Tensor, embedded: torch.Tensor) -> torch.Tensor:
         raise NotImplementedError("A backbone with no counter is not asked to count.")
@@ -163,8 +176,7 @@ class BackboneModule(nn.Module, ABC):
             self.name = self.name.removesuffix(_TUNED) + _TUNED
         if scores or projection:
             calibrated, trained = self.config.calibrated and not scores, self.config.compressed_trained or projection
-            crops = self.config.crop_scorer and not scores  # it would overrule whatever the retriever has learnt
-            heads = {"crop_scorer": crops, "counter": self.config.counter and not scores}  # fitted to the old tokens
+            heads = HEADS if scores else {}  # they would overrule whatever the retriever has learnt
             self.configure(replace(self.config, calibrated=calibrated, compressed_trained=trained, **heads))  # type: ignore[arg-type]
 
     def finish_loading(self, device: torch.device, dtype: torch.dtype, quantize: str | None) -> None:
@@ -176,7 +188,7 @@ class BackboneModule(nn.Module, ABC):
     def own_tensors(self, *, with_head: bool = False) -> dict[str, torch.Tensor]:
         """What a checkpoint stores, LoRA apart. The Q-Former's head is left out while it is still the encoder's."""
         parts = ["qformer", "retriever", *["projector"] * self.llama_reads_tokens]
-        parts += ["crop_scorer"] * self.config.crop_scorer + ["counter"] * self.config.counter
+        parts += [head for head in HEADS if getattr(self.config, head)]
         state = chain.from_iterable(self.get_submodule(part).state_dict(prefix=f"{part}.").items() for part in parts)
         with_head = with_head or self._head.differs(self.named_parameters())
         return {name: tensor for name, tensor in state if _HEAD not in name or (with_head and name.startswith(_HEAD))}

@@ -19,6 +19,7 @@ from mirage.backbones.paper.backbone import PaperBackbone
 from mirage.backbones.small.backbone import SmallBackbone
 from mirage.backbones.vision.encoder import VisionTower
 from mirage.config import MirageConfig
+from mirage.config.model import HEADS
 from mirage.errors import InputError, LoadError
 from mirage.runtime import hub
 from mirage.runtime.console import say
@@ -143,7 +144,7 @@ def save(backbone: BackboneModule, folder: Path, *, whole: bool, dtype: torch.dt
     if config.lora is not None:
         tensors |= backbone.stored_lora or lora.parameters(backbone.load_llm().llama)
     if dtype is not None:
-        tensors = {name: tensor.to(dtype) if tensor.ndim > 1 else tensor for name, tensor in tensors.items()}
+        tensors |= {name: one.to(dtype) for name, one in tensors.items() if one.ndim > 1 and one.is_floating_point()}
     checkpoint.save(folder, config, tensors, bundle)
 
 
@@ -157,8 +158,7 @@ def _untrained(config: MirageConfig, encoder: VisionTower, name: str) -> Archite
         encoder_fingerprint=encoder.fingerprint,
         calibrated=False,
         compressed_trained=False,
-        crop_scorer=False,
-        counter=False,
+        **HEADS,  # type: ignore[arg-type]
         lexicon=None,
     )
     backbone = ARCHITECTURES[config.architecture](config, encoder, name)

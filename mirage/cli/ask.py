@@ -9,7 +9,7 @@ from pathlib import Path
 
 from mirage.answering.request import Request
 from mirage.cli import common
-from mirage.cli.flags import add_collection, add_model, add_optional, add_output, add_reader, positive
+from mirage.cli.flags import add_collection, add_examples, add_model, add_optional, add_output, add_reader, positive
 from mirage.errors import InputError, MirageError
 from mirage.media.inputs import absolute
 from mirage.query.query import passed_on
@@ -35,6 +35,8 @@ def add_flags(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--choices", nargs="+", metavar="REPLY", help="the allowed replies")
     parser.add_argument("--no-abstain", dest="abstain", action="store_false", help="guess even when nothing fits")
+    add_examples(parser)
+    parser.add_argument("--suggest", action="store_true", help="list the photos most worth marking with --yes or --no")
     add_model(parser, reads=True)
 
 
@@ -44,11 +46,11 @@ def run(args: Namespace) -> None:
     Request(
         passed_on("Why?" if args.question is None else args.question, args.find), **options
     )  # refuses bad ones before a model loads
-    page = None if args.html is None else _page_path(args.html)
+    page, examples = None if args.html is None else _page_path(args.html), common.examples_of(args)
     collection = common.open_collection(args)
     model = common.load_model(args)
     collection = common.narrowed(collection, model, args)
-    options |= {"find": args.find, "cache": args.cache}
+    options |= {"find": args.find, "examples": examples, "cache": args.cache}
     if args.question is not None:
         return _show(model.answer(collection, args.question, **options), args, page)
     from mirage.index.build import index_to_ask
@@ -81,6 +83,13 @@ def _show(answer: Answer, args: Namespace, page: Path | None) -> None:
         common.print_json(answer.to_dict(), one_line=args.question is None)
     else:
         common.print_answer(answer, args.k)
+        if args.suggest:
+            print(
+                "Worth marking:"
+                if answer.worth_marking
+                else "Photos are suggested for a count or a list of one phrase."
+            )
+            common.print_matches(answer.worth_marking)
     sys.stdout.flush()
     if page:
         private.touch(page).write_text(answer.to_html(), encoding="utf-8")

@@ -62,6 +62,20 @@ def narrowed(collection: Inputs | Index, model: MirageModel, args: Namespace) ->
     return view
 
 
+def examples_of(args: Namespace) -> dict[str, dict[str, bool]]:
+    examples: dict[str, dict[str, bool]] = {}
+    spellings: dict[str, str] = {}
+    for flag, fits in (("yes", True), ("no", False)):
+        for phrase, *photos in getattr(args, flag):
+            if not photos:
+                raise InputError(f"--{flag} takes a phrase and then photos, as in --{flag} Biscuit a.jpg b.jpg.")
+            own = examples.setdefault(spellings.setdefault(phrase.casefold(), phrase), {})
+            if both := [photo for photo in photos if own.get(photo, fits) != fits]:
+                raise InputError(f"{both[0]} is under both --yes and --no for {phrase!r}. Keep one.")
+            own |= dict.fromkeys(photos, fits)
+    return examples
+
+
 def print_json(value: object, *, one_line: bool = False) -> None:
     print(json.dumps(value, indent=None if one_line else 2))  # ASCII escapes, which carry even a name that is not UTF-8
 

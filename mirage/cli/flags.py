@@ -37,6 +37,13 @@ def add_collection(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--prune", action="store_true", help="drop missing files from the cache even if most are gone")
 
 
+def add_examples(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("examples")
+    for flag, verb in (("--yes", "show"), ("--no", "do not show")):
+        words = f"a phrase or a name, and photos that {verb} it. May be repeated"
+        group.add_argument(flag, nargs="+", action="append", default=[], metavar=("PHRASE", "PHOTO"), help=words)
+
+
 def add_reader(parser: argparse.ArgumentParser) -> None:
     readers = ["auto", "detail", "compressed"]
     parser.add_argument("--reader", choices=readers, default="auto", help="what Llama is shown")

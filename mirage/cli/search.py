@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from mirage.cli import common
-from mirage.cli.flags import add_collection, add_model, add_optional, add_output, positive
+from mirage.cli.flags import add_collection, add_examples, add_model, add_optional, add_output, positive
 from mirage.errors import InputError, check_text
 from mirage.media.inputs import Inputs, gather
 from mirage.media.skipped import say_left_out
@@ -16,6 +16,7 @@ def add_flags(parser: ArgumentParser) -> None:
     add_optional(parser, "words", "WORDS")
     parser.add_argument("--like", metavar="IMAGE", help="search by this example instead of by words")
     parser.add_argument("-k", type=positive, default=10, help="how many matches (default: 10)")
+    add_examples(parser)
     add_model(parser)
 
 
@@ -25,10 +26,10 @@ def run(args: Namespace) -> None:
     if args.like is not None:
         gather(args.like).check_readable()
     query = check_text(args.words, "search phrase") if args.like is None else Path(args.like)
-    collection = common.open_collection(args)
+    examples, collection = common.examples_of(args), common.open_collection(args)
     model = common.load_model(args)
     collection = common.narrowed(collection, model, args)
-    matches = model.search(collection, query, args.k, cache=args.cache)
+    matches = model.search(collection, query, args.k, examples=examples, cache=args.cache)
     if not isinstance(collection, Inputs):
         say_left_out(collection.skipped, collection.notes)
     if args.json:

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from mirage.cli import common
-from mirage.cli.flags import add_collection, add_model, add_reader
+from mirage.cli.flags import add_collection, add_examples, add_model, add_reader
 from mirage.errors import InputError
 from mirage.formats.tables import check_table_path
 from mirage.media.inputs import absolute
@@ -18,6 +18,7 @@ def add_flags(parser: ArgumentParser) -> None:
     parser.add_argument("--names", nargs="+", metavar="NAME", help="one for each column (default: its words)")
     parser.add_argument("--where", metavar="WORDS", help="only the images that fit these words")
     parser.add_argument("--out", metavar="FILE", help="a .csv or .parquet file (default: CSV on standard output)")
+    add_examples(parser)
     add_reader(parser)
     add_model(parser, reads=True)
 
@@ -27,12 +28,12 @@ def run(args: Namespace) -> None:
     names = args.names or args.columns
     if len(set(names)) != len(names) or len(names) != len(args.columns):
         raise InputError(f"Each of the {plural(len(args.columns), 'column')} needs one name of its own. Check --names.")
-    collection = common.open_collection(args)
+    examples, collection = common.examples_of(args), common.open_collection(args)
     model = common.load_model(args)
     from mirage.model import write_table
 
     options = {name: getattr(args, name) for name in ("where", "reader", "max_new_tokens", "cache")}
     columns = dict(zip(names, args.columns, strict=True))
-    rows = write_table(model, common.narrowed(collection, model, args), columns, out, **options)
+    rows = write_table(model, common.narrowed(collection, model, args), columns, out, examples=examples, **options)
     if out is not None:
         say(f"Wrote {plural(rows, 'row')} to {out}")

@@ -49,6 +49,32 @@ class Verdict:
 
 
 @dataclass(frozen=True)
+class Judging:
+    """How a model that has rivals or attributes revises a phrase's logit."""
+
+    own: float = 0.48
+    rivals_there: float = 0.3
+    rivals_in_whole: float = 0.65
+    bias: float = 1.4
+    """An unfamiliar noun's ceiling: its own logit, less its rivals' lead at its best token and in the whole image."""
+    remote: float = 5.0
+    """What that usually takes from an image that is too far off to be weighed."""
+    rarer: float = 1.5
+    """How much lower such a noun's base logit is than the retriever says."""
+    share_slope: float = 2.0
+    share_bias: float = 3.0
+    """From the logit of an attribute's share in its family to that of its being a fair word. Many things have two."""
+    described_bias: float = 0.5
+    """Added to the logit that a thing with attributes is there."""
+    part_found: float = 2.0
+    part_weight: float = 0.4
+    parts_bias: float = 2.4
+    """A description gains this, and the weight times the log-probability of each part at that threshold."""
+    relation_trust: float = 0.5
+    """The share that it keeps of a positive logit."""
+
+
+@dataclass(frozen=True)
 class ScanSettings:
     """What the plan executor believes before it sees a collection, and how much reranking it may spend."""
 
@@ -76,9 +102,13 @@ class ScanSettings:
     """A count learns that rate as if from this many matches at most, since the errors for one phrase are shared."""
     rate_lift: float = 7.5
     """The most that the rate may then rise, in log odds. Scores that are too high would otherwise lift each other."""
-    colour_slope: float = 0.0
-    """A coloured thing's logit is at most this times that of its share among the colours, plus ``colour_bias``."""
-    colour_bias: float = 3.0
+    everyday_spread: float = 0.9
+    strange_spread: float = 1.3
+    """How far off the logits of a word without labels may all be, if it is everyday and if it is unfamiliar."""
+    far_spread: float = 0.0
+    """The same, for each logit by which a collection's unrelated images score above the usual."""
+    mistaken: float = 0.15
+    """The probability that every match for an unfamiliar word is a look-alike, however well they score."""
     coverage: float = 0.9
     """The probability with which a count's likely range is meant to hold the truth."""
     zooms: int = 6
@@ -90,8 +120,9 @@ class ScanSettings:
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
-            is_share = name in ("lone", "granted", "typical", "coverage")
-            may_be_zero = name in ("rarity", "background", "context", "zooms", "looks", "worth_a_look", "colour_slope")
+            is_share = name in ("lone", "granted", "typical", "mistaken", "coverage")
+            may_be_zero = name in ("rarity", "background", "context", "zooms", "looks", "worth_a_look")
+            may_be_zero = may_be_zero or name in ("everyday_spread", "strange_spread", "far_spread")
             if not (0 < value < (1 if is_share else math.inf) or (may_be_zero and value == 0)):
                 allowed = "between 0 and 1" if is_share else "0 or more" if may_be_zero else "above 0"
                 raise InputError(f"The scan setting {name!r} must be {allowed}, not {value!r}.")

@@ -8,18 +8,20 @@ from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, get_args, get_origin, get_type_hints
 
-from mirage.config.calibration import ScanSettings, Verdict
+from mirage.config.calibration import Judging, ScanSettings, Verdict
 from mirage.errors import InputError, check_option, check_positive
 from mirage.plans.vocabulary import Vocabulary
 
 FORMAT_VERSION = 3  # each adds settings, and 2 drops `presence`
 MODEL_TYPE = "mirage-rag"
+HEADS = {"crop_scorer": False, "counter": False, "locator": False, "rivals": 0, "attributes": ()}
+"""The optional parts that are fitted to a retriever's scores, each with the setting that leaves it out."""
 # The settings that each architecture has no use for, and does not store.
 _UNUSED = {
     "small": ("paper",),
     "paper": (
-        *("grids", "always_compressed", "description_penalty", "verdict", "scan", "vocabulary"),
-        *("keep_margin", "detail_tiles", "lexicon", "crop_scorer", "counter"),
+        *("grids", "always_compressed", "description_penalty", "verdict", "judging", "scan", "vocabulary"),
+        *("keep_margin", "detail_tiles", "lexicon", *HEADS),
     ),
 }
 
@@ -104,11 +106,18 @@ class MirageConfig:
     """Whether crops have a trained scorer of their own. Without one, they are scored as any image is."""
     counter: bool = False
     """Whether it has a head that counts things from the tokens. Without one, only a reader can count."""
+    locator: bool = False
+    """Whether it has a head that draws a box from the tokens. Without one, a box is of the best-matching cells."""
+    rivals: int = 0
+    """How many words it holds to weigh an unfamiliar phrase against."""
+    attributes: tuple[tuple[str, ...], ...] = ()
+    """Families of words that exclude one another, such as the colours, which it can tell of a thing."""
     always_compressed: bool = False
     """Whether ``reader="auto"`` means the 32 tokens for every question, and not only for whether a thing is there."""
     description_penalty: float = 0.0
     """Logits taken from a whole description's scores and base rate, since an image that fits half of it scores well."""
     verdict: Verdict = field(default_factory=Verdict)
+    judging: Judging = field(default_factory=Judging)
     scan: ScanSettings = field(default_factory=ScanSettings)
     vocabulary: Vocabulary = field(default_factory=Vocabulary)
     keep_margin: float = 2.0
@@ -126,9 +135,9 @@ class MirageConfig:
             check_positive(name, getattr(self, name))
         for grid in self.grids:
             check_positive("each of grids", grid)
-        for head in ("crop_scorer", "counter"):
+        for head in HEADS:
             if getattr(self, head) and (self.architecture, self.compressor) != ("small", "qformer"):
-                raise InputError(f"Only the default architecture's Q-Former can have a {head}. Set it to false.")
+                raise InputError(f"Only the default architecture's Q-Former can have {head!r}. Leave it out.")
         if len(self.grids) < 2 or self.grids[0] != 1:
             raise InputError(f"grids must begin with 1, the encoder's own vector, and then go on, unlike {self.grids}.")
 

@@ -69,7 +69,7 @@ def _questions(records: list[dict]) -> list[Case]:
 
 
 def finding(model: MirageModel, index: Index, documents: DocumentSet) -> Iterator[Marks]:
-    scores = Scores(model.backbone, index)
+    scores = Scores(model.pipeline.judges(), index)
     ways: dict[str, Callable[[str], list[int]]] = {
         "pictures alone": lambda question: ranked(scores.logits([searchable(model.backbone, question)])[:, 0]),
         "search": lambda question: [match.position for match in model.search(index, question)],

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import reduce
@@ -61,6 +62,20 @@ def substituted(node: _Node, old: Condition, new: Condition) -> _Node:
         return replace(held, **{name: change(child) for name, child in vars(held).items()})
 
     return change(node)
+
+
+def reworded(node: _Node, change: Callable[[str], str]) -> _Node:
+    """With every phrase, question and choice in it changed."""
+
+    def changed(held: Any) -> Any:
+        if isinstance(held, tuple):
+            return tuple(map(changed, held))
+        if not isinstance(held, lang.Node | lang.Variable):
+            return change(held) if isinstance(held, str) else held
+        vars(twin := copy.copy(held)).update({name: changed(one) for name, one in vars(held).items()})
+        return twin
+
+    return changed(node)
 
 
 def absent(condition: Condition | None) -> Iterator[str]:

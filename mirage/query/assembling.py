@@ -13,8 +13,8 @@ from mirage.query import across, building, filtering, following, quantities
 from mirage.query.config import COMPARING, Kind, Tag
 from mirage.query.dates import ALWAYS
 from mirage.query.function_words import PICTURES
+from mirage.query.phrases import in_other_colours
 from mirage.query.query import Query, quotation
-from mirage.query.rivals import colour_rivals
 from mirage.query.tagged import Tagged
 from mirage.results.notes import Note, Noted
 
@@ -67,7 +67,7 @@ def _assembled(reading: Reading, after: Query | None) -> Query:
         return Query(reading.text, None, about=query.about, problem=_REFUSED[kind]())
     if kind in (Kind.SAME, Kind.NARROW):
         before = following.replaceable(after) if after else None
-        if not set(colour_rivals(before or "")).isdisjoint(
+        if not set(in_other_colours(before or "")).isdisjoint(
             lang.sought(building.of_things(tagged, before, keep_setting=True))
         ):
             kind = Kind.SAME  # another colour narrows nothing

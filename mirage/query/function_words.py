@@ -26,3 +26,13 @@ PREPOSITIONS = (LINKS - ARTICLES - {"and", "or", "of"}) | _words(
 ENDS_A_NAME = (LINKS | DEFINITE | AUXILIARIES | PREPOSITIONS) | _words(
     'from to for nor but vs plus , ; : ? ! " \u201c \u201d'
 )
+BETWEEN_THINGS = (LINKS | DEFINITE | AUXILIARIES | PREPOSITIONS) | _words(
+    """some several many very one other each from to for into onto up down off out around along across toward towards
+    between underneath beneath below front top be been being while as who which there it they he she them"""
+)
+NOUNS_IN_ING = _words(
+    """building painting drawing ceiling clothing wedding railing awning evening morning lightning earring icing
+    frosting dressing topping pudding dumpling duckling stocking string spring bedding carving crossing parking living
+    dining"""
+)
+PEOPLE = _words("man men woman women boy boys girl girls child children kid kids person people guy guys lady baby")

@@ -16,7 +16,6 @@ from mirage.plans.editing import picked, swapped, with_where
 from mirage.plans.filters import About, Filter, Says
 from mirage.plans.storing import from_dict, to_dict
 from mirage.query.function_words import EMPTY
-from mirage.query.rivals import colour_rivals
 from mirage.results.notes import Note, Noted
 
 
@@ -42,6 +41,8 @@ class Query:
     """Whether the caller wrote the plan."""
     asks_for: str | None = None
     """The property that it names, such as "colour"."""
+    taught: tuple[str, ...] = ()
+    """Those of its phrases that the caller gave examples of."""
 
     @property
     def subject(self) -> str | None:
@@ -50,12 +51,6 @@ class Query:
             return self.guess
         where = picked(self.plan) if (own := getattr(self.plan, "where", None)) is None else own
         return (" or " if isinstance(where, lang.Or) else " and ").join(lang.sought(where)) or None
-
-    @cached_property
-    def rivals(self) -> dict[str, tuple[str, ...]]:
-        """For those of the plan's phrases that have any."""
-        phrases = (self.counted[one].thing if one in self.counted else one for one in lang.phrases(self.plan))
-        return {phrase: rivals for phrase in phrases if (rivals := colour_rivals(phrase))}
 
     @cached_property
     def counted(self) -> dict[str, lang.Counted]:
@@ -95,7 +90,7 @@ class Query:
             plan = to_dict(self.plan)  # type: ignore[arg-type]
         except InputError:  # there is none, or a topic is longer than a plan's phrase may be
             return None
-        stored = _Stored(1, self.prompt, plan, self.filters, self.unchecked, self.about, self.of_text)
+        stored = _Stored(1, self.prompt, plan, self.filters, self.unchecked, self.about, self.of_text, self.taught)
         return dict(_adapter().dump_python(stored, mode="json"))
 
     @classmethod
@@ -107,7 +102,8 @@ class Query:
             place = ".".join(map(str, ("query", *problem["loc"])))
             raise InputError(f"`after` must be an earlier answer, unchanged. {place}: {problem['msg']}.") from None
         prompt = check_text(stored.prompt, "earlier question")
-        return cls(prompt, from_dict(stored.plan), stored.filters, stored.unchecked, stored.about, stored.of_text)
+        query = cls(prompt, from_dict(stored.plan), stored.filters, stored.unchecked, stored.about, stored.of_text)
+        return replace(query, taught=stored.taught)
 
 
 def passed_on(text: str, find: str | None = None) -> Query:
@@ -144,6 +140,7 @@ class _Stored:
     unchecked: tuple[str, ...]
     about: About | None
     of_text: bool
+    taught: tuple[str, ...] = ()
 
 
 @cache

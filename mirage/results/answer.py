@@ -10,6 +10,8 @@ from typing import Any
 from mirage.media.skipped import Skipped
 from mirage.results.values import Scalar, Value, to_json
 
+Box = tuple[float, float, float, float]
+
 
 @dataclass(frozen=True)
 class Match:
@@ -20,7 +22,7 @@ class Match:
     position: int
     """Its place in the input, skipped files counted, or in the index or view."""
     score: float
-    """The retriever's probability that it is relevant. No other image affects it."""
+    """The probability that it shows what it is cited for. No other image affects it."""
     reply: str | None = None
     """This image's own answer, if it was read by itself; or, in a comparison or a summary, what it is cited for."""
     taken: datetime | None = None
@@ -31,6 +33,8 @@ class Match:
     """Of a PDF, from 1."""
     time: float | None = None
     """Seconds into a video."""
+    box: Box | None = None
+    """Where the thing is: left, top, right and bottom, as shares of the upright picture."""
 
     def to_dict(self) -> dict[str, Any]:
         path = None if self.path is None else str(self.path)
@@ -40,6 +44,7 @@ class Match:
             "copies": list(map(str, self.copies)),
             "page": self.page,
             "time": self.time,
+            "box": self.box and list(self.box),
         }
         known = {name: value for name, value in rest.items() if value not in (None, [])}
         return {"path": path, "position": self.position, "score": self.score, **known}
@@ -74,6 +79,8 @@ class Answer:
     """False when the question takes an image for granted and none fits, or when it was not understood."""
     evidence: list[Match] = field(default_factory=list)
     """The matches the reply rests on, best first."""
+    worth_marking: list[Match] = field(default_factory=list)
+    """Of a count or a list for one phrase: the images that would teach the most as ``examples``."""
     confidence: float | None = None
     """The probability that a yes/no or chosen reply is right."""
     considered: int = 0
@@ -103,6 +110,7 @@ class Answer:
             "unchecked": list(self.unchecked),
             "found": self.found,
             "evidence": [match.to_dict() for match in self.evidence],
+            "worth_marking": [match.to_dict() for match in self.worth_marking],
             "confidence": self.confidence,
             "considered": self.considered,
             "skipped": [file.to_dict() for file in self.skipped],

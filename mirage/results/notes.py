@@ -57,6 +57,8 @@ class Note(enum.Enum):
     MENDED = '"{typed}" was read as "{mended}".', _FIND
     NOTHING_BEFORE = "There is no earlier question for this one to follow."
     FIND_UNUSED = "This question makes no use of the words that were given to find."
+    EXAMPLES_UNUSED = "The examples of {words:and} were not used, since the question does not look for that."
+    BY_LIKENESS = "{words:and} was taken for a name, and found by likeness to its examples."
     LOOKED_IN = '"{find}" was taken as the image to look in.'
     SEARCHED_WHOLE = "The question names nothing to look for, so its own words were searched for.", _FIND
     SEARCHED_START = 'Only as much was searched for as the encoder takes: "{words}".'

@@ -7,6 +7,7 @@ from functools import cache
 from typing import Any
 
 import jinja2
+from PIL import Image
 
 from mirage.media.decode import ImageInput, read_image
 from mirage.media.part import Part
@@ -35,7 +36,9 @@ def render(answer: Any, in_memory: Mapping[int, bytes], place_of: Callable[[Any]
     for match in answer.evidence[:MAX_THUMBNAILS]:
         part = match.path and Part(str(match.path), match.page, match.time)
         jpeg = thumbnail(part) if part else in_memory.get(match.position)
-        cards.append((match, base64.b64encode(jpeg).decode() if jpeg else None))
+        cards.append(
+            (match, base64.b64encode(jpeg).decode(), Image.open(io.BytesIO(jpeg)).size) if jpeg else (match, None, None)
+        )
     rest = answer.evidence[MAX_THUMBNAILS:]
     helpers = {"plural": plural, "place_of": place_of}
     return _template().render(answer=answer, cards=cards, rest=rest, whole_page=whole_page, **helpers)

@@ -7,23 +7,23 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import torch
 
-from mirage.backbones.backbone import Backbone
 from mirage.errors import InputError
 from mirage.index.view import Index
 from mirage.retrieval import shortlist
+from mirage.retrieval.judging import Judges
 from mirage.retrieval.ranking import top
 
 MAX_IN_FULL = 65_536  # a second's work. Of more images, most are estimated from their sketches
 
 
 class Scores:
-    """The retriever's logits for one index, computed once however many questions need them.
+    """The judged logits for one index, computed once however many questions need them.
 
     ``thorough`` is for a question about every image, rather than about the best few.
     """
 
-    def __init__(self, backbone: Backbone, index: Index) -> None:
-        self._backbone, self._index = backbone, index
+    def __init__(self, judges: Judges, index: Index) -> None:
+        self.judges, self._index = judges, index
         self.in_full = False
         """Whether to estimate none, however many there are."""
         self._exact: dict[tuple[str, ...], np.ndarray] = {}
@@ -59,7 +59,7 @@ class Scores:
     @torch.no_grad()
     def _estimate(self, phrases: Sequence[str], budget: int) -> tuple[np.ndarray, np.ndarray] | None:
         """Score so many of the likeliest images, and as many of the others, which stand for the rest."""
-        rough = shortlist.rough_scores(self._index, self._backbone.probes(self._backbone.embed(phrases)))
+        rough = shortlist.rough_scores(self._index, self.judges.probes(phrases))
         if rough is None:
             return None
         scored = shortlist.best(rough, budget // len(phrases))
@@ -76,26 +76,22 @@ class Scores:
     @torch.no_grad()
     def base_logits(self, phrases: Sequence[str]) -> np.ndarray:
         """[phrases]: for a photo, sight unseen."""
-        logits = self._backbone.base_logits(self._backbone.embed(phrases))
-        assert logits is not None, "plans are refused for a retriever without base rates"
-        return logits.cpu().numpy()
+        return self.judges.base_logits(phrases).numpy()
 
     @torch.no_grad()
     def _compute(self, index: Index, groups: Sequence[Sequence[str]]) -> torch.Tensor:
-        backbone = self._backbone
-        embedded = [backbone.embed(group) for group in groups]
-        return index.map(
-            lambda tokens: torch.cat([backbone.score(tokens, one) for one in embedded], dim=1), backbone.device
-        )
+        scorers = [*map(self.judges.scorer, groups)]
+        return index.map(lambda tokens: torch.cat([one(tokens) for one in scorers], dim=1), self.judges.backbone.device)
 
 
-def score_tokens(backbone: Backbone, tokens: torch.Tensor, phrases: Sequence[str]) -> torch.Tensor:
+def score_tokens(judges: Judges, tokens: torch.Tensor, phrases: Sequence[str]) -> torch.Tensor:
     """A caller's own tokens -> logits [images, phrases]."""
+    backbone = judges.backbone
     shape = backbone.tokens_per_image, backbone.token_width
     if not isinstance(tokens, torch.Tensor | np.ndarray) or tuple(tokens.shape[1:]) != shape or not len(tokens):
         found = list(tokens.shape) if hasattr(tokens, "shape") else f"a {type(tokens).__name__}"
         raise InputError(f"tokens must be [images, {shape[0]}, {shape[1]}], as `encode` returns them, not {found}.")
-    return backbone.score(torch.as_tensor(tokens).to(backbone.device, torch.float32), backbone.embed(phrases))
+    return judges.scorer(phrases)(torch.as_tensor(tokens).to(backbone.device, torch.float32))
 
 
 def ranked(logits: np.ndarray, count: int | None = None) -> list[int]:

@@ -15,6 +15,7 @@ from mirage.index import build
 from mirage.index.view import Index
 from mirage.media.inputs import Images, gather
 from mirage.retrieval import shortlist
+from mirage.retrieval.judging import Judges
 from mirage.retrieval.scoring import probabilities, ranked
 
 _LIKENESS = 0.8  # an example is a whole image, so its closest token is nearly always the first
@@ -36,9 +37,9 @@ def _scored(index: Index, query: Scorer, wanted: int, device: torch.device) -> t
     return shortlist.widening(rough[0], lambda rows: index.rows(rows).map(score, device).numpy(), wanted)
 
 
-def by_words(backbone: Backbone, words: str) -> Scorer:
-    embedded = backbone.embed([words])
-    return lambda tokens: backbone.score(tokens, embedded)[:, 0], backbone.probes(embedded)
+def by_words(judges: Judges, words: str) -> Scorer:
+    score = judges.scorer([words])
+    return lambda tokens: score(tokens)[:, 0], judges.probes([words])
 
 
 def by_example(backbone: Backbone, image: Images) -> Scorer:

@@ -59,12 +59,12 @@ def warn_once(message: str) -> None:
     logging.getLogger("mirage").warning(printable(message))
 
 
-def progress(label: str, total: int | None) -> tqdm:
+def progress(label: str, total: int | None, unit: str = "image") -> tqdm:
     """A bar with a rate and the time left. Work that ends within a second shows none."""
     return tqdm(
         desc=label,
         total=total,
-        unit="image",
+        unit=unit,
         delay=1,
         miniters=1,
         smoothing=0.02,  # images finish a batch at a time, so average over many

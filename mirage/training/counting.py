@@ -15,7 +15,6 @@ from torch import nn
 from mirage.backbones import packing
 from mirage.backbones.small.backbone import SmallBackbone
 from mirage.backbones.small.counter import MOST
-from mirage.runtime.console import progress
 from mirage.training import optimising
 from mirage.training.data.names import Names, plural
 from mirage.training.data.views import Area, Photo
@@ -59,35 +58,26 @@ def fit_counter(backbone: SmallBackbone, stored: torch.Tensor, cases: Sequence[C
     backbone.configure(replace(backbone.config, counter=True))
     counter, draw, cells = backbone.counter, random.Random(0), backbone.config.grids[-1]
     assert counter is not None
-    optimizer = optimising.adamw([(counter.train().requires_grad_(True).parameters(), _RATE)], _DECAY, sharded=False)
-    schedule = optimising.warm_cosine(optimizer, steps, 0.05)
     words = sorted({name for case in cases for name in case.names})
     embedded = dict(zip(words, backbone.embed(words), strict=True))
     densities = torch.stack([_density(case.boxes, cells) for case in cases])
     # Most boxes are of people, and most things come alone. Neither is what someone who counts is asking about.
     of_thing = Counter(case.names[0] for case in cases)
     weights = [min(case.number, 3) ** 0.5 / max(of_thing[case.names[0]], 200) ** 0.5 for case in cases]
-    with progress("Fitting the counter", steps * _BATCH) as bar:
-        for _ in range(steps):
-            places = draw.choices(range(len(cases)), weights, k=_BATCH)
-            batch = [cases[place] for place in places]
-            tokens = packing.unpack(stored[[case.photo for case in batch]].to(backbone.device)).float()
-            with torch.no_grad():
-                inputs = backbone.counter_inputs(tokens, torch.stack([embedded[draw.choice(c.names)] for c in batch]))
-            logs, density = counter(tokens, *inputs)
-            numbers = torch.tensor([min(case.number, MOST) - 1 for case in batch], device=logs.device)
-            wanted = densities[places].to(logs.device)
-            where = nn.functional.poisson_nll_loss(density[:, -(cells**2) :], wanted, reduction="none")
-            loss = (
-                nn.functional.nll_loss(logs, numbers) + _DENSITY_WEIGHT * (where * wanted.any(1, keepdim=True)).mean()
-            )
-            optimizer.zero_grad()
-            loss.backward()
-            nn.utils.clip_grad_norm_(counter.parameters(), 1.0)
-            optimizer.step()
-            schedule.step()
-            bar.update(_BATCH)
-    counter.eval().requires_grad_(False)
+
+    def loss() -> torch.Tensor:
+        places = draw.choices(range(len(cases)), weights, k=_BATCH)
+        batch = [cases[place] for place in places]
+        tokens = packing.unpack(stored[[case.photo for case in batch]].to(backbone.device)).float()
+        with torch.no_grad():
+            inputs = backbone.head_inputs(tokens, torch.stack([embedded[draw.choice(case.names)] for case in batch]))
+        logs, density = counter(tokens, *inputs)
+        numbers = torch.tensor([min(case.number, MOST) - 1 for case in batch], device=logs.device)
+        wanted = densities[places].to(logs.device)
+        where = nn.functional.poisson_nll_loss(density[:, -(cells**2) :], wanted, reduction="none")
+        return nn.functional.nll_loss(logs, numbers) + _DENSITY_WEIGHT * (where * wanted.any(1, keepdim=True)).mean()
+
+    optimising.fit(counter, loss, steps, rate=_RATE, decay=_DECAY, doing="Fitting the counter")
 
 
 def _density(boxes: Sequence[Area], cells: int) -> torch.Tensor:

@@ -1,10 +1,12 @@
 """The optimiser and the schedule of every stage."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import torch
 from torch import nn
+
+from mirage.runtime.console import progress
 
 
 def adamw(
@@ -30,3 +32,20 @@ def warm_cosine(optimizer: torch.optim.Optimizer, steps: int, warm_up: float) ->
         return 0.5 + 0.5 * math.cos(math.pi * (step - rising) / max(1, steps - rising))
 
     return torch.optim.lr_scheduler.LambdaLR(optimizer, share)
+
+
+def fit(
+    head: nn.Module, loss: Callable[[], torch.Tensor], steps: int, *, rate: float, decay: float, doing: str
+) -> None:
+    """For a head that is small enough to need no stage. ``loss`` draws a batch."""
+    optimizer = adamw([(head.train().requires_grad_(True).parameters(), rate)], decay, sharded=False)
+    schedule = warm_cosine(optimizer, steps, 0.05)
+    with progress(doing, steps, "step") as bar:
+        for _ in range(steps):
+            optimizer.zero_grad()
+            loss().backward()
+            nn.utils.clip_grad_norm_(head.parameters(), 1.0)
+            optimizer.step()
+            schedule.step()
+            bar.update()
+    head.eval().requires_grad_(False)

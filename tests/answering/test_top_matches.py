@@ -146,7 +146,7 @@ def test_when_the_context_is_full_the_best_are_read_and_the_answer_says_so(ask):
 
 def test_a_long_question_is_read_whole_or_refused_before_encoding(ask, model, monkeypatch, encoded):
     monkeypatch.setattr(
-        model.pipeline, "parse", lambda text, find, _: passed_on(text, find)
+        model.pipeline, "parse", lambda text, find, *_: passed_on(text, find)
     )  # the tiny planner makes anything of a ramble
     with pytest.raises(MirageError, match="limit of 512"):
         ask([5] * 6, "I was out. " * 200 + OPEN, find="dog", strategy="retrieve")

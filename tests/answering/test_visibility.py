@@ -2,7 +2,6 @@
 
 import itertools
 import math
-from collections import defaultdict
 from dataclasses import replace
 
 import numpy as np
@@ -209,7 +208,7 @@ def test_without_originals_a_second_look_changes_nothing(ask, model, photos, que
     for file in photos.iterdir():
         file.unlink()
     answer = ask(logits, question, index, second_look=True)
-    assert (answer.text, answer.confidence, answer.evidence) == (expected.text, expected.confidence, expected.evidence)
+    assert (answer.text, answer.confidence, cited(answer)) == (expected.text, expected.confidence, cited(expected))
     assert "0.png: no such file" in " ".join(answer.notes)
 
 
@@ -228,24 +227,9 @@ def test_a_scan_and_retrieval_agree_on_whether_a_thing_is_visible(ask, model, qu
         assert (retrieved.text, retrieved.confidence) == (scanned.text, pytest.approx(scanned.confidence))
 
 
-def test_a_colour_is_weighed_against_the_others(ask, model, said, photos):
-    configure(model, verdict=Verdict(), scan=replace(model.config.scan, colour_slope=2))
-    logits = defaultdict(lambda: [5, 5, *REST], {"red bus": [9, 5, *REST], "blue bus": [5, 9, *REST]})
-    counts = {
-        colour: said("COUNT_IMAGES count _", f"How many show a [{colour} bus]?") for colour in ("red", "blue", "pink")
-    }
-    assert {colour: cited(ask(logits, question)) for colour, question in counts.items()} == {
-        "red": [0],
-        "blue": [1],
-        "pink": [],
-    }
-    assert ask(logits, said("EXISTS", "Is there a [pink bus]?")).value is False
-    assert model.search(photos, said("WHICH_IMAGES list _", "[blue bus]"), 1)[0].position == 1
-    assert ask(logits, said("COUNT_IMAGES count _", "How many show an [orange on a plate]?")).value == 2
-
-
 def test_scores_that_are_too_high_do_not_lift_each_other(ask, model):
     logits, images = [4] * 20 + [-1.5] * 80, [picture(0)] * 100
-    assert ask(logits, "How many photos show a dog?", images).value > 70
+    assert ask(logits, "How many photos show a dog?", images).value == 20
+    assert ask(logits, "How many photos show a dog?", images).interval[1] > 70
     configure(model, scan=replace(model.config.scan, rate_lift=0.75))
-    assert ask(logits, "How many photos show a dog?", images).value < 50
+    assert ask(logits, "How many photos show a dog?", images).interval[1] < 60

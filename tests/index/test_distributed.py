@@ -52,6 +52,6 @@ def test_two_workers_give_the_index_of_one_process(cluster, model, photos, tmp_p
     expected = model.index(photos, tmp_path / "one")
     assert (index.paths, index.skipped, changes.encoded) == (expected.paths, expected.skipped, 167)
     assert index.filter(since="2024").paths == [photos / "\udcff.jpg"]
-    ours, theirs = (Scores(model.backbone, one).logits(["cat"]) for one in (index, expected))
+    ours, theirs = (Scores(model.pipeline.judges(), one).logits(["cat"]) for one in (index, expected))
     torch.testing.assert_close(ours, theirs, atol=1e-3, rtol=0)
     assert bool(killed) == kill

@@ -21,6 +21,7 @@ from mirage.index.embedding import Encoding
 from mirage.index.update import update_index
 from mirage.media.inputs import gather
 from mirage.retrieval import scoring, shortlist
+from mirage.retrieval.judging import Judges
 from mirage.retrieval.search import best_rows, by_words
 from tests.index.test_faults import before_each_write
 
@@ -38,6 +39,11 @@ class Linear:
 
     def score(self, tokens, embedded):
         return packing.dot(tokens, torch.stack(embedded)).amax(dim=1) * 20 - 10
+
+    config = SimpleNamespace(rivals=0)
+
+    def judge(self, phrase):
+        return None
 
     def probes(self, embedded):
         return [Probe(direction, 0.0) for direction in embedded]
@@ -80,7 +86,7 @@ def test_a_search_scores_few_and_finds_the_exact_best(index, monkeypatch, rows):
     backbone.score = lambda tokens, embedded: (scored.append(len(tokens)), Linear().score(tokens, embedded))[1]
     missed = 0
     for thing, truth in enumerate(exact(view)):
-        best = best_rows(view, by_words(backbone, str(thing)), 10, backbone.device)
+        best = best_rows(view, by_words(Judges(backbone), str(thing)), 10, backbone.device)
         found, scores = list(best), list(best.values())
         assert scores == sorted(scores, reverse=True) == pytest.approx(truth[found].sigmoid().tolist(), abs=1e-4)
         missed += len(set(truth.topk(10).indices.tolist()) - set(found))
@@ -91,7 +97,7 @@ def test_a_search_scores_few_and_finds_the_exact_best(index, monkeypatch, rows):
 def test_estimates_leave_the_best_exact(index, monkeypatch):
     monkeypatch.setattr(scoring, "MAX_IN_FULL", 1000)
     truth = exact(index)[5].numpy()
-    logits, scored = scoring.Scores(Linear(), index).survey(["5"], thorough=True)
+    logits, scored = scoring.Scores(Judges(Linear()), index).survey(["5"], thorough=True)
     assert scored.sum() == 1200
     np.testing.assert_allclose(logits[scored, 0], truth[scored], atol=1e-3)
     assert scored[np.argsort(-logits[:, 0])[:90]].all()
@@ -101,7 +107,7 @@ def test_estimates_leave_the_best_exact(index, monkeypatch):
 @pytest.mark.parametrize("least", [-4, 0])
 def test_an_estimated_count_errs_only_as_a_fair_sample_does(index, monkeypatch, least):
     monkeypatch.setattr(scoring, "MAX_IN_FULL", 1000)
-    truths, scores = exact(index).numpy(), scoring.Scores(Linear(), index)
+    truths, scores = exact(index).numpy(), scoring.Scores(Judges(Linear()), index)
     estimates = np.stack([scores.survey([str(thing)], thorough=True)[0][:, 0] for thing in range(len(THINGS))])
     errors = (estimates > least).sum(axis=1) / (truths > least).sum(axis=1) - 1
     spread = 0.033  # of a count of 1,000, when 500 stand for 2,300 of which one in seven is counted

@@ -2,7 +2,7 @@ import pytest
 
 from mirage.query.config import Tag
 from mirage.query.numbers import first_number, is_number
-from mirage.query.rivals import colour_rivals
+from mirage.query.phrases import in_other_colours
 from mirage.query.spelling import Spelling, slips
 from mirage.query.tagged import Tagged
 from mirage.query.words import MAX_WORDS, Word, excerpt, places, recognise, split
@@ -62,8 +62,8 @@ def test_every_slip_of_a_noun_is_mended_unless_it_is_a_word():
 
 @pytest.mark.parametrize("phrase", ["orange", "orange on a table", "black and white cat", "great white sharks", "bus"])
 def test_only_a_thing_that_is_given_one_colour_has_rivals(phrase):
-    assert colour_rivals(phrase) == ()
-    assert {"big red bus", "big white bus"} < set(colour_rivals("big Gray bus"))
+    assert in_other_colours(phrase) == ()
+    assert {"big red bus", "big white bus"} < set(in_other_colours("big Gray bus"))
 
 
 @pytest.mark.parametrize(

@@ -39,3 +39,11 @@ def test_a_page_is_self_contained_and_text_stays_text(tmp_path, render):
     assert '<b> "猫"\n\\xff.png score 0.93' in page.text
     (source,) = page.sources
     assert Image.open(io.BytesIO(base64.b64decode(source.removeprefix("data:image/jpeg;base64,")))).size == (480, 360)
+
+
+def test_a_box_is_outlined_in_the_pictures_own_shape(tmp_path):
+    picture(0, (1200, 600)).save(file := tmp_path / "wide.png")
+    evidence = [Match(file, 0, 0.9, box=(0.25, 0.5, 0.5, 1.0)), Match(file, 1, 0.8)]
+    html = " ".join(Answer(question="Dog?", text="Yes.", found=True, evidence=evidence).to_html().split())
+    assert html.count("<rect") == html.count('viewBox="0 0 480 240"') == 1
+    assert '<rect x="120.0" y="120.0" rx="4" width="120.0" height="120.0"/>' in html

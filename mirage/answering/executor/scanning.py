@@ -10,9 +10,10 @@ import numpy as np
 from mirage.answering.collection import IndexCollection
 from mirage.answering.executor.dispatch import execute
 from mirage.answering.executor.values import ask, value_in
+from mirage.answering.inference.finding import yes_or_no
 from mirage.answering.inference.logits import SURE, logit
 from mirage.answering.inference.result import Result
-from mirage.answering.inference.scan import Reranking, chosen, scan
+from mirage.answering.inference.scan import Reranking, chosen, scan, whether_visible
 from mirage.plans import language as lang
 from mirage.plans.filters import Media
 from mirage.results.notes import Note
@@ -77,6 +78,8 @@ def _any(plan: lang.Any, collection: IndexCollection) -> Result:
         return replace(thinned(everything(collection), collection), value=True, choice=choice)
     if request.scans:
         return scanned(plan, collection)
+    if thing := collection.described_thing(plan):
+        return _described(plan, thing, collection)
     compressed, rerankings = collection.readers.reads_tokens(request), collection.by_zoom()
     if not compressed or request.second_look:
         # The retriever scores any dog well for "dog in a hat", so a plain Yes is always checked.
@@ -85,6 +88,22 @@ def _any(plan: lang.Any, collection: IndexCollection) -> Result:
     logits = logit(np.array(result.scores))
     most = min(request.k or config.max_kept, int((logits >= logits.max(initial=-SURE) - config.keep_margin).sum()))
     return replace(result, rows=result.rows[:most], scores=result.scores[:most], coverage=None)
+
+
+def _described(plan: lang.Any, thing: str, collection: IndexCollection) -> Result:
+    """Whoever asks of one photo has reason to think that the thing is in it, as a reader would assume too."""
+    config, choices = collection.readers.backbone.config, collection.request.choices
+    rerankings = collection.by_zoom() + collection.by_pixels(1)
+    there = whether_visible(
+        lang.Any(lang.Shows(thing)),
+        collection,
+        settings=config.scan,
+        vocabulary=config.vocabulary,
+        rerankings=rerankings,
+    )
+    yes = there.probability * collection.scores.judges.described(collection.index.stored(0), lang.phrases(plan)[0])
+    choice = chosen(yes_or_no(yes), choices)[1] if choices else None
+    return Result(yes > 0.5, [0], [yes], confidence=max(yes, 1 - yes), choice=choice)
 
 
 @execute.register

@@ -19,13 +19,12 @@ from mirage.media.decode import position_of
 from mirage.media.receipts import total_of
 from mirage.media.unreadable import UnreadableImage
 from mirage.plans import language as lang
-from mirage.query.rivals import COLOURS
+from mirage.query.phrases import COLOURS, SHADES
 from mirage.readers.grounding import page_prompt, unsupported
 from mirage.results.notes import Note, Noted
 from mirage.results.values import Scalar
 
-_SHADES = {"gray": "grey", "silver": "grey", "gold": "yellow", "beige": "brown", "tan": "brown"}
-NAMED_COLOURS = (*COLOURS, *_SHADES)
+NAMED_COLOURS = (*COLOURS, *SHADES)
 
 
 class Values:
@@ -147,8 +146,8 @@ class Values:
     def _colours(self, said: dict[int, Cell]) -> dict[int, Cell]:
         """A shade counts as its colour. Our own reader is weighed with the retriever, which knows colours too."""
         if any(cell.probs is None for cell in said.values()):
-            return {row: Cell(_SHADES.get(cell.value, cell.value)) for row, cell in said.items()}
-        belongs = np.array([[_SHADES.get(name, name) == colour for colour in COLOURS] for name in NAMED_COLOURS])
+            return {row: Cell(SHADES.get(cell.value, cell.value)) for row, cell in said.items()}
+        belongs = np.array([[SHADES.get(name, name) == colour for colour in COLOURS] for name in NAMED_COLOURS])
         logs = np.log((np.array([list(cell.outcomes.values()) for cell in said.values()]) @ belongs).clip(1e-6))
         blend = self._collection.readers.backbone.config.verdict.colour
         if (

@@ -11,6 +11,7 @@ import numpy as np
 
 from mirage.answering.inference import logic
 from mirage.answering.inference.collection import Collection
+from mirage.answering.inference.finding import FAINTEST
 from mirage.answering.inference.logits import SURE, logit, sigmoid, softmax
 from mirage.answering.inference.needles import Needles
 from mirage.answering.inference.order import order_of, ordered_logits
@@ -28,6 +29,7 @@ RAREST = 1e-4
 # A few images say little about how unrelated ones score, so the usual logit of one stands in for this many more.
 _USUAL_BACKGROUND, _STAND_INS = -7.0, 9
 _HIGHEST_BACKGROUND = -3.0  # above this, the median image is no longer an unrelated one
+_AS_USUAL = 1.0  # logits, by which unrelated images stray from the usual in everyday photos too
 _MAX_CASES = 10_000
 _MAX_WORK = 2 * 10**9  # multiplications
 _CHUNK = 2**20  # images x cases at a time
@@ -72,6 +74,7 @@ class Beliefs:
         if ordered := {test for test in lang.phrases(plan) if lang.MARK in test}:
             self._add_ordered(ordered, order_of(collection)[0])
         self._background = {phrase: background(logits[:UNSEEN]) for phrase, logits in self._natural.items()}
+        self._familiarity = {phrase: collection.familiarity(phrase) for phrase in phrases}
         # Of several picked images, the evidence is always weighed from even odds, and the prior is added to its sum.
         several = shortlist is None and isinstance(plan, lang.All | lang.Any)
         self._asked = _asked_about(plan) - self._group.keys() if even or several else set()
@@ -104,6 +107,32 @@ class Beliefs:
         rate = float(np.clip(logic.holds(witness, seen, {}), RAREST, 1 - RAREST))
         return float(logit(min(1 - (1 - rate) ** max(images, 1), max(rate, 0.5))))
 
+    def spread(self, condition: lang.Condition | None, bound: logic.Bound | None = None) -> float:
+        """How far off its logits may all be together, beyond what calibration met: a standard deviation."""
+        settings, variance = self.settings, 0.0
+        for phrase in self._judged(condition, bound):
+            word = np.interp(
+                self._familiarity[phrase], (0, 1, 2), (settings.strange_spread, settings.everyday_spread, 0)
+            )
+            variance += word**2 + (settings.far_spread * max(0, self._above_the_usual(phrase) - _AS_USUAL)) ** 2
+        return math.sqrt(variance)
+
+    def claimed(self, yes: float, condition: lang.Condition, logits: np.ndarray) -> float:
+        """What is left of a Yes. A thing that is thought to be very rare makes even a poor match stand out."""
+        if not self._even:
+            probs = sigmoid(logits[logits >= min(logits.max(), logit(FAINTEST))])
+            yes = min(yes, 1 - float((1 - probs).prod()))
+        # The encoder may take a look-alike for an unfamiliar thing, in every image.
+        least = min(map(self._familiarity.__getitem__, self._judged(condition)), default=1)
+        return min(yes, 0.5 + (yes - 0.5) * (1 - 2 * self.settings.mistaken * math.sqrt(max(0, 1 - least))))
+
+    def _judged(self, condition: lang.Condition | None, bound: logic.Bound | None = None) -> set[str]:
+        return self._familiarity.keys() & lang.phrases(condition, bound) - self._group.keys()
+
+    def _above_the_usual(self, phrase: str) -> float:
+        """By how much unrelated images' logits are, here."""
+        return self._background[phrase] - float(self._natural[phrase][UNSEEN]) + self.settings.usual_gap
+
     def presence(
         self,
         condition: lang.Condition | None,
@@ -116,8 +145,9 @@ class Beliefs:
         if not isinstance(condition, lang.Shows) or (phrase := condition.phrase(bound or {})) in self._group:
             return Needles(logs, settings)
         # Some phrases score high on every photo, which the images' independence would count many times over.
-        discount = settings.background * (self._background[phrase] - base + settings.usual_gap)
-        return Needles(logs, settings, discount, settings.presence_weight)
+        discount = settings.background * self._above_the_usual(phrase)
+        doubt = math.sqrt(1 + math.pi / 8 * self.spread(condition, bound) ** 2)  # a sigmoid, averaged over a normal
+        return Needles(logs, settings, discount, settings.presence_weight / doubt)
 
     def expect(
         self, events: Callable[[logic.Probs], list[np.ndarray]], tests: list[str], rows: np.ndarray | None = None

@@ -20,6 +20,9 @@ class Collection(Protocol):
     def base_logits(self, phrases: Sequence[str]) -> np.ndarray:
         """[phrases]: the logit of the share of those photos that show the phrase."""
 
+    def familiarity(self, phrase: str) -> float:
+        """0 for words that calibration never met, 1 for everyday ones, and 2 for those that it had labels for."""
+
     def dates(self) -> Sequence[datetime | None]: ...
 
     def videos(self) -> Sequence[np.ndarray]:

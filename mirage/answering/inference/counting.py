@@ -14,7 +14,7 @@ from mirage.config.calibration import ScanSettings
 SHIFTS = np.arange(-36, 37) / 12
 """The grid over which a collection's rate is summed, in standard deviations from the base rate."""
 
-_NEGLIGIBLE = 1e-9
+_NEGLIGIBLE, _SLIGHT = 1e-9, 1e-4
 _BELL_SHAPED = 100.0  # from this variance on, a normal curve is off by under 0.01 in any cumulative probability
 _REACH = 8  # standard deviations, beyond which a tail is dropped
 # Among many events, the remote ones are pooled as a Poisson count, which is off by less than the largest of them.
@@ -22,20 +22,25 @@ _MANY, _REMOTE = 1000, 0.005
 
 
 def count_files(
-    logits: np.ndarray, base: float, settings: ScanSettings, videos: Sequence[np.ndarray]
+    logits: np.ndarray, base: float, settings: ScanSettings, videos: Sequence[np.ndarray], spread: float = 0
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """As ``count_images``, with each video's best frame standing for it. First come the logits, without the others."""
     if not videos:
-        return logits, *count_images(logits, base, settings)
+        return logits, *count_images(logits, base, settings, spread)
     kept, counts, probs = np.ones(len(logits), bool), np.zeros(len(logits) + 1), np.zeros(len(logits))
     for frames in videos:
         kept[frames] = frames == frames[logits[frames].argmax()]
-    counts[: kept.sum() + 1], probs[kept] = count_images(logits[kept], base, settings)
+    counts[: kept.sum() + 1], probs[kept] = count_images(logits[kept], base, settings, spread)
     return np.where(kept, logits, -2 * SURE), counts, probs
 
 
-def count_images(logits: np.ndarray, base: float, settings: ScanSettings) -> tuple[np.ndarray, np.ndarray]:
-    """The distribution of how many images fit, and each one's probability. ``base`` is the logit of an unseen image."""
+def count_images(
+    logits: np.ndarray, base: float, settings: ScanSettings, spread: float = 0
+) -> tuple[np.ndarray, np.ndarray]:
+    """The distribution of how many images fit, and each one's probability. ``base`` is the logit of an unseen image.
+
+    All the logits may be off together, by a ``spread`` that no number of images can narrow.
+    """
     grid = SHIFTS[SHIFTS * settings.rate_spread <= settings.rate_lift]
     prior = (1 - settings.typical) * softmax(-(grid**2) / 2) + settings.typical * (grid == 0)
     size, (logits, times, places) = len(logits), pool(logits)
@@ -43,13 +48,15 @@ def count_images(logits: np.ndarray, base: float, settings: ScanSettings) -> tup
     fit = np.array([(np.log1p(odds * np.exp(shift)) - np.logaddexp(0, base + shift)) @ times for shift in shifts])
     matches = size * sigmoid(base) * sigmoid(-base)  # or misses, whichever are expected to be fewer
     fit /= 1 + matches / settings.telling_matches
-    counts, probs = np.zeros(size + 1), np.zeros(len(logits))
-    for shift, weight in zip(shifts, softmax(fit + np.log(prior)), strict=True):
-        if weight > _NEGLIGIBLE:
-            shifted = sigmoid(logits + shift)
-            counts += weight * poisson_binomial(shifted, times)
-            probs += weight * shifted
-    return counts, probs[places]
+    weights, every = softmax(fit + np.log(prior)), SHIFTS * settings.rate_spread
+    probs = sum(one * sigmoid(logits + shift) for shift, one in zip(shifts, weights, strict=True) if one > _NEGLIGIBLE)
+    if spread:
+        shifts, weights = every, weights @ softmax(-(((every - shifts[:, None]) / spread) ** 2) / 2)
+    counts = np.zeros(size + 1)
+    for shift, weight in zip(shifts, weights, strict=True):
+        if weight > (_SLIGHT if spread else _NEGLIGIBLE):
+            counts += weight * poisson_binomial(sigmoid(logits + shift), times)
+    return counts / counts.sum(), np.asarray(probs)[places]
 
 
 def poisson_binomial(probs: np.ndarray, times: np.ndarray | None = None) -> np.ndarray:

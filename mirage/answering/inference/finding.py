@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,6 +13,14 @@ from mirage.retrieval.ranking import top
 
 UNSURE_BELOW = 0.65  # the confidence under which an answer says so
 WORTH_CITING = 0.1  # the least probability of being the image that is meant
+FAINTEST = 0.3  # the probability under which an image is not counted, however many are expected
+
+
+class Fits(NamedTuple):
+    """Of every image."""
+
+    probs: np.ndarray
+    listed: np.ndarray
 
 
 @dataclass(kw_only=True)
@@ -21,6 +29,8 @@ class Finding:
     """The probability of each reply, unless the reply is a number or is unread."""
     counts: np.ndarray | None = None
     """The distribution of a number."""
+    number: int | None = None
+    """The one to give, if it is not that distribution's middle."""
     unread: float | None = None
     """If the reply is yet to be read from the best row, the probability that this is the right image."""
     is_choice: bool = True
@@ -29,8 +39,8 @@ class Finding:
     """The deciding images, best first."""
     probs: np.ndarray
     """[images]: that it fits what it would be cited for, by its own scores."""
-    fits: np.ndarray | None = None
-    """[images], of a list: the same in the light of the others. Those over a half are listed."""
+    fits: Fits | None = None
+    """Of a list: the same in the light of the others."""
     missing: Condition | None = None
     """What the question took for granted, if it is probably not there."""
     doubts: list[tuple[list[str], np.ndarray]] = field(default_factory=list)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mirage.answering.inference.finding import Fits
 from mirage.results.notes import Noted
 from mirage.results.values import Scalar, Value
 
@@ -27,7 +28,7 @@ class Result:
     """The images that decided it, best first."""
     scores: Sequence[float] = field(default_factory=list)
     """For each of ``rows``, the probability that it fits what it is cited for, by its own scores alone."""
-    fits: np.ndarray | None = None
+    fits: Fits | None = None
     """Of a list, every image's probability."""
     found: bool = True
     confidence: float | None = None

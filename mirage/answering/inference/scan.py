@@ -26,7 +26,6 @@ from mirage.retrieval.reranker import Reranker
 _TOTALS: dict[type, Callable[..., Finding]] = {
     lang.All: totals.quantify,
     lang.Any: totals.quantify,
-    lang.List: totals.select,
     lang.Distinct: totals.distinct,
     lang.Never: totals.distinct,
     lang.CountNever: totals.distinct,
@@ -94,7 +93,7 @@ def scan(
     if isinstance(plan, lang.First | lang.Last | lang.At):
         order, by_date = order_of(collection)
         step = partial(pick, plan, order, beliefs)
-    elif isinstance(plan, lang.Count):  # whether there is any comes first, so that a count agrees with a Yes or a No
+    elif isinstance(plan, lang.Count | lang.List):  # whether there is any comes first, so that all three agree
         whether = _conclude(partial(totals.quantify, lang.Any(plan.where), beliefs), beliefs, rerankings)
         step = partial(totals.count, plan, beliefs, whether.replies[True])
     else:
@@ -129,8 +128,9 @@ def chosen(replies: Mapping[Any, float], choices: Sequence[str]) -> tuple[Any, s
 def _settle(result: Result, finding: Finding, settings: ScanSettings, choices: Sequence[str] | None) -> None:
     replies, confidence = finding.replies, finding.unread
     if finding.counts is not None:
-        result.counts, result.interval = finding.counts, counting.likely_range(finding.counts, settings.coverage)
-        result.value = counting.estimate(finding.counts)
+        result.value = number = counting.estimate(finding.counts) if finding.number is None else finding.number
+        low, high = counting.likely_range(finding.counts, settings.coverage)
+        result.counts, result.interval = finding.counts, (min(low, number), max(high, number))
         replies = dict(enumerate(finding.counts.tolist())) if choices else {}
     if replies:
         best = max(replies, key=replies.__getitem__)

@@ -6,7 +6,7 @@ import numpy as np
 
 from mirage.answering.inference import counting, logic
 from mirage.answering.inference.beliefs import RAREST, UNSEEN, Beliefs
-from mirage.answering.inference.finding import UNSURE_BELOW, WORTH_CITING, Finding, best_rows, yes_or_no
+from mirage.answering.inference.finding import FAINTEST, UNSURE_BELOW, WORTH_CITING, Finding, Fits, best_rows, yes_or_no
 from mirage.answering.inference.logits import SURE, logit, sigmoid, softmax
 from mirage.answering.inference.needles import Needles, witness_evidence
 from mirage.plans import language as lang
@@ -31,6 +31,8 @@ def quantify(plan: lang.All | lang.Any, beliefs: Beliefs) -> Finding:
         rows = best_rows(probs, at_least=1 if isinstance(witness, lang.Shows) else max(1, int((logits > 0).sum())))
         if seeks_a_thing and exists > 0.5 and exists * needles.among(rows) <= 1 - exists:
             exists = 0.5  # faint matches may add up to a likely thing, but a Yes must show it
+        if seeks_a_thing and exists > 0.5:
+            exists = beliefs.claimed(exists, witness, logits)
         unsure = 1 - exists < UNSURE_BELOW
         if exists <= 0.5 and (asks_any or (seeks_a_thing and unsure)):  # no image to show, except the best candidate
             rows = rows[: int(unsure)]
@@ -89,33 +91,36 @@ def take_for_granted(finding: Finding, where: lang.Condition, needles: Needles, 
     finding.doubts.append((lang.phrases(where), there * (1 - there) * needles.probs()))
 
 
-def count(plan: lang.Count, beliefs: Beliefs, exists: float) -> Finding:
-    """``exists`` is the probability that any image fits."""
+def count(plan: lang.Count | lang.List, beliefs: Beliefs, exists: float) -> Finding:
+    """The images that fit are as many as are expected to, and the likeliest. ``exists`` is the probability of any."""
     logits, counts, probs = _counted(plan.where, beliefs)
     some = counts[1:] if counts[1:].any() else np.eye(1, len(counts) - 1)[0]
-    counts = np.append(1 - exists, exists * some / some.sum())
-    rows = top(logits, max(counting.estimate(counts), int(1 - exists < UNSURE_BELOW)))  # an unsure 0 shows its doubt
+    counts, own = np.append(1 - exists, exists * some / some.sum()), sigmoid(logits)
+    fits = np.minimum(probs, own)  # a thing that is common here lifts no image that lacks it
+    least, most = (max(1, int((fits > line).sum())) for line in (0.5, FAINTEST))
+    number = int(np.clip(counting.estimate(counts), least, most)) if exists > 0.5 else 0
+    rows = top(logits, max(number, int(1 - exists < UNSURE_BELOW)))  # an unsure 0 shows its doubt
     # A few looks can settle a count that hangs on a few images. Beyond that they only cost time.
     doubts = [(lang.phrases(plan.where), _of(probs))] if (probs * (1 - probs)).sum() <= 1 else []
-    return Finding(counts=counts, rows=rows, probs=sigmoid(logits), doubts=doubts)
-
-
-def select(plan: lang.List, beliefs: Beliefs) -> Finding:
-    logits, _, probs = _counted(plan.where, beliefs)
-    likely = np.minimum(probs, sigmoid(logits))  # a thing that is common here lifts no image that lacks it
-    rows = top(logits, max(1, int((likely > 0.5).sum())))
-    finding = Finding(rows=rows, probs=sigmoid(logits), doubts=[(lang.phrases(plan.where), _of(probs))])
-    if plan.where is not None:
-        granted = _without_absences(plan.where)
-        take_for_granted(finding, granted, beliefs.presence(granted), beliefs.settings.granted)
-    sure = finding.missing is None and likely.max() > 0.5
-    finding.fits = likely.copy() if sure else likely.clip(max=0.5)
-    if sure and beliefs.videos:  # each is listed once, but any of its frames may fit
-        frames = np.concatenate(beliefs.videos)
-        finding.fits[frames] = sigmoid(beliefs.logits_of(plan.where)[0][frames])
-    finding.replies, finding.is_choice = {len(rows) if sure else 0: 1.0}, False
-    finding.failure = None if sure else Note.NO_SURE_MATCH()
+    finding = Finding(counts=counts, number=number, rows=rows, probs=own, doubts=doubts)
+    if isinstance(plan, lang.List):
+        _as_a_list(finding, plan.where, beliefs, fits.clip(max=1 if number else exists))
     return finding
+
+
+def _as_a_list(finding: Finding, where: lang.Condition | None, beliefs: Beliefs, fits: np.ndarray) -> None:
+    number, listed = finding.number or 0, np.zeros(beliefs.size, bool)
+    listed[finding.rows[:number]] = True
+    if number and beliefs.videos:  # each is listed once, but any of its frames may fit
+        frames = np.concatenate(beliefs.videos)
+        fits[frames] = sigmoid(beliefs.logits_of(where)[0][frames])
+        listed[frames] |= fits[frames] > 0.5
+    finding.fits, finding.counts, finding.replies, finding.is_choice = Fits(fits, listed), None, {number: 1.0}, False
+    if not number and where is not None:
+        granted = _without_absences(where)
+        there = sigmoid(beliefs.presence(granted).evidence + logit(beliefs.settings.granted))
+        finding.rows, finding.missing = top(finding.probs, 1), granted if there <= 0.5 else None
+        finding.failure = Note.NO_SURE_MATCH()
 
 
 def _without_absences(where: lang.Condition) -> lang.Condition:
@@ -156,7 +161,13 @@ def extreme(plan: lang.Most | lang.Least, beliefs: Beliefs) -> Finding:
     """The values' totals are taken as independent, which they are unless their conditions share a phrase."""
     bounds = [{plan.over.name: value} for value in plan.values]
     scored = [beliefs.logits_of(plan.condition, bound) for bound in bounds]
-    counts, probs = zip(*(counting.count_images(*each, beliefs.settings) for each in scored), strict=True)
+    counts, probs = zip(
+        *(
+            counting.count_images(*each, beliefs.settings, beliefs.spread(plan.condition, bound))
+            for each, bound in zip(scored, bounds, strict=True)
+        ),
+        strict=True,
+    )
     wins = counting.largest(np.stack(counts)[:, :: 1 if isinstance(plan, lang.Most) else -1])
     totals = np.array([counting.quantile(each, 0.5) for each in counts])
     leaders = np.flatnonzero(totals == (totals.max() if isinstance(plan, lang.Most) else totals.min()))
@@ -183,7 +194,7 @@ def _counted(where: lang.Condition | None, beliefs: Beliefs) -> tuple[np.ndarray
         # Things that go together are seen together more often than their base rates say, in any collection.
         # Taking that for a trait of this one would double the count.
         base = float(logit(np.clip(sigmoid(np.append(logits, base)).mean(), RAREST, 1 - RAREST)))
-    return counting.count_files(logits, base, beliefs.settings, beliefs.videos)
+    return counting.count_files(logits, base, beliefs.settings, beliefs.videos, beliefs.spread(where))
 
 
 def _of(probs: np.ndarray) -> np.ndarray:

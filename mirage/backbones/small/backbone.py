@@ -4,23 +4,29 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import torch
 
 from mirage.backbones import packing
-from mirage.backbones.backbone import Probe
+from mirage.backbones.backbone import LABELLED, Probe
 from mirage.backbones.base import BackboneModule
 from mirage.backbones.llm.files import load_language_model
 from mirage.backbones.llm.language_model import LanguageModel
+from mirage.backbones.small.attributes import Attributes
 from mirage.backbones.small.counter import Counter
 from mirage.backbones.small.crop_scorer import CropScorer
+from mirage.backbones.small.judge import PhraseJudge, Thing
+from mirage.backbones.small.locator import Locator
 from mirage.backbones.small.projector import Projector
 from mirage.backbones.small.qformer import QFormer
 from mirage.backbones.small.retriever import Retriever
+from mirage.backbones.small.rivals import Rivals
 from mirage.backbones.vision.compressors import FixedCompressor
 from mirage.backbones.vision.encoder import OPEN_CLIP, Encoder
 from mirage.config import MirageConfig
+from mirage.plans.phrases import Phrase
 
 _DESCRIPTION = 0.5  # the wholeness from which a phrase is about a scene, and no one place in it
 _FOCUS = 0.7
@@ -42,6 +48,10 @@ class SmallBackbone(BackboneModule):
         self.token_width = encoder.text_width
         self.retriever = Retriever(self.token_width)
         self.projector = Projector(config, self.tokens_per_image, self.token_width)
+        self.counter: Counter | None = None
+        self.locator: Locator | None = None
+        self.rivals: Rivals | None = None
+        self.attributes: Attributes | None = None
         self.remember_head()
         self._add_heads(config)
 
@@ -63,6 +73,11 @@ class SmallBackbone(BackboneModule):
     def start_afresh(self) -> None:
         self.retriever.centre_on(self.encoder)
 
+    def note_labels(self, classes: Sequence[str]) -> None:
+        if self.config.rivals and self.rivals is not None:
+            self.rivals.add(self.encoder.embed_text(classes) - self.retriever.text_centre, LABELLED)
+            self.config = replace(self.config, rivals=len(self.rivals.ends))
+
     def configure(self, config: MirageConfig) -> None:
         if config.lexicon is None:
             self.projector.lexicon = None
@@ -73,8 +88,15 @@ class SmallBackbone(BackboneModule):
         """One that is switched off stays in place, so that the model's state dict keeps its keys."""
         if config.crop_scorer and self.crop_scorer is None and isinstance(self.qformer, QFormer):
             self.crop_scorer = CropScorer(self.encoder, config.grids[-1], self.qformer, self.retriever)
+        width, device = self.token_width, self.retriever.scale.device
         if config.counter and self.counter is None:
-            self.counter = Counter(self.tokens_per_image, self.token_width).to(self.retriever.scale.device).eval()
+            self.counter = Counter(self.tokens_per_image, width).to(device).eval()
+        if config.locator and self.locator is None:
+            self.locator = Locator(config.grids[-1], width).to(device).eval()
+        if config.rivals and self.rivals is None:
+            self.rivals = Rivals(config.rivals, width).to(device)
+        if config.attributes and (self.attributes is None or self.attributes.families != config.attributes):
+            self.attributes = Attributes(config.attributes, width).to(device)
 
     @property
     def has_grid(self) -> bool:
@@ -116,23 +138,41 @@ class SmallBackbone(BackboneModule):
     def _penalty(self, text: torch.Tensor) -> torch.Tensor:
         return self.config.description_penalty * self.retriever.wholeness(text).detach().relu().square()
 
-    def locate(self, tokens: torch.Tensor, embedded: torch.Tensor) -> tuple[float, float] | None:
-        """The centre of the last grid's best cell, drawn toward those of its neighbours that match too."""
-        cells, text = self.config.grids[-1], embedded[None]
-        if not self.has_grid or self.retriever.wholeness(text) > _DESCRIPTION:
+    def is_a_noun(self, words: str) -> bool:
+        if not self.config.rivals or self.rivals is None:
+            return False
+        return bool(self.rivals.holds(self.embed([words])[0] - self.retriever.text_centre))
+
+    def judge(self, phrase: Phrase) -> PhraseJudge | None:
+        config = self.config
+        if not phrase.parts or not (config.rivals or config.attributes):
             return None
-        logits = (self.retriever.matches(tokens[None, -(cells**2) :], text) * self.retriever.scale).flatten().cpu()
-        places = torch.cartesian_prod(torch.arange(cells), torch.arange(cells))  # [cells², row and column]
-        near = (places - places[logits.argmax()]).abs().amax(dim=1) <= 1
-        row, column = (((logits[near] * _FOCUS).softmax(dim=0) @ places[near].float() + 0.5) / cells).tolist()
-        return column, row
+        parts, heads = phrase.parts, (self.rivals if config.rivals else None, self.attributes)
+        texts = self.embed([part.thing for part in parts])
+        things = [Thing(*each, self.retriever, *heads, config.judging) for each in zip(parts, texts, strict=True)]
+        return PhraseJudge(things, self.score, config.judging)
+
+    def has_a_place(self, embedded: torch.Tensor) -> bool:
+        return self.has_grid and bool(self.retriever.wholeness(embedded[None]) <= _DESCRIPTION)
+
+    def locate(self, tokens: torch.Tensor, embedded: torch.Tensor) -> torch.Tensor:
+        """Without a locator, a box is a cell of the last grid: the best, drawn toward neighbours that match too."""
+        tokens, cells = packing.unpack(tokens.to(embedded.device)).float(), self.config.grids[-1]
+        text, matches = self.head_inputs(tokens, embedded.expand(len(tokens), -1))
+        if self.config.locator and self.locator is not None:
+            return self.locator.best(*self.locator(tokens, text, matches))
+        along, logits = torch.arange(cells, device=tokens.device), matches[:, -(cells**2) :]
+        places = torch.cartesian_prod(along, along).flip(1)  # [cells², across and down]
+        far = (places - places[logits.argmax(dim=1), None]).abs().amax(dim=-1) > 1
+        corners = (logits * _FOCUS).masked_fill(far, -math.inf).softmax(dim=1) @ places.float()
+        return torch.cat([corners, corners + 1], dim=1) / cells
 
     def count(self, tokens: torch.Tensor, embedded: torch.Tensor) -> torch.Tensor:
         assert self.counter is not None
         tokens = packing.unpack(tokens.to(embedded.device)).float()
-        return self.counter(tokens, *self.counter_inputs(tokens, embedded.expand(len(tokens), -1)))[0]
+        return self.counter(tokens, *self.head_inputs(tokens, embedded.expand(len(tokens), -1)))[0]
 
-    def counter_inputs(self, tokens: torch.Tensor, text: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    def head_inputs(self, tokens: torch.Tensor, text: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         """With one phrase for each image: its direction, and its logit in each token."""
         directions, retriever = self.retriever.directions(text), self.retriever
         return directions, (tokens @ directions[..., None])[..., 0] * retriever.scale + retriever.bias

@@ -18,8 +18,9 @@ from mirage.errors import InputError
 from mirage.index.view import Index
 from mirage.model import MirageModel
 from mirage.readers.llama import LOOK_PROMPT, SEEN_PROMPT
+from mirage.retrieval.judging import Judges
 from mirage.retrieval.scoring import Scores
-from mirage.retrieval.zoom import crop_logit
+from mirage.retrieval.zoom import Crop
 from mirage.runtime.console import progress, say
 from mirage.training.calibration.logistic import log_loss, logistic, shifts_to_count
 from mirage.training.calibration.presence import RARE_THINGS, fit_presence
@@ -72,14 +73,17 @@ class Calibration:
     @torch.no_grad()
     def run(self, *, crops: int, glances: int, looks: int) -> list[Step]:
         """Each reranker is weighed on so many cases. With too few, it stays as it is."""
-        backbone, index, config = self._backbone, self._index, self._backbone.config
+        backbone, index = self._backbone, self._index
         self._fit_retriever()
-        scores, readers, originals = Scores(backbone, index), Readers(backbone, None), Originals(index)
+        backbone.note_labels(self._classes)
+        config = backbone.config
+        scores, readers, originals = self._scores(), Readers(backbone, None), Originals(index)
         logits, bases, verdict = scores.logits(self._classes), scores.base_logits(self._classes), config.verdict
 
         def crop(row: int, phrase: str) -> float:
-            centre = backbone.locate(index.tokens(row), backbone.embed([phrase])[0])
-            return np.nan if centre is None else crop_logit(backbone, originals.open(row), centre, phrase)
+            (text,) = backbone.embed([phrase])
+            crop = Crop.around(backbone, index.tokens(row), text, lambda: originals.open(row))
+            return np.nan if crop is None else crop.logit(text)
 
         def glance(row: int, phrase: str) -> float:
             return reader_logit(readers.compressed, index.tokens(row), SEEN_PROMPT.format(phrase))
@@ -106,8 +110,11 @@ class Calibration:
         backbone.configure(replace(config, calibrated=True, verdict=verdict, scan=scan))
         return self._steps
 
+    def _scores(self) -> Scores:
+        return Scores(Judges(self._backbone), self._index)
+
     def _logits(self) -> np.ndarray:
-        return Scores(self._backbone, self._index).logits(self._classes)
+        return self._scores().logits(self._classes)
 
     def _fit_retriever(self) -> None:
         retriever: Any = self._backbone.retriever
@@ -124,7 +131,7 @@ class Calibration:
         retriever.scale.mul_(weight)
         retriever.bias.mul_(weight).add_(bias)
         self._keep_counts(before)
-        rates = sigmoid(Scores(self._backbone, self._index).base_logits(self._classes))
+        rates = sigmoid(self._scores().base_logits(self._classes))
         retriever.rate_head[-1].bias.add_(float(np.log(truth.mean() / rates.mean())))
         self._steps.append(Step("scores", truth.size, log_loss(before, truth), log_loss(self._logits(), truth)))
 

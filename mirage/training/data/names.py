@@ -38,6 +38,10 @@ class Names:
         """The places, in ``members``, of a class and of its groups."""
         return [column for column, members in enumerate(self.members.values()) if name in members]
 
+    def every_word(self) -> set[str]:
+        words = {word for name in self.members for word in (name, *self._others.get(name, ()))}
+        return words | set(map(plural, words))
+
     def word(self, name: str, draw: random.Random) -> str:
         if draw.random() < 0.35:
             name = draw.choice(self._others.get(name, [name]))

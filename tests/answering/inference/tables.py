@@ -23,6 +23,9 @@ class Table:
             slice(None) if rows is None else rows
         ]
 
+    def familiarity(self, phrase):
+        return 2
+
     def base_logits(self, phrases):
         return np.full(len(phrases), -EVEN)
 

@@ -1,0 +1,56 @@
+"""Where in each cited image the thing lies."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+import torch
+
+from mirage.answering.collection import IndexCollection
+from mirage.plans import language as lang
+from mirage.plans.editing import picked
+from mirage.results.answer import Box
+
+MOST_BOXED = 1000
+_MOST_CROPPED = 3  # each takes as long as indexing a photo
+_SMALL = 0.05  # of the image. The tokens place a larger thing well enough
+
+
+def boxes_of(
+    plan: lang.Plan | None, rows: Sequence[int], collection: IndexCollection, *, crops: bool
+) -> dict[int, Box]:
+    """Around the first thing that is sought; or of alternatives, around the likeliest in each image."""
+    judges, rows = collection.scores.judges, list(rows[:MOST_BOXED])
+    backbone = judges.backbone
+    if not rows or plan is None or isinstance(plan, lang.Closest) or not backbone.has_planner:
+        return {}
+    if not (things := _alternatives(plan)):
+        return {}
+    likeliest = collection.logits(things, rows).argmax(axis=1) if len(things) > 1 else np.zeros(len(rows), int)
+    boxes: dict[int, torch.Tensor] = {}
+    for place, thing in enumerate(things):
+        own, text = np.array(rows)[likeliest == place].tolist(), judges.subject(thing)
+        if not own or text is None or not backbone.has_a_place(text):
+            continue
+        located = collection.index.rows(own).map(partial(backbone.locate, embedded=text), backbone.device)
+        boxes |= zip(own, located, strict=True)
+        for row in set(own).intersection(rows[: _MOST_CROPPED * crops]):
+            if (boxes[row][2:] - boxes[row][:2]).prod() < _SMALL and (crop := collection.crop(row, thing)):
+                boxes[row] = crop.box(text)
+    return {row: tuple(round(edge, 3) for edge in box.tolist()) for row, box in boxes.items()}
+
+
+def _alternatives(plan: lang.Plan) -> list[str]:
+    def of(condition: lang.Condition | None) -> list[str]:
+        match condition:
+            case lang.And(first, second):
+                return of(first) or of(second)
+            case lang.Or(first, second):
+                return of(first) + of(second)
+            case lang.Shows(parts) if all(isinstance(part, str) for part in parts):
+                return lang.sought(condition)
+        return []
+
+    return list(dict.fromkeys(plan.values if isinstance(plan, lang.Kinds) else of(picked(plan))))

@@ -1,0 +1,31 @@
+"""Which colour, material or posture a thing has. Matched as a phrase, "purple bus" scores well on any bus."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import torch
+from torch import nn
+
+from mirage.backbones import packing
+
+
+class Attributes(nn.Module):
+    """A linear classifier for each family, which reads the tokens that show the thing, and no others."""
+
+    def __init__(self, families: Sequence[Sequence[str]], width: int) -> None:
+        super().__init__()
+        self.families = families
+        self.words = [word for family in families for word in family]
+        self.look = nn.Linear(width, len(self.words))
+        self.usual = nn.Linear(width, len(self.words), bias=False)  # from the thing alone: grass is green
+        self.requires_grad_(False)
+
+    def forward(self, tokens: torch.Tensor, text: torch.Tensor, matches: torch.Tensor) -> torch.Tensor:
+        """Stored tokens, and the thing's text [images, width] and matches [images, tokens]
+
+        -> [images, words]: the log-probability of each within its family.
+        """
+        looks = matches.softmax(dim=1)[:, None] @ packing.dot(tokens, self.look.weight)
+        logits = looks[:, 0] + self.look.bias + self.usual(text)
+        return torch.cat([one.log_softmax(dim=1) for one in logits.split([*map(len, self.families)], dim=1)], dim=1)

@@ -1,0 +1,121 @@
+"""From the retriever's logit for a phrase to a judgement of it. The logit alone is right only for an everyday noun."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import torch
+from torch.nn.functional import logsigmoid
+
+from mirage.backbones import packing
+from mirage.backbones.backbone import EVERYDAY, LABELLED
+from mirage.backbones.small.attributes import Attributes
+from mirage.backbones.small.retriever import Retriever
+from mirage.backbones.small.rivals import Rivals
+from mirage.config.calibration import Judging
+from mirage.plans.phrases import Part
+
+_TEMPERATURE = 100.0  # about the encoder's own
+_REMOTE = -3.0  # below this logit, an image is not worth weighing against the rivals
+
+
+class Thing:
+    """One part of a phrase: a noun, which must beat its rivals unless it is familiar, and its attributes."""
+
+    def __init__(
+        self,
+        part: Part,
+        text: torch.Tensor,
+        retriever: Retriever,
+        rivals: Rivals | None,
+        attributes: Attributes | None,
+        settings: Judging,
+    ) -> None:
+        self.text, self.has_attributes = text, bool(part.attributes)
+        self._named, self._retriever, self._attributes, self._settings = (
+            part.attributes,
+            retriever,
+            attributes,
+            settings,
+        )
+        self.familiarity, self.strangeness, self._ahead = LABELLED, 0.0, None
+        if rivals is not None:
+            nearness = rivals.nearness(centred := text - retriever.text_centre)
+            self.familiarity = float(rivals.familiarity(nearness))
+            if self.familiarity < EVERYDAY:
+                self.strangeness = (1 - self.familiarity / EVERYDAY) * float(rivals.contested(nearness))
+                self._ahead = (rivals.of(nearness) - centred) * _TEMPERATURE  # [rivals, width]
+
+    def explained_away(self, tokens: torch.Tensor, logits: torch.Tensor) -> torch.Tensor:
+        """[images]: what to take from the noun's ``logits``, where other nouns fit the same tokens better."""
+        if self._ahead is None:
+            return torch.zeros_like(logits)
+        settings, near = self._settings, logits > _REMOTE
+        some = near if tokens.is_cpu and logits.is_cpu else slice(None)  # picking would make a GPU wait
+        unpacked = packing.unpack(tokens[some].to(logits.device)).float()
+        best = self._retriever.matches(unpacked, self.text[None]).argmax(dim=1, keepdim=True)
+        both = torch.cat([unpacked.take_along_dim(best, dim=1), unpacked[:, :1]], dim=1)
+        there, whole = (both @ self._ahead.T).logsumexp(dim=-1).unbind(dim=1)
+        ceiling = settings.own * logits[some] - settings.rivals_there * there - settings.rivals_in_whole * whole
+        taken = torch.zeros_like(logits)
+        taken[some] = (logits[some] - ceiling - settings.bias).relu()
+        return self.strangeness * torch.where(near, taken, settings.remote)
+
+    def described(self, tokens: torch.Tensor) -> torch.Tensor:
+        """[images]: the log-probability that the attributes are fair words for it, if it is there."""
+        assert self._attributes is not None
+        retriever, head, settings = self._retriever, self._attributes, self._settings
+        matches = retriever.matches(tokens, self.text[None])[..., 0] * retriever.scale
+        logs = head(tokens, retriever.directions(self.text[None]), matches)
+        shares = [sum(logs[:, head.words.index(word)].exp() for word in set(words)) for words in self._named]
+        return logsigmoid(settings.share_slope * torch.stack(shares).logit(1e-6) + settings.share_bias).sum(dim=0)  # type: ignore[arg-type]
+
+
+@dataclass
+class PhraseJudge:
+    """A ``Judge``. No image affects another's judgement."""
+
+    things: Sequence[Thing]
+    score: Callable[[torch.Tensor, Sequence[torch.Tensor]], torch.Tensor]
+    settings: Judging
+
+    @property
+    def familiarity(self) -> float:
+        least = min(thing.familiarity for thing in self.things)
+        return least if self._is_a_noun else min(least, EVERYDAY)
+
+    @property
+    def subject(self) -> torch.Tensor:
+        return self.things[0].text
+
+    @property
+    def base_shift(self) -> float:
+        return -self.settings.rarer * self.things[0].strangeness if len(self.things) == 1 else 0.0
+
+    @property
+    def changes_logits(self) -> bool:
+        return not self._is_a_noun or self.familiarity < EVERYDAY
+
+    def described(self, tokens: torch.Tensor) -> torch.Tensor:
+        each = (thing.described(tokens) for thing in self.things if thing.has_attributes)
+        return sum(each, self.subject.new_zeros(len(tokens)))
+
+    def __call__(self, tokens: torch.Tensor, logits: torch.Tensor) -> torch.Tensor:
+        things, settings = self.things, self.settings
+        if self._is_a_noun:
+            return logits - things[0].explained_away(tokens, logits)
+        own = self.score(tokens, [thing.text for thing in things]).unbind(dim=1)
+        there = [one - thing.explained_away(tokens, one) for thing, one in zip(things, own, strict=True)]
+        described = self.described(tokens)
+        if len(things) == 1:  # a shirt is easier to find by its colour
+            fits = logsigmoid(there[0] + (logits - own[0]) / 2 + settings.described_bias) + described
+            return fits - torch.log(-torch.expm1(fits.clamp(max=-1e-6)))
+        found = logsigmoid(torch.stack(there) - settings.part_found).sum(dim=0)
+        judged = logits + settings.parts_bias + settings.part_weight * found + described
+        # The things may all be there, and in another relation, which the encoder hardly sees.
+        return torch.minimum(judged, judged * settings.relation_trust)
+
+    @property
+    def _is_a_noun(self) -> bool:
+        return len(self.things) == 1 and not self.things[0].has_attributes

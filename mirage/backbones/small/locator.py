@@ -1,0 +1,67 @@
+"""The locator: where in an image a thing lies, from its stored tokens."""
+
+import torch
+from torch import nn
+
+FINER = 4  # places along each side of a cell
+_WIDTH, _TEXT_RANK, _BLOCKS = 64, 16, 3
+_DROPOUT = 0.2
+
+
+class Locator(nn.Module):
+    """A small convolutional detector over the grid's tokens, each marked with how well it matches the phrase.
+
+    Neighbouring cells see some of the same thing, so together they place it more finely than one can.
+    """
+
+    def __init__(self, cells: int, width: int) -> None:
+        super().__init__()
+        self.cells = cells
+        self.look = nn.Sequential(nn.Dropout(_DROPOUT), nn.Linear(width, _WIDTH))
+        self.kind = nn.Sequential(nn.Dropout(_DROPOUT), nn.Linear(width, _TEXT_RANK), nn.Linear(_TEXT_RANK, _WIDTH))
+        self.match = nn.Sequential(nn.Linear(4, _WIDTH), nn.GELU(), nn.Linear(_WIDTH, 2 * _WIDTH))
+        self.places = nn.Parameter(torch.randn(_WIDTH, cells, cells) * 0.1)
+        self.blocks = nn.ModuleList(
+            nn.Sequential(
+                nn.GroupNorm(1, _WIDTH),
+                nn.Conv2d(_WIDTH, _WIDTH, 3, padding=1),
+                nn.GELU(),
+                nn.Conv2d(_WIDTH, _WIDTH, 1),
+            )
+            for _ in range(_BLOCKS)
+        )
+        self.out = nn.Sequential(nn.Conv2d(_WIDTH, 5 * FINER**2, 3, padding=1), nn.PixelShuffle(FINER))
+
+    def forward(
+        self, tokens: torch.Tensor, text: torch.Tensor, matches: torch.Tensor
+    ) -> tuple[torch.Tensor, torch.Tensor]:
+        """tokens [images, tokens, width], text [images, width], and matches [images, tokens] as logits
+
+        -> the log-probability that each place is on the thing, [images, places]; and its box, [images, places, 4].
+        """
+        tokens, matches = tokens[:, -(self.cells**2) :], matches[:, -(self.cells**2) :]
+        below = matches - matches.amax(dim=1, keepdim=True)
+        marks = self.match(torch.stack([matches / 4, matches.sigmoid(), below / 4, (below / 2).exp()], dim=-1))
+        gain, mark = marks.chunk(2, dim=-1)
+        scale = tokens.shape[-1] ** 0.5 / 2  # of unit vectors
+        look = self.look((tokens - tokens.mean(dim=1, keepdim=True)) * scale)
+        hidden = look * gain.sigmoid() + mark + self.kind(text * scale / 2)[:, None]
+        hidden = hidden.mT.unflatten(-1, (self.cells, self.cells)) + self.places
+        for block in self.blocks:
+            hidden = hidden + block(hidden)
+        heat, reach = self.out(hidden).flatten(2).mT.tensor_split([1], dim=-1)
+        centres, (before, after) = place_centres(self.cells).to(reach), (reach - 2).sigmoid().chunk(2, dim=-1)
+        return heat[..., 0].log_softmax(dim=1), torch.cat([centres - before, centres + after], dim=-1)
+
+    def best(self, heat: torch.Tensor, boxes: torch.Tensor) -> torch.Tensor:
+        """-> [images, 4]: the mean of the boxes around the likeliest place."""
+        centres = place_centres(self.cells).to(heat)
+        near = (torch.cdist(centres, centres, p=torch.inf) < 1.5 / (self.cells * FINER)).to(heat)
+        weights = near[(heat.exp() @ near).argmax(dim=1)] * heat.exp()
+        return ((weights[..., None] * boxes).sum(dim=1) / weights.sum(dim=1, keepdim=True)).clamp(0, 1)
+
+
+def place_centres(cells: int) -> torch.Tensor:
+    """[places, across and down], row by row, in shares of the image."""
+    along = (torch.arange(cells * FINER) + 0.5) / (cells * FINER)
+    return torch.cartesian_prod(along, along).flip(1)

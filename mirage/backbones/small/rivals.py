@@ -1,0 +1,92 @@
+"""A wide vocabulary, against which a phrase is weighed. To the encoder alone, any carp is a good match for "tench"."""
+
+from __future__ import annotations
+
+import torch
+from torch import nn
+
+from mirage.backbones import packing
+
+_GROUP = 32  # words packed together, as an image's tokens are
+_RIVALS = 1024
+_SAME = 0.9  # the cosine from which two words name one thing
+_ITSELF = 0.98  # short of 1, for the rounding
+_NEAR, _FAR = 0.75, 0.5  # cosines, between which a word ceases to vouch for a phrase
+
+
+class Rivals(nn.Module):
+    """Nouns come first, in the order of a walk of their taxonomy, so a noun's kinds are the words up to its ``ends``.
+
+    After them come words that are familiar and no rivals, such as verbs and plurals. Their end is 0.
+    """
+
+    packed: torch.Tensor
+    lengths: torch.Tensor
+    ends: torch.Tensor
+    familiarities: torch.Tensor
+
+    def __init__(self, words: int, width: int) -> None:
+        super().__init__()
+        self._hold(torch.ones(words, width), torch.zeros(words, dtype=torch.long), torch.zeros(words))
+
+    def fill(self, centred: torch.Tensor, ends: torch.Tensor, familiarities: torch.Tensor) -> None:
+        """``centred`` is [words, width]: their embeddings, less the retriever's centre."""
+        device = self.packed.device
+        self._hold(centred.float().cpu(), ends.cpu(), familiarities.cpu())
+        self.to(device)
+
+    def add(self, centred: torch.Tensor, familiarity: float) -> None:
+        """Words that are no rivals. The groups that are full stay packed as they are."""
+        full = len(self.ends) // _GROUP
+        kept, last = self.packed[:full], self.vectors(torch.arange(full * _GROUP, len(self.ends)).to(self.ends))
+        lengths, ends = self.lengths[: full * _GROUP], nn.functional.pad(self.ends, (0, len(centred)))
+        self.fill(
+            torch.cat([last, centred]),
+            ends,
+            nn.functional.pad(self.familiarities, (0, len(centred)), value=familiarity),
+        )
+        self.packed, self.lengths = torch.cat([kept, self.packed]), torch.cat([lengths, self.lengths])
+
+    def vectors(self, words: torch.Tensor) -> torch.Tensor:
+        """[words, width], centred."""
+        # Each is unpacked as a group of one, from its own line and those that the group shares.
+        shared = torch.arange(_GROUP, self.packed.shape[1], device=words.device).expand(len(words), -1)
+        lines = torch.cat([words[:, None] % _GROUP, shared], dim=1)
+        return packing.unpack(self.packed[words[:, None] // _GROUP, lines])[:, 0] * self.lengths[words, None]
+
+    def nearness(self, centred: torch.Tensor) -> torch.Tensor:
+        """One phrase's [width] -> its cosine with each word."""
+        return packing.dot(self.packed, nn.functional.normalize(centred, dim=0)[None]).flatten()[: len(self.ends)]
+
+    def familiarity(self, nearness: torch.Tensor) -> torch.Tensor:
+        """That of the nearest word, or of a more familiar one that is almost as near."""
+        distances = (1 - nearness).clamp(min=1 - _SAME)
+        almost = (3 - 2 * distances / distances.min()).clamp(0, 1)
+        return (self.familiarities * almost * ((nearness - _FAR) / (_NEAR - _FAR)).clamp(0, 1)).max()
+
+    def holds(self, centred: torch.Tensor) -> torch.Tensor:
+        """Whether the phrase is one of its words."""
+        return self.nearness(centred).max() > _ITSELF
+
+    def contested(self, nearness: torch.Tensor) -> torch.Tensor:
+        """From 0 to 1: how far the phrase is a noun. "Autumn" or "hiking" may hold beside whatever thing fits best."""
+        return (((nearness * (self.ends > 0)).max() - _FAR) / (_NEAR - _FAR)).clamp(0, 1)
+
+    def of(self, nearness: torch.Tensor) -> torch.Tensor:
+        """The nouns nearest to a phrase, [rivals, width]. A beagle is no rival of "dog", nor a dog of "beagle"."""
+        words = torch.arange(len(self.ends), device=nearness.device)
+        closest, same = nearness.topk(min(_GROUP, len(words)))
+        kinds = (words >= same[:, None]) & (words < self.ends[same, None])
+        wider = (words <= same[:, None]) & (same[:, None] < self.ends)
+        kin = ((kinds | wider) & (closest[:, None] > _SAME)).any(dim=0)
+        others = nearness.masked_fill(kin | (nearness > _SAME) | (self.ends == 0), -2)
+        closest, rivals = others.topk(min(_RIVALS, len(words)))
+        return self.vectors(rivals[closest > -2])
+
+    def _hold(self, centred: torch.Tensor, ends: torch.Tensor, familiarities: torch.Tensor) -> None:
+        units = nn.functional.pad(nn.functional.normalize(centred, dim=1), (0, 0, 0, -len(centred) % _GROUP))
+        groups = units.unflatten(0, (-1, _GROUP))
+        self.register_buffer("packed", packing.pack(groups) if packing.suits(units.shape[1]) else groups)
+        self.register_buffer("lengths", centred.norm(dim=1))
+        self.register_buffer("ends", ends)
+        self.register_buffer("familiarities", familiarities)
