@@ -92,6 +92,7 @@ def test_a_state_dict_is_whole_whether_or_not_llama_has_been_used(tiny_folder, m
 
 
 def test_a_list_of_questions_gets_the_same_answers_for_one_pass(model, loaded, photos, encoded, monkeypatch):
+    monkeypatch.setattr("mirage.answering.rendering.boxes_of", lambda *_, **__: {})  # which reads the cited rows again
     expected = [copy.deepcopy(loaded).answer(photos, one, max_new_tokens=3, cache=False) for one in MIXED]
     passes, chunks = [], Index.chunks
     monkeypatch.setattr(Index, "chunks", lambda self, size: passes.append(self) or chunks(self, size))

@@ -116,7 +116,7 @@ def test_each_subject_has_its_best_match_shown(tmp_path, files, tiny_folder, mon
     model, reader = MirageModel.from_pretrained(tiny_folder, device="cpu"), Recorder()
     plan = Any(Shows("dog") & Shows("red cat"))
     monkeypatch.setattr(
-        model.pipeline, "parse", lambda text: with_plan(text, plan if "?" in text else List(Shows(text)))
+        model.pipeline, "parse", lambda text, **_: with_plan(text, plan if "?" in text else List(Shows(text)))
     )
     solver, shown = BestMatches(reader, model, tmp_path / "index"), files[:0:-1]
     solver.prepare(files)
