@@ -119,8 +119,9 @@ class Beliefs:
 
     def claimed(self, yes: float, condition: lang.Condition, logits: np.ndarray) -> float:
         """What is left of a Yes. A thing that is thought to be very rare makes even a poor match stand out."""
-        if not self._even:
-            probs = sigmoid(logits[logits >= min(logits.max(), logit(FAINTEST))])
+        if not self._even:  # faint matches add nothing to a likely one, since they share its error
+            line = 0.0 if logits.max() > 0 else min(logits.max(), logit(FAINTEST))
+            probs = sigmoid(logits[logits >= line])
             yes = min(yes, 1 - float((1 - probs).prod()))
         # The encoder may take a look-alike for an unfamiliar thing, in every image.
         least = min(map(self._familiarity.__getitem__, self._judged(condition)), default=1)
