@@ -10,7 +10,7 @@ import torch
 
 from mirage.answering.collection import IndexCollection
 from mirage.plans import language as lang
-from mirage.plans.editing import picked
+from mirage.plans.editing import picked, subjects
 from mirage.results.answer import Box
 
 MOST_BOXED = 1000
@@ -26,7 +26,7 @@ def boxes_of(
     backbone = judges.backbone
     if not rows or plan is None or isinstance(plan, lang.Closest) or not backbone.has_planner:
         return {}
-    if not (things := _alternatives(plan)):
+    if not (things := list(dict.fromkeys(plan.values if isinstance(plan, lang.Kinds) else subjects(picked(plan))))):
         return {}
     likeliest = collection.logits(things, rows).argmax(axis=1) if len(things) > 1 else np.zeros(len(rows), int)
     boxes: dict[int, torch.Tensor] = {}
@@ -40,17 +40,3 @@ def boxes_of(
             if (boxes[row][2:] - boxes[row][:2]).prod() < _SMALL and (crop := collection.crop(row, thing)):
                 boxes[row] = crop.box(text)
     return {row: tuple(round(edge, 3) for edge in box.tolist()) for row, box in boxes.items()}
-
-
-def _alternatives(plan: lang.Plan) -> list[str]:
-    def of(condition: lang.Condition | None) -> list[str]:
-        match condition:
-            case lang.And(first, second):
-                return of(first) or of(second)
-            case lang.Or(first, second):
-                return of(first) + of(second)
-            case lang.Shows(parts) if all(isinstance(part, str) for part in parts):
-                return lang.sought(condition)
-        return []
-
-    return list(dict.fromkeys(plan.values if isinstance(plan, lang.Kinds) else of(picked(plan))))

@@ -56,7 +56,10 @@ def checked(examples: object, given: Inputs | Index) -> Examples:
 
 def marked(examples: Examples, index: Index, positions: np.ndarray, backbone: Backbone) -> dict[str, Marked]:
     """``positions`` holds the number by which the caller knows each row."""
+    if not examples:
+        return {}
     stored = Index(index.store)  # an example may lie outside the view that is asked
+    usual = torch.stack([stored.tokens(row).float() for row in range(0, len(stored), max(1, len(stored) // _USUAL))])
 
     def tokens_of(image: Example) -> torch.Tensor:
         place = (image.page, image.time) if isinstance(image, Match) else None
@@ -79,8 +82,7 @@ def marked(examples: Examples, index: Index, positions: np.ndarray, backbone: Ba
         if both := set(same[fits].tolist()) & set(same[~fits].tolist()):
             twice = " and ".join(str(image) for image, one in zip(own, same.tolist(), strict=True) if one == min(both))
             raise InputError(f"{twice} are one picture, marked both yes and no for {phrase!r}. Keep one mark.")
-        usual = [stored.tokens(row).float() for row in range(0, len(stored), max(1, len(stored) // _USUAL))]
-        found[phrase] = Marked(tokens, fits, torch.stack(usual))
+        found[phrase] = Marked(tokens, fits, usual)
     return found
 
 

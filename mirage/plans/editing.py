@@ -78,6 +78,18 @@ def reworded(node: _Node, change: Callable[[str], str]) -> _Node:
     return changed(node)
 
 
+def subjects(condition: Condition | None) -> list[str]:
+    """Each of "cats or dogs", but only the first of "dogs and a beach", where the rest says which images."""
+    match condition:
+        case lang.And(first, second):
+            return subjects(first) or subjects(second)
+        case lang.Or(first, second):
+            return subjects(first) + subjects(second)
+        case lang.Shows(parts) if all(isinstance(part, str) for part in parts):
+            return lang.sought(condition)
+    return []
+
+
 def absent(condition: Condition | None) -> Iterator[str]:
     """The phrases that it wants not to be seen."""
     if isinstance(condition, lang.Not):

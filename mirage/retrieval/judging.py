@@ -50,12 +50,11 @@ class Judges:
         read, logits = self._read(phrase), self._by_words(tokens, phrase, logits)
         if not read.taught:
             return logits
-        if not read.rest:
-            bounds = [self._lessons[read.taught[0]](tokens, logits)] if len(read.taught) == 1 else []
-        else:  # "Biscuit on the sofa" needs Biscuit, and a sofa
-            bounds = [self._by_words(tokens, read.rest) if self.is_a_name(phrase) else logits]
-        if read.rest or not bounds:
-            bounds += [self._lessons[one](tokens, self._by_words(tokens, one)) for one in read.taught]
+        if len(read.taught) == 1 and not read.rest:
+            return self._lessons[read.taught[0]](tokens, logits)
+        bounds = [self._lessons[one](tokens, self._by_words(tokens, one)) for one in read.taught]
+        if read.rest:  # "Biscuit on the sofa" needs Biscuit, and a sofa
+            bounds.append(self._by_words(tokens, read.rest) if self.is_a_name(phrase) else logits)
         return torch.stack(bounds).amin(dim=0)
 
     def is_plain(self, phrase: str) -> bool:

@@ -19,6 +19,7 @@ from mirage.media.decode import position_of
 from mirage.media.receipts import total_of
 from mirage.media.unreadable import UnreadableImage
 from mirage.plans import language as lang
+from mirage.plans.editing import subjects
 from mirage.query.phrases import COLOURS, SHADES
 from mirage.readers.grounding import page_prompt, unsupported
 from mirage.results.notes import Note, Noted
@@ -38,7 +39,7 @@ class Values:
             value = replace(value, reply="number")
         self._collection, self._value, self._questioner = collection, value, collection.questioner
         own = value.thing if isinstance(value, lang.Number) else None
-        self.things = [own] if own else _subjects(where) or ["things"]
+        self.things = [own] if own else subjects(where) or ["things"]
         self._counts = [collection.counts(thing) for thing in self.things] if isinstance(value, lang.Number) else []
         self._found = not own or own in lang.sought(where)  # whether its images were picked for showing the thing
 
@@ -184,13 +185,6 @@ def ask_of_page(collection: IndexCollection, row: int, read: lang.Read) -> tuple
     said = reply.response.value
     missing = isinstance(said, str) and not request.choices and unsupported(said, text, read.question, read.reply)
     return reply.response, Note.UNSUPPORTED(words=missing) if missing else None
-
-
-def _subjects(where: lang.Condition | None) -> list[str]:
-    """Each of "cats or dogs", but only the first of "dogs and a beach", where the rest says which images."""
-    if isinstance(where, lang.And):
-        return _subjects(where.left) or _subjects(where.right)
-    return _subjects(where.left) + _subjects(where.right) if isinstance(where, lang.Or) else lang.sought(where)
 
 
 def _added(one: Cell, other: Cell) -> Cell:

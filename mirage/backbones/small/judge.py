@@ -32,19 +32,15 @@ class Thing:
         attributes: Attributes | None,
         settings: Judging,
     ) -> None:
-        self.text, self.has_attributes = text, bool(part.attributes)
-        self._named, self._retriever, self._attributes, self._settings = (
-            part.attributes,
-            retriever,
-            attributes,
-            settings,
-        )
+        self.text, self.named = text, part.attributes
+        self._retriever, self._attributes, self._settings = retriever, attributes, settings
         self.familiarity, self.strangeness, self._ahead = LABELLED, 0.0, None
         if rivals is not None:
             nearness = rivals.nearness(centred := text - retriever.text_centre)
             self.familiarity = float(rivals.familiarity(nearness))
             if self.familiarity < EVERYDAY:
                 self.strangeness = (1 - self.familiarity / EVERYDAY) * float(rivals.contested(nearness))
+            if self.strangeness:
                 self._ahead = (rivals.of(nearness) - centred) * _TEMPERATURE  # [rivals, width]
 
     def explained_away(self, tokens: torch.Tensor, logits: torch.Tensor) -> torch.Tensor:
@@ -68,7 +64,7 @@ class Thing:
         retriever, head, settings = self._retriever, self._attributes, self._settings
         matches = retriever.matches(tokens, self.text[None])[..., 0] * retriever.scale
         logs = head(tokens, retriever.directions(self.text[None]), matches)
-        shares = [sum(logs[:, head.words.index(word)].exp() for word in set(words)) for words in self._named]
+        shares = [sum(logs[:, head.words.index(word)].exp() for word in set(words)) for words in self.named]
         return logsigmoid(settings.share_slope * torch.stack(shares).logit(1e-6) + settings.share_bias).sum(dim=0)  # type: ignore[arg-type]
 
 
@@ -98,7 +94,7 @@ class PhraseJudge:
         return not self._is_a_noun or self.familiarity < EVERYDAY
 
     def described(self, tokens: torch.Tensor) -> torch.Tensor:
-        each = (thing.described(tokens) for thing in self.things if thing.has_attributes)
+        each = (thing.described(tokens) for thing in self.things if thing.named)
         return sum(each, self.subject.new_zeros(len(tokens)))
 
     def __call__(self, tokens: torch.Tensor, logits: torch.Tensor) -> torch.Tensor:
@@ -118,4 +114,4 @@ class PhraseJudge:
 
     @property
     def _is_a_noun(self) -> bool:
-        return len(self.things) == 1 and not self.things[0].has_attributes
+        return len(self.things) == 1 and not self.things[0].named

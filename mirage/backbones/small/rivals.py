@@ -27,7 +27,9 @@ class Rivals(nn.Module):
 
     def __init__(self, words: int, width: int) -> None:
         super().__init__()
-        self._hold(torch.ones(words, width), torch.zeros(words, dtype=torch.long), torch.zeros(words))
+        # Room for a checkpoint's. One group gives the shape, and packing them all would slow every load.
+        self._hold(torch.ones(_GROUP, width), torch.zeros(words, dtype=torch.long), torch.zeros(words))
+        self.packed, self.lengths = self.packed.repeat(-(-words // _GROUP), 1, 1), torch.ones(words)
 
     def fill(self, centred: torch.Tensor, ends: torch.Tensor, familiarities: torch.Tensor) -> None:
         """``centred`` is [words, width]: their embeddings, less the retriever's centre."""
@@ -62,7 +64,7 @@ class Rivals(nn.Module):
         """That of the nearest word, or of a more familiar one that is almost as near."""
         distances = (1 - nearness).clamp(min=1 - _SAME)
         almost = (3 - 2 * distances / distances.min()).clamp(0, 1)
-        return (self.familiarities * almost * ((nearness - _FAR) / (_NEAR - _FAR)).clamp(0, 1)).max()
+        return (self.familiarities * almost * _vouching(nearness)).max()
 
     def holds(self, centred: torch.Tensor) -> torch.Tensor:
         """Whether the phrase is one of its words."""
@@ -70,7 +72,7 @@ class Rivals(nn.Module):
 
     def contested(self, nearness: torch.Tensor) -> torch.Tensor:
         """From 0 to 1: how far the phrase is a noun. "Autumn" or "hiking" may hold beside whatever thing fits best."""
-        return (((nearness * (self.ends > 0)).max() - _FAR) / (_NEAR - _FAR)).clamp(0, 1)
+        return _vouching((nearness * (self.ends > 0)).max())
 
     def of(self, nearness: torch.Tensor) -> torch.Tensor:
         """The nouns nearest to a phrase, [rivals, width]. A beagle is no rival of "dog", nor a dog of "beagle"."""
@@ -90,3 +92,7 @@ class Rivals(nn.Module):
         self.register_buffer("lengths", centred.norm(dim=1))
         self.register_buffer("ends", ends)
         self.register_buffer("familiarities", familiarities)
+
+
+def _vouching(nearness: torch.Tensor) -> torch.Tensor:
+    return ((nearness - _FAR) / (_NEAR - _FAR)).clamp(0, 1)
