@@ -11,7 +11,7 @@ from PIL import Image
 
 from mirage.media import ocr
 from mirage.media.decode import check_header, read_image
-from mirage.media.sources import pdf, pictures_of, video
+from mirage.media.sources import pdf, pictures_of, raw, video
 from mirage.media.unreadable import UnreadableImage
 from tests.documents import FILLER, printed, write_pdf, write_video
 
@@ -36,6 +36,32 @@ def test_a_pdf_gives_its_pages_with_their_text(tmp_path):
     first, last = (np.asarray(read_image(found[n], min_side=300).pixels) for n in (0, -1))
     assert first.shape == (400, 300, 3)
     assert (first < 128).sum() > 5 * (last < 128).sum() > 0
+
+
+@pytest.mark.parametrize(
+    ("written", "created"),
+    [
+        ("D:20160128145745+01'00'", "2016-01-28T14:57:45"),
+        ("D:2016012814Z", "2016-01-28T14:00:00"),
+        ("D:201603", "2016-03-01T00:00:00"),
+        ("D:2016", "2016-01-01T00:00:00"),
+        ("2016-03-04T05:06:07", "2016-03-04T05:06:07"),
+        ("D:20161399", None),
+        ("", None),
+    ],
+)
+def test_a_pdf_is_dated_as_far_as_it_says(tmp_path, written, created):
+    file = write_pdf(tmp_path / "a.pdf", ["a"], trailer=f"/Info << /Title (Lease) /CreationDate ({written}) >>")
+    assert pdf.tags(str(file)) == {"title": "Lease"} | ({"created": created} if created else {})
+
+
+def test_a_video_has_tags_even_if_one_is_not_utf_8(tmp_path):
+    file = write_video(tmp_path / "a.mp4", SCENES, title="Cafe!", creation_time="2021-05-06T07:08:09Z")
+    file.write_bytes(file.read_bytes().replace(b"Cafe!", b"Caf\xe9!"))
+    found = video.tags(str(file))
+    assert (found["title"], found["creation_time"][:19]) == ("Caf\ufffd!", "2021-05-06T07:08:09")
+    assert found["handler_name"] == "VideoHandler"
+    assert len(parts(file)) == 3
 
 
 def test_a_page_of_any_size_is_drawn_within_the_limit(tmp_path):
@@ -111,7 +137,9 @@ def test_a_dng_is_developed(tmp_path):
     mosaic = np.full((120, 160), 2000, np.uint16)
     mosaic[::2, ::2] = 40000  # the red sites
     tags = [(50706, "B", 4, (1, 4, 0, 0)), (33421, "H", 2, (2, 2)), (33422, "B", 4, (0, 1, 1, 2)), (274, "H", 1, 6)]
-    tifffile.imwrite(tmp_path / "a.dng", mosaic, photometric="cfa", extratags=[*tags, (50708, "s", 0, "Test")])
+    tags += [(50708, "s", 0, "Test"), (306, "s", 0, "2019:02:03 04:05:06")]
+    tifffile.imwrite(tmp_path / "a.dng", mosaic, photometric="cfa", extratags=tags)
+    assert raw.tags(str(tmp_path / "a.dng")) == {"created": "2019-02-03T04:05:06"}
     (part,) = parts(tmp_path / "a.dng")
     assert (read_image(part, min_side=60).pixels.size, colour(part)) == ((60, 80), 0)
     (tmp_path / "b.nef").write_bytes(b"no photo")

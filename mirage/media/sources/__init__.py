@@ -13,12 +13,15 @@ from mirage.media.sources import pdf, raw, video
 
 
 class Source(Protocol):
-    """All three raise ``UnreadableImage``."""
+    """Each of these raises ``UnreadableImage``."""
 
     SUFFIXES: frozenset[str]
 
     def check(self, path: str) -> None:
         """Refuse what can be refused without decoding."""
+
+    def tags(self, path: str) -> dict[str, str]:
+        """The file's own metadata, without decoding. What it lacks is left out. ``created`` is in ISO form."""
 
     def parts(self, path: str) -> Iterator[Part]:
         """At least one, and the same ones each time."""

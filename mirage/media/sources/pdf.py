@@ -7,6 +7,7 @@ import threading
 import unicodedata
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from datetime import datetime
 from typing import Any
 
 from PIL import Image
@@ -29,10 +30,17 @@ def check(path: str) -> None:
         pass
 
 
+def tags(path: str) -> dict[str, str]:
+    with _opened(path) as document:
+        found = {key.lower(): _tag(document, key) for key in ("Title", "Subject", "Keywords")}
+        found["created"] = _iso_date(_tag(document, "CreationDate"))
+    return {key: value for key, value in found.items() if value}
+
+
 def parts(path: str) -> Iterator[Part]:
     with _opened(path) as document:
-        count, made = len(document), document.get_metadata_value("CreationDate")
-    taken = exif.as_date(re.sub(r"\D*(\d{4})(\d\d)(\d\d)(\d\d)(\d\d)(\d\d).*", r"\1:\2:\3 \4:\5:\6", made))
+        count = len(document)
+    taken = exif.as_date(tags(path).get("created"))
     for start in range(0, count, _PAGES_PER_OPENING):
         with _opened(path) as document:
             texts = [_text(document, number) for number in range(start, min(start + _PAGES_PER_OPENING, count))]
@@ -47,6 +55,25 @@ def render(part: Part, min_side: int) -> Image.Image:
             size = page.get_size()
             with closing(page.render(scale=min(min_side / min(size), MAX_SIDE / max(size)))) as bitmap:
                 return bitmap.to_pil().convert("RGB")
+
+
+def _tag(document: Any, key: str) -> str:
+    try:
+        return str(document.get_metadata_value(key)).strip("\0 ")
+    except UnicodeError:  # half of a surrogate pair
+        return ""
+
+
+def _iso_date(written: str) -> str:
+    """On the author's clock. The standard's form is "D:20240630180500+02'00'", of which only the year is required."""
+    fields = re.match(r"(?:D:)?\s*(\d{4})" + r"(?:[-:/ T]?(\d\d))?" * 5, written)
+    if fields is None:
+        return ""
+    year, month, day, hour, minute, second = (int(field or 0) for field in fields.groups())
+    try:
+        return datetime(year, month or 1, day or 1, hour, minute, second).isoformat()
+    except ValueError:
+        return ""
 
 
 def _text(document: Any, number: int) -> str | None:

@@ -5,10 +5,12 @@ from __future__ import annotations
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from datetime import datetime
 from typing import Any
 
-from PIL import Image
+from PIL import ExifTags, Image
 
+from mirage.media import exif
 from mirage.media.part import Part
 from mirage.media.unreadable import check_not_empty, codec, reading
 
@@ -24,10 +26,17 @@ def check(path: str) -> None:
         pass
 
 
-def parts(path: str) -> Iterator[Part]:
+def tags(path: str) -> dict[str, str]:
+    """rawpy gives LibRaw's date only after it has unpacked the sensor's data, so the file's EXIF is tried first."""
     with _opened(path) as raw:
-        taken = raw.other.timestamp
-    yield Part(path, taken=taken if taken and taken.year > 1970 else None)
+        taken = _exif_date(path)
+        with suppress(Exception):  # LibRaw lacks this compression
+            taken = taken or raw.other.timestamp
+    return {"created": taken.isoformat()} if taken and taken.year > 1970 else {}
+
+
+def parts(path: str) -> Iterator[Part]:
+    yield Part(path, taken=exif.as_date(tags(path).get("created")))
 
 
 def render(part: Part, min_side: int) -> Image.Image:
@@ -42,6 +51,16 @@ def render(part: Part, min_side: int) -> Image.Image:
                 bare = Image.frombytes("RGB", preview.size, preview.convert("RGB").tobytes())  # or it might turn twice
                 return bare.rotate(_TURNS.get(raw.sizes.flip, 0), expand=True)
         return Image.fromarray(raw.postprocess(half_size=True, use_camera_wb=True).squeeze())
+
+
+def _exif_date(path: str) -> datetime | None:
+    """Most RAW formats are TIFFs."""
+    with suppress(Exception), open(path, "rb") as file:
+        main = Image.Exif()
+        main.load_from_fp(file)
+        found = {**main, **main.get_ifd(ExifTags.IFD.Exif)}
+        return exif.as_date(found.get(ExifTags.Base.DateTimeOriginal) or found.get(ExifTags.Base.DateTime))
+    return None
 
 
 @contextmanager

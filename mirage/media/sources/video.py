@@ -39,6 +39,12 @@ def check(path: str) -> None:
             raise UnreadableImage(f"a video that is cut off, after {end:.0f} of its {length:.0f} seconds")
 
 
+def tags(path: str) -> dict[str, str]:
+    """Under FFmpeg's keys. Where both have a key, the container's counts, and not the stream's."""
+    with _opened(path) as (container, stream):
+        return {**stream.metadata, **container.metadata}
+
+
 def parts(path: str) -> Iterator[Part]:
     check(path)
     with _opened(path) as (container, stream):
@@ -128,7 +134,10 @@ def _opened(path: str) -> Iterator[tuple[Any, Any]]:
     av = codec("av", "Video", "video")
     with reading("video"):
         check_not_empty(path)
-        with open(path, "rb") as file, av.open(file, container_options={"format_whitelist": _CONTAINERS}) as container:
+        with (
+            open(path, "rb") as file,
+            av.open(file, container_options={"format_whitelist": _CONTAINERS}, metadata_errors="replace") as container,
+        ):
             if (stream := container.streams.best("video")) is None:
                 raise UnreadableImage("a file with no video in it")
             if _length(container) > MAX_HOURS * 3600:
