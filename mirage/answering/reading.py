@@ -100,7 +100,7 @@ class Originals:
     """An index's images, decoded. A reranker and a reader that want the same one get the same object."""
 
     def __init__(self, index: Index) -> None:
-        self.open = lru_cache(_KEPT_OPEN)(lambda row: read_image(index.original(row), min_side=_READ_SIDE).pixels)
+        self.open = lru_cache(_KEPT_OPEN)(lambda row: read_image(index.original(row), min_side=_READ_SIDE))
 
 
 def respond(reader: Reader[Any], images: Sequence[Any], prompt: str, read: Read, request: Request) -> Response:

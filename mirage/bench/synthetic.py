@@ -13,6 +13,7 @@ from torch.nn.functional import normalize
 
 from mirage.backbones import packing
 from mirage.backbones.backbone import Backbone
+from mirage.index.facts import FactRow
 from mirage.index.files import FileRecord
 from mirage.index.listing import About
 from mirage.index.view import Index
@@ -47,7 +48,7 @@ def write(folder: Path, size: int, real: Index, backbone: Backbone) -> Path:
                     name = "./{}/../{}".format(*divmod(position, len(real)))
                     sha256 = hashlib.sha256(name.encode()).digest()
                     writer.add_content(sha256, stored, About())
-                    writer.add_file(FileRecord(os.fsencode(name), position, sha256, 0, 0, 0))
+                    writer.add_file(FileRecord(os.fsencode(name), position, sha256, 0, 0, 0), FactRow(tags="{}"))
                 bar.update(len(positions))
         writer.commit()
         writer.finish()

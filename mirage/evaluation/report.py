@@ -133,7 +133,7 @@ def _thumbnail(path: str) -> str | None:
     from mirage.media.unreadable import UnreadableImage
 
     try:
-        picture = read_image(path, min_side=_THUMBNAIL_SIDE).pixels
+        picture = read_image(path, min_side=_THUMBNAIL_SIDE)
     except UnreadableImage:  # a run may be reported on another machine than its photos are on
         return None
     picture.thumbnail((_THUMBNAIL_SIDE, _THUMBNAIL_SIDE))

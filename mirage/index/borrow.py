@@ -1,4 +1,4 @@
-"""Sharing work among the automatic indexes, so that a subfolder, a parent or a renamed folder is not encoded again."""
+"""Taking tokens from the automatic indexes, so that what a question has had encoded is not encoded again."""
 
 from contextlib import suppress
 from functools import cached_property
@@ -7,6 +7,7 @@ from pathlib import Path
 import torch
 
 from mirage.errors import MirageError
+from mirage.index.cache import cache_folder
 from mirage.index.catalogue import is_index
 from mirage.index.embedding import Encoding
 from mirage.index.listing import About
@@ -14,7 +15,7 @@ from mirage.index.view import Index
 
 
 class Neighbours:
-    """The indexes beside ``folder`` that have the same fingerprint. Opened only once there is something to encode."""
+    """Those other than ``folder`` that have the same fingerprint. Opened only once there is something to encode."""
 
     def __init__(self, folder: Path, encoding: Encoding) -> None:
         self._folder, self._fingerprint, self._pads = folder, encoding.fingerprint, encoding.pads
@@ -30,7 +31,7 @@ class Neighbours:
     @cached_property
     def _holders(self) -> dict[bytes, tuple[Index, int]]:
         holders = {}
-        for folder in set(filter(is_index, self._folder.parent.iterdir())) - {self._folder}:
+        for folder in set(filter(is_index, cache_folder().glob("*"))) - {self._folder}:
             with suppress(MirageError):
                 index = Index.open(folder)
                 if index.store.fingerprint == self._fingerprint and not (self._pads and index.store.maybe_sideways):

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable
-from contextlib import closing, nullcontext
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import closing, nullcontext, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from mirage.backbones.backbone import Backbone
-from mirage.errors import InputError, NotFoundError, StorageError
+from mirage.errors import InputError, MirageError, NotFoundError, StorageError
 from mirage.index.borrow import Neighbours
 from mirage.index.cache import cache_path, is_orphaned, remove_index
 from mirage.index.catalogue import Catalogue, explained, is_index
@@ -19,6 +19,7 @@ from mirage.index.edit import add_files, remove_files
 from mirage.index.embedding import Encoding
 from mirage.index.forgetting import forget_deleted
 from mirage.index.memory import index_in_memory
+from mirage.index.records import index_records, remove_records
 from mirage.index.transcription import Ocr, Turn
 from mirage.index.update import Changes, update_index
 from mirage.index.view import Index, other_weights
@@ -39,7 +40,7 @@ class Change:
     """What ``MirageModel.index`` is to do to the index at ``folder``. Made before a model loads, to refuse early."""
 
     folder: Path
-    given: Inputs | list[str | os.PathLike[str]]
+    given: Inputs | list[Any]
     """A list, of what is to be removed."""
     add: bool
     prune: bool
@@ -54,18 +55,23 @@ class Change:
         folder = Path(absolute(path))
         if not remove:
             return cls(folder, _inputs_to_store(images, folder, prune=prune), add, prune, rebuild)
-        items = list(images) if isinstance(images, Iterable) and not isinstance(images, str) else [images]
-        if not all(isinstance(item, str | os.PathLike) for item in items):
+        items = list(images) if isinstance(images, Iterable) and not isinstance(images, str | Mapping) else [images]
+        if not _holds_records(folder) and not all(isinstance(item, str | os.PathLike) for item in items):
             raise InputError("Name what is to be removed by its path: a file, a folder, or a list of them.")
         return cls(folder, items, add, prune, rebuild)
 
     def apply(self, encoding: Callable[[], Encoding], progress: Progress | None = None) -> tuple[Index, Changes]:
         if isinstance(self.given, list):
-            return remove_files(self.folder, self.given)
+            return (remove_records if _holds_records(self.folder) else remove_files)(self.folder, self.given)
+        if self.given.are_records or (self.given.total == 0 and _holds_records(self.folder)):
+            options = {"add": self.add, "prune": self.prune, "rebuild": self.rebuild}
+            return index_records(self.folder, self.given, encoding(), **options, progress=progress)
         if self.add:
             return add_files(self.folder, self.given, encoding(), progress)
+        own = encoding()
+        borrow = Neighbours(self.folder, own) if not self.rebuild else None
         return update_index(
-            self.folder, self.given, encoding(), prune=self.prune, rebuild=self.rebuild, progress=progress
+            self.folder, self.given, own, prune=self.prune, rebuild=self.rebuild, borrow=borrow, progress=progress
         )
 
 
@@ -122,6 +128,12 @@ def index_to_ask(
         raise StorageError(
             f"{error}\nThis is the automatic cache: MIRAGE_CACHE_DIR moves it, and --no-cache (cache=False) avoids it."
         ) from error
+
+
+def _holds_records(folder: Path) -> bool:
+    with suppress(MirageError), explained(folder), closing(Catalogue(folder)) as catalogue:  # the update says why not
+        return catalogue.holds_records
+    return False
 
 
 def _inputs_to_store(images: Images, folder: Path, *, prune: bool) -> Inputs:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import sqlite3
 from collections.abc import Iterable, Iterator
@@ -12,6 +13,7 @@ from typing import NamedTuple
 from mirage.errors import MirageError, NotFoundError, StorageError
 from mirage.index import checksum
 from mirage.index.files import FileRecord
+from mirage.index.listing import About
 from mirage.index.schema import APPLICATION_ID, EXPECTED, FORMAT_VERSION, MIGRATIONS, SCHEMA, TRANSCRIBED
 from mirage.media.folders import CATALOGUE_NAME
 from mirage.runtime import private
@@ -158,6 +160,28 @@ class Catalogue:
         """Within a transaction, as is all that writes."""
         self.db.executemany("INSERT OR REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?)", records)
 
+    def put_facts(self, rows: Iterable[tuple]) -> None:
+        """Each is a path, and then the fields of ``FactRow``."""
+        self.db.executemany("INSERT OR REPLACE INTO facts VALUES (?, ?, ?, ?, ?, ?)", rows)
+
+    def put_records(self, rows: Iterable[tuple]) -> None:
+        self.db.executemany("INSERT OR REPLACE INTO records VALUES (?, ?, ?)", rows)
+
+    def contents(self, sha256: bytes) -> list[tuple[int, int, About]]:
+        """The shard and the row of each of a file's pictures, in order."""
+        rows = self.db.execute("SELECT * FROM contents WHERE sha256 = ? ORDER BY part", [sha256])
+        return [(shard, row, About(*about)) for _, shard, row, *about in rows]
+
+    @property
+    def end(self) -> int:
+        """The position after the last file's, skipped ones counted."""
+        query = "SELECT max(position) FROM (SELECT position FROM files UNION ALL SELECT position FROM skipped)"
+        return 0 if (last := self.db.execute(query).fetchone()[0]) is None else last + 1
+
+    @property
+    def holds_records(self) -> bool:
+        return not self.get("root") and self.end > 0
+
     def put_contents(self, rows: Iterable[tuple]) -> None:
         """Each is a hash, a shard, a row, and then the fields of ``About``."""
         self.db.executemany("INSERT OR IGNORE INTO contents VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)
@@ -244,6 +268,10 @@ class Catalogue:
                 f"The index at {self.folder} has format {self.version}, and this release reads up to "
                 f"{FORMAT_VERSION}. Upgrade mirage-rag."
             )
+
+
+def key_of(record_id: str | int) -> bytes:
+    return json.dumps(record_id).encode()
 
 
 def to_stored(path: str, root: str) -> bytes:

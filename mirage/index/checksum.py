@@ -16,7 +16,7 @@ _MODULUS = 2**64
 
 def compute(db: sqlite3.Connection) -> int:
     layout = *db.execute("PRAGMA user_version"), *db.execute("SELECT sql FROM sqlite_master ORDER BY name")
-    rows = sum(_hash(table, *row) for table in TABLES for row in db.execute(f"SELECT * FROM {table}"))
+    rows = sum(_hash(table, *row) for table in _tables(db) for row in db.execute(f"SELECT * FROM {table}"))
     return (_hash("", *layout) + rows) % _MODULUS
 
 
@@ -36,7 +36,7 @@ class Tracker:
         self.change = 0
         db.create_function("track", -1, self._track)
         db.execute("PRAGMA recursive_triggers = ON")  # or the row that a REPLACE deletes would fire none
-        for table in TABLES:
+        for table in _tables(db):
             columns = [name for _, name, *_ in db.execute(f"PRAGMA table_info({table})")]
             gone, come = (
                 f"SELECT track({sign}, '{table}', {', '.join(f'{row}.{name}' for name in columns)});"
@@ -47,6 +47,11 @@ class Tracker:
 
     def _track(self, sign: int, table: str, *row: object) -> None:
         self.change += sign * _hash(table, *row)
+
+
+def _tables(db: sqlite3.Connection) -> list[str]:
+    """An earlier format has fewer."""
+    return [name for (name,) in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'") if name in TABLES]
 
 
 def _hash(table: str, *row: object) -> int:

@@ -8,7 +8,6 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
-from datetime import datetime
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -65,7 +64,7 @@ class RayEmbedder:
         try:
             with nullcontext() if ray.is_initialized() else _session(self._address):
                 for batch in self._dataset(rows).iter_batches(batch_size=None, prefetch_batches=0):
-                    yield from map(_result, batch["position"], batch["tokens"], batch["taken"], batch["reason"])
+                    yield from map(_result, batch["position"], batch["tokens"], batch["digest"], batch["reason"])
         except (ConnectionError, ray.exceptions.RayError) as error:
             cause = str(error).strip().splitlines()[-1]
             raise MirageError(
@@ -137,7 +136,7 @@ class _Worker:
         return {
             "position": batch["position"],
             "tokens": np.array(tokens, dtype=object),  # as fixed-width bytes, trailing zeros would be dropped
-            "taken": [one.taken.isoformat() if one.taken else "" for one in results],
+            "digest": [one.digest or 0 for one in results],
             "reason": [printable(one.reason) for one in results],
         }
 
@@ -147,6 +146,6 @@ def _named(picture: object) -> str:
     return json.dumps([picture.path, picture.page, picture.time] if isinstance(picture, Part) else [picture])
 
 
-def _result(position: int, tokens: bytes, taken: str, reason: str) -> Embedded:
+def _result(position: int, tokens: bytes, digest: int, reason: str) -> Embedded:
     values = safetensors.torch.load(tokens)["tokens"] if tokens else None
-    return Embedded(int(position), values, datetime.fromisoformat(taken) if taken else None, str(reason))
+    return Embedded(int(position), values, int(digest) or None, str(reason))

@@ -10,15 +10,17 @@ from pathlib import Path
 from mirage.errors import InputError, StorageError
 from mirage.index.catalogue import SET_ASIDE, Catalogue, explained, to_stored
 from mirage.index.embedding import Encoding
-from mirage.index.files import stamp_of
-from mirage.index.intake import Intake
-from mirage.index.update import Changes, common_folder, paths_of
-from mirage.index.view import Index, composed, other_weights, places
+from mirage.index.facts import stamp_for
+from mirage.index.files import FileRecord, stamp_of
+from mirage.index.intake import Intake, Item
+from mirage.index.lookup import composed
+from mirage.index.schema import FORMAT_VERSION
+from mirage.index.update import Changes, check_holds_files, common_folder, paths_of
+from mirage.index.view import Index, other_weights, places
 from mirage.index.writer import Writer, open_writer
+from mirage.media.facts.sidecars import Sidecars
 from mirage.media.inputs import Inputs
 from mirage.runtime.console import Progress
-
-_LAST_POSITION = "SELECT max(position) FROM (SELECT position FROM files UNION ALL SELECT position FROM skipped)"
 
 
 def add_files(folder: Path, inputs: Inputs, encoding: Encoding, progress: Progress | None) -> tuple[Index, Changes]:
@@ -26,23 +28,23 @@ def add_files(folder: Path, inputs: Inputs, encoding: Encoding, progress: Progre
     paths = paths_of(inputs)
     with open_writer(folder, encoding.fingerprint, pack=encoding.pack, mend=False) as writer:
         catalogue = writer.catalogue
+        check_holds_files(catalogue)
         if catalogue.get("fingerprint") != encoding.fingerprint:
             raise other_weights(folder)
         lacking, root = _lacking(writer), catalogue.root() or inputs.folder or common_folder(paths)
-        end = (last + 1) if (last := catalogue.db.execute(_LAST_POSITION).fetchone()[0]) is not None else 0
-        placed, new = {}, 0
+        placed, new, end, sidecars = {}, 0, catalogue.end, Sidecars()
         for path in paths:
             known = catalogue.file(to_stored(path, root))
             if known is None or known.position == SET_ASIDE:
                 placed[end + new], new = path, new + 1
-            elif known.stamp != stamp_of(path):
+            elif known.stamp != stamp_of(path) or _has_other_facts(catalogue, known, path, sidecars.of(path)):
                 placed[known.position] = path
         with writer.beginning(0, ocr=encoding.transcriber is not None):
             catalogue.set_root(root)
             catalogue.db.executemany("DELETE FROM skipped WHERE path = ?", [[to_stored(path, root)] for path in paths])
             catalogue.expect(_held(catalogue) + new + lacking)
-        intake = Intake(writer, placed, root, progress=progress)
-        intake.run(list(placed), encoding.embed)
+        intake = Intake(writer, encoding, progress=progress)
+        intake.run((Item.of_file(position, path, root) for position, path in placed.items()), len(placed))
         with catalogue.transaction():
             removed = intake.record_skipped()
         if encoding.transcriber:
@@ -77,6 +79,12 @@ def remove_stored(folder: Path, names: Sequence[bytes]) -> tuple[Index, Changes]
             catalogue.expect(_held(catalogue) + lacking)
         index = writer.finish(whole=not lacking)
     return index, Changes(0, index.files, removed)
+
+
+def _has_other_facts(catalogue: Catalogue, known: FileRecord, path: str, sidecars: list[str]) -> bool:
+    query = "SELECT 1 FROM facts WHERE path = ? AND stamp = ?"
+    values = [known.path, stamp_for(known.sha256, path, sidecars)]
+    return catalogue.version < FORMAT_VERSION or not catalogue.db.execute(query, values).fetchone()
 
 
 def _held(catalogue: Catalogue) -> int:

@@ -6,7 +6,6 @@ import os
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing, nullcontext
 from dataclasses import dataclass, replace
-from datetime import datetime
 from itertools import islice
 
 import torch
@@ -15,6 +14,7 @@ from mirage.backbones.backbone import Backbone
 from mirage.errors import InputError
 from mirage.index.transcription import Ocr, Transcriber, Turn
 from mirage.media.inputs import Input
+from mirage.media.square import Square, digest
 from mirage.media.unreadable import UnreadableImage
 from mirage.media.workers import Workers
 from mirage.runtime.devices import Batcher
@@ -32,7 +32,8 @@ class Embedded:
     position: int
     values: torch.Tensor | None
     """[tokens, width], or None if the image cannot be read."""
-    taken: datetime | None = None
+    digest: int | None = None
+    """Of the pixels that they were made from."""
     reason: str = ""
 
 
@@ -47,18 +48,22 @@ class Encoding:
     fingerprint: str
     pack: bool = False
     transcriber: Transcriber | None = None
-    pads: bool = False
-    """Whether pictures are prepared as the paper's are."""
+    square: Square | None = None
+
+    @property
+    def pads(self) -> bool:
+        """Whether pictures are prepared as the paper's are."""
+        return self.square is not None and self.square.padding is not None
 
     @classmethod
     def by(
         cls, backbone: Backbone, embed: Embed | None = None, *, ocr: Ocr = False, turn: Turn = nullcontext
     ) -> Encoding:
         transcriber = Transcriber.of(backbone, ocr, turn)
-        pads = backbone.encoder.preprocessing.pads
+        square = backbone.encoder.preprocessing.square
         with turn():
             embed = embed or Embedder(backbone, turn)
-            return cls(embed, backbone.fingerprint, backbone.packs_tokens, transcriber, pads)
+            return cls(embed, backbone.fingerprint, backbone.packs_tokens, transcriber, square)
 
 
 class Embedder:
@@ -112,8 +117,8 @@ class Embedder:
         def decode(numbered: tuple[int, Job]) -> Embedded:
             number, (position, source) = numbered
             elsewhere = outrun and number >= _DECODED_IN_THREADS
-            if elsewhere and isinstance(source, str) and (found := workers.decode(source)):
-                return Embedded(position, torch.from_numpy(found[0]), found[1])
+            if elsewhere and isinstance(source, str) and (found := workers.decode(source)) is not None:
+                return Embedded(position, torch.from_numpy(found), digest(found))
             return self._decode(position, source)
 
         with closing(Workers(self.encoder.preprocessing.square)) as workers:
@@ -121,9 +126,9 @@ class Embedder:
             yield from ahead(decode, enumerate(jobs), threads=threads, depth=max(threads, self.batcher.size))
 
     def _decode(self, position: int, source: Input) -> Embedded:
-        preprocessing = self.encoder.preprocessing
+        square = self.encoder.preprocessing.square
         try:
-            picture = preprocessing.read(source)
+            pixels = square.resize(square.read(source))
         except UnreadableImage as error:
             return Embedded(position, None, reason=str(error))
-        return Embedded(position, preprocessing.resize(picture.pixels), picture.taken)
+        return Embedded(position, torch.from_numpy(pixels), digest(pixels))

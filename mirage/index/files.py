@@ -8,6 +8,7 @@ import sys
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
+from mirage.media.decode import opened
 from mirage.media.unreadable import UnreadableImage, reason_for, regular_file
 
 _LARGE = 2**24
@@ -44,14 +45,29 @@ def stamp_of(path: str) -> Stamp | None:
         return None
 
 
-def identify(path: str) -> tuple[bytes, Stamp]:
-    """A file's hash, and its stamp from just before. Raises ``UnreadableImage``."""
+def identify(path: Any) -> tuple[bytes, Stamp]:
+    """A file's hash, and its stamp from just before; or those of an image in memory. Raises ``UnreadableImage``."""
+    if not isinstance(path, str):
+        content = path if isinstance(path, bytes) else _spelt_out(path)
+        return hashlib.sha256(content).digest(), Stamp(len(content), 0, 0)
     try:
         stamp = _stamp(path)
         with open(path, "rb") as file:
             return hashlib.file_digest(file, "sha256").digest(), stamp
     except OSError as error:
         raise UnreadableImage(reason_for(error)) from error
+
+
+def _spelt_out(image: Any) -> bytes:
+    """All that bears on how a picture or an array looks."""
+    with opened(image) as picture:
+        picture.load()
+        looks = (
+            picture.getexif().tobytes(),
+            picture.getpalette(),
+            *map(picture.info.get, ("icc_profile", "transparency")),
+        )
+        return ascii((picture.mode, picture.size, looks)).encode() + picture.tobytes()
 
 
 def content_hash(path: str) -> bytes:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from datetime import datetime
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -17,20 +16,19 @@ _DATE = "datetime64[us]"
 class About(NamedTuple):
     """What is known of one picture of a file, beside its tokens."""
 
-    taken: str | None = None
-    """In ISO form."""
     part: int = 0
     """Its number in the file."""
     page: int | None = None
     time: float | None = None
     text: str | None = None
     """None until it has been read."""
+    digest: int | None = None
+    """Of the pixels that the encoder was given."""
 
     @classmethod
-    def of(cls, taken: datetime | None, number: int = 0, part: object = None) -> About:
-        """``part`` is what was encoded, which has more to tell if it is a ``Part``."""
-        taken = getattr(part, "taken", None) or taken
-        return cls(taken and taken.isoformat(), number, *(getattr(part, name, None) for name in cls._fields[2:]))  # type: ignore[arg-type]
+    def of(cls, number: int, picture: object, digest: int | None = None) -> About:
+        """``picture`` is what was encoded, which has more to tell if it is a ``Part``."""
+        return cls(number, *(getattr(picture, name, None) for name in ("page", "time", "text")), digest)  # type: ignore[arg-type, call-arg]
 
 
 class Entry(NamedTuple):
@@ -42,6 +40,8 @@ class Entry(NamedTuple):
     row: int
     sha256: bytes = NO_HASH
     about: tuple = About()
+    taken: str | None = None
+    """In ISO form."""
 
 
 @dataclass(frozen=True)
@@ -64,14 +64,16 @@ class Listing:
     is_read: np.ndarray
     texts: np.ndarray
     text_starts: np.ndarray
+    digest: np.ndarray | None = None
+    """0 where it is not known, and None if none is."""
 
     @classmethod
     def of(cls, entries: Iterable[tuple]) -> Listing:
         """From tuples laid out as ``Entry``."""
-        names, position, block, row, hashes, abouts = _columns(entries, len(Entry._fields))
-        taken, part, page, time, texts = _columns(abouts, len(About._fields))
+        names, position, block, row, hashes, abouts, taken = _columns(entries, len(Entry._fields))
+        part, page, time, texts, digests = _columns(abouts, len(About._fields))
         return cls(
-            *_joined(names),
+            *joined(names),
             np.array(position, np.int32),
             np.array(block, np.int32),
             np.array(row, np.int32),
@@ -81,7 +83,8 @@ class Listing:
             np.array([number or 0 for number in page], np.int32),
             np.array(time, np.float64),
             np.array([text is not None for text in texts], bool),
-            *_joined([text.encode(errors="replace") if text else b"" for text in texts]),
+            *joined([text.encode(errors="replace") if text else b"" for text in texts]),
+            np.array([one or 0 for one in digests], np.int64) if any(digests) else None,
         )
 
     def __len__(self) -> int:
@@ -102,19 +105,22 @@ class Listing:
         return int(self.page[number]) or None, None if np.isnan(self.time[number]) else float(self.time[number])
 
     def about(self, number: int) -> About:
-        date, text = self.dates[number].item(), self.text(number) if self.is_read[number] else None
-        return About(date and date.isoformat(), int(self.part[number]), *self.place(number), text)
+        text, digest = self.text(number) if self.is_read[number] else None, self.digest
+        return About(
+            int(self.part[number]), *self.place(number), text, None if digest is None else int(digest[number]) or None
+        )
 
     def __iter__(self) -> Iterator[Entry]:
         content = self.names.tobytes()
         names = (content[start:end] for start, end in pairwise(self.starts.tolist()))
         numbers = (column.tolist() for column in (self.position, self.block, self.row))
-        return map(Entry, names, *numbers, map(bytes, self.sha256), map(self.about, range(len(self))))
+        dates = (date and date.isoformat() for date in self.dates.tolist())
+        return map(Entry, names, *numbers, map(bytes, self.sha256), map(self.about, range(len(self))), dates)
 
 
 def _columns(rows: Iterable[tuple], width: int) -> list[tuple]:
     return list(zip(*rows, strict=True)) or [()] * width
 
 
-def _joined(items: Sequence[bytes]) -> tuple[np.ndarray, np.ndarray]:
-    return np.frombuffer(b"".join(items), np.uint8), np.cumsum([0, *map(len, items)])
+def joined(items: Sequence[bytes]) -> tuple[np.ndarray, np.ndarray]:
+    return np.frombuffer(b"".join(items), np.uint8), np.cumsum([0, *map(len, items)], dtype=np.int64)

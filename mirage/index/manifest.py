@@ -17,13 +17,23 @@ import numpy as np
 import safetensors.numpy
 import xxhash
 
-from mirage.index.catalogue import Catalogue, Place, Shard, damaged
+from mirage.index.catalogue import Catalogue, Place, Shard, damaged, key_of
+from mirage.index.facts import FactRow, FactTable
 from mirage.index.listing import Listing
 from mirage.index.schema import MANIFEST, MAYBE_SIDEWAYS
 from mirage.index.shards import write_synced
 
 _PREFIX = "manifest-"
-_ENTRIES = "SELECT path, position, shard, row, sha256, taken, {} FROM files LEFT JOIN contents USING (sha256)"
+_FACTS = "facts."
+_EARLIER = "SELECT path, position, shard, row, sha256, {}, NULL, taken FROM files LEFT JOIN contents USING (sha256)"
+_ENTRIES = {
+    1: _EARLIER.format("0, NULL, NULL, NULL"),
+    **dict.fromkeys((2, 3), _EARLIER.format("part, page, time, text")),
+    4: """SELECT coalesce(source, path), position, shard, row, sha256, part, page, time, text, digest,
+        strftime('%Y-%m-%dT%H:%M:%S', taken, CAST(coalesce(time, 0) AS INTEGER) || ' seconds'),
+        north, east, tags, fields
+        FROM files LEFT JOIN contents USING (sha256) LEFT JOIN facts USING (path) LEFT JOIN records USING (path)""",
+}
 
 
 @dataclass(frozen=True)
@@ -35,6 +45,8 @@ class Manifest:
     shards: list[Shard]
     skipped: list[tuple[int, str, str]]
     """Position, stored path and reason."""
+    facts: FactTable | None = None
+    """None before format 4."""
 
     @classmethod
     def of(cls, catalogue: Catalogue) -> Manifest:
@@ -43,12 +55,12 @@ class Manifest:
         try:
             shards = catalogue.shards()
             blocks = {shard.id: block for block, shard in enumerate(shards)}
-            about = "part, page, time, text" if catalogue.version > 1 else "0, NULL, NULL, NULL"
-            entries = sorted(db.execute(_ENTRIES.format(about)), key=itemgetter(1))  # a file's parts stay in order
-            listing = Listing.of((*one[:2], blocks[one[2]], *one[3:5], one[5:]) for one in entries)
+            entries = sorted(db.execute(_ENTRIES[catalogue.version]), key=itemgetter(1))  # a file's parts stay in order
+            listing = Listing.of((*one[:2], blocks[one[2]], *one[3:5], one[5:10], one[10]) for one in entries)
+            facts = FactTable.of(one[11:] for one in entries) if catalogue.version > 3 else None
             skipped = db.execute("SELECT position, path, reason FROM skipped ORDER BY position")
             named = [(position, os.fsdecode(path), reason) for position, path, reason in skipped]
-            manifest = cls(listing, catalogue.get("fingerprint") or "", catalogue.place(), shards, named)
+            manifest = cls(listing, catalogue.get("fingerprint") or "", catalogue.place(), shards, named, facts)
             manifest._check_places()
         except (AttributeError, KeyError, OverflowError, TypeError, ValueError) as error:
             raise damaged(catalogue.folder, "its tables do not agree") from error
@@ -76,7 +88,9 @@ class Manifest:
             arrays = safetensors.numpy.load(file.read_bytes())
             if file.name == _PREFIX + _digest(arrays):
                 fingerprint, place, shards, skipped = json.loads(arrays.pop("rest").tobytes())
-                return cls(Listing(**arrays), fingerprint, Place(*place), [Shard(*one) for one in shards], skipped)
+                own = {name.removeprefix(_FACTS): arrays.pop(name) for name in list(arrays) if name.startswith(_FACTS)}
+                rest = fingerprint, Place(*place), [Shard(*one) for one in shards], skipped
+                return cls(Listing(**arrays), *rest, FactTable.from_arrays(own) if own else None)
         return None
 
     @cached_property
@@ -93,6 +107,7 @@ class Manifest:
     def restore(self, file: Path) -> None:
         """Fill a new catalogue. It lacks the files' stamps, so the next update hashes them again."""
         entries = [(one, self.shards[one.block].id) for one in self.listing]
+        facts = self.facts or FactTable.unread(len(entries))
         with closing(Catalogue(file.parent, file.name)) as catalogue, catalogue.transaction() as db:
             catalogue.set("fingerprint", self.fingerprint)
             catalogue.set(MAYBE_SIDEWAYS, "")  # a manifest does not say which format it is from
@@ -101,11 +116,19 @@ class Manifest:
             db.executemany("INSERT INTO shards VALUES (?, ?, ?, ?, ?)", self.shards)
             db.executemany("INSERT INTO skipped VALUES (?, ?, ?)", [(n, os.fsencode(p), r) for n, p, r in self.skipped])
             catalogue.put_contents((one.sha256, shard, one.row, *one.about) for one, shard in entries)
-            catalogue.put_files((one.name, one.position, one.sha256, -1, 0, 0) for one, _ in entries)
+            for number in np.flatnonzero(self.listing.part == 0).tolist():
+                one, record_id = entries[number][0], facts.fields[number].get("id")
+                key, tags = one.name if record_id is None else key_of(record_id), facts.tags.text(number)
+                position = facts.position_of(number) or (None, None)
+                catalogue.put_files([(key, one.position, one.sha256, -1, 0, 0)])
+                catalogue.put_facts([(key, *FactRow(0, one.taken, *position, tags if facts.is_read[number] else None))])
+                catalogue.put_records([(key, facts.fields.text(number), one.name)] * (record_id is not None))
 
     def _arrays(self) -> dict[str, np.ndarray]:
         rest = json.dumps([self.fingerprint, self.place, self.shards, self.skipped], default=repr).encode()
-        return vars(self.listing) | {"rest": np.frombuffer(rest, np.uint8)}
+        columns = {name: column for name, column in vars(self.listing).items() if column is not None}
+        columns |= {_FACTS + name: column for name, column in (self.facts.arrays() if self.facts else {}).items()}
+        return columns | {"rest": np.frombuffer(rest, np.uint8)}
 
     def _check_places(self) -> None:
         """Each content has a row of its own, within its shard."""

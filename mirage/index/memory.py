@@ -9,6 +9,7 @@ import weakref
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from datetime import datetime, timedelta
 from functools import lru_cache
 from pathlib import Path
 
@@ -18,13 +19,17 @@ from PIL import Image
 from mirage.backbones import packing
 from mirage.index.catalogue import explained
 from mirage.index.embedding import Encoding, Job
+from mirage.index.facts import FactRow, FactTable
 from mirage.index.files import identify
 from mirage.index.listing import About, Entry, Listing
 from mirage.index.shards import Block
 from mirage.index.transcription import Transcriber
 from mirage.index.view import Index, Store
 from mirage.media.decode import read_image
-from mirage.media.inputs import Input, Inputs, skipped_source
+from mirage.media.facts.sidecars import Sidecars
+from mirage.media.inputs import Input, Inputs, image_of, skipped_source
+from mirage.media.records import Record
+from mirage.media.skipped import Skipped
 from mirage.media.sources import pictures_of
 from mirage.media.unreadable import UnreadableImage
 from mirage.runtime.console import Progress, progress
@@ -60,30 +65,37 @@ def index_in_memory(
     """Without ``for_reading``, a generator's images are not kept, and the index serves only for searching."""
     originals = _Originals()
     paths: dict[int, str] = {}
-    problems: dict[int, str] = {}
+    facts: dict[int, tuple[FactRow, str | None]] = {}  # with a record's fields
+    problems: dict[int, Skipped] = {}
     pictures: list[tuple[int, About]] = []  # by job, each with its position
+    names: dict[int, Record | str | None] = {}  # by which it would be reported
+    sidecars = Sidecars()
 
-    def of_source(position: int, source: Input) -> Iterator[tuple[Input, About]]:
+    def of_source(position: int, source: Input) -> Iterator[Input]:
         if isinstance(source, str):
             paths[position] = source
-            yield from ((one, About.of(None, number, one)) for number, one in enumerate(pictures_of(source)))
-        elif inputs.total is not None:
+            yield from pictures_of(source)
+        elif isinstance(inputs.sources, list):
             originals[position] = source
-            yield source, About()
+            yield source
         else:  # read now, since a generator may close or overwrite the image once it moves on
             picture = read_image(source, min_side=_SPILLED_SIDE)
             if for_reading:
-                originals.spill(position, picture.pixels)
-            yield picture.pixels, About.of(picture.taken)
+                originals.spill(position, picture)
+            yield picture
 
     def jobs() -> Iterator[Job]:
-        for position, source in enumerate(inputs.sources):
+        for position, given in enumerate(inputs.sources):
+            source, record = image_of(given), given if isinstance(given, Record) else None
+            path = source if isinstance(source, str) else None
+            names[position] = replace(record, image=b"") if record else path
+            facts[position] = FactRow.read(source, sidecars.of(path) if path else ()), record and record.fields
             try:
-                for picture, about in of_source(position, source):
-                    pictures.append((position, about))
+                for number, picture in enumerate(of_source(position, source)):
+                    pictures.append((position, About.of(number, picture) if path else About()))
                     yield len(pictures) - 1, picture
             except UnreadableImage as error:
-                problems[position] = str(error)
+                problems[position] = skipped_source(names[position], position, str(error))
 
     entries: list[Entry] = []
     blocks: list[torch.Tensor] = []
@@ -97,20 +109,22 @@ def index_in_memory(
             if on_progress:
                 on_progress(done, inputs.total)
             if result.values is None:
-                problems[position] = result.reason
+                problems[position] = skipped_source(names[position], position, result.reason)
                 continue
             path, values = paths.get(position, ""), packing.pack(result.values) if encoding.pack else result.values
             block, row = divmod(slots.setdefault((hashed(path) or position, about.part), len(slots)), _BLOCK_ROWS)
             if block == len(blocks):
                 blocks.append(values.new_empty(_BLOCK_ROWS, *values.shape))
             blocks[block][row] = values
-            about = about._replace(taken=about.taken or About.of(result.taken).taken)
-            entries.append(Entry(os.fsencode(path), position, block, row, about=about))
+            began = facts[position][0].taken
+            taken = began and (datetime.fromisoformat(began) + timedelta(seconds=int(about.time or 0))).isoformat()
+            entries.append(Entry(os.fsencode(path), position, block, row, about=about, taken=taken))
 
-    skipped = [skipped_source(paths.get(position), position, why) for position, why in sorted(problems.items())]
+    skipped = [problems[position] for position in sorted(problems)]
     if not (entries := [entry for entry in entries if entry.position not in problems]):
         raise inputs.nothing_readable(skipped)
     store = Store(encoding.fingerprint, Listing.of(entries), list(map(Block, blocks)), None, inputs.folder, originals)
+    store.stored_facts = FactTable.of((*facts[one.position][0][2:], facts[one.position][1]) for one in entries)
     if encoding.transcriber is not None:
         store = _transcribed(store, encoding.transcriber)
     return Index(store, None, skipped, inputs.notes)

@@ -58,7 +58,7 @@ class Transcriber:
         with progress("Reading text", len(rows)) as bar:
             for row in rows.tolist():
                 try:
-                    image = read_image(index.original(row), min_side=ocr.READ_SIDE).pixels
+                    image = read_image(index.original(row), min_side=ocr.READ_SIDE)
                 except UnreadableImage:
                     continue
                 yield row, ocr.read_text(image, torch.get_num_threads())

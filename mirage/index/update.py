@@ -11,8 +11,9 @@ from mirage.errors import InputError, StorageError
 from mirage.index.catalogue import SET_ASIDE, Catalogue, from_stored
 from mirage.index.drives import record_mounts, worth_waiting_for
 from mirage.index.embedding import Encoding
-from mirage.index.intake import Borrow, Intake
-from mirage.index.schema import MAYBE_SIDEWAYS, UNREAD
+from mirage.index.intake import Borrow, Intake, Item
+from mirage.index.refreshing import note_pixels, refresh_facts
+from mirage.index.schema import MAYBE_SIDEWAYS
 from mirage.index.survey import Survey, survey
 from mirage.index.view import Index, other_weights
 from mirage.index.writer import open_writer
@@ -52,6 +53,7 @@ def update_index(
     paths, fingerprint = paths_of(inputs), encoding.fingerprint
     with open_writer(folder, fingerprint, pack=encoding.pack, wait=automatic, rebuild=rebuild or automatic) as writer:
         catalogue = writer.catalogue
+        check_holds_files(catalogue)
         if catalogue.get("fingerprint") != fingerprint and not rebuild:
             if not automatic:
                 raise other_weights(folder)
@@ -83,20 +85,27 @@ def update_index(
         if damaged := writer.damaged_shards():
             say(f"Found {plural(len(damaged), 'damaged shard')}. Their images are encoded again.")
             writer.drop(damaged)
-        dropped = rebuild or damaged or sideways
-        intake = Intake(writer, dict(enumerate(paths)), root, borrow, progress)
-        intake.run(survey(catalogue, paths, root).unsettled if dropped else found.unsettled, encoding.embed)
+        unsettled = (survey(catalogue, paths, root) if rebuild or damaged or sideways else found).unsettled
+        refresh_facts(catalogue, root)
+        intake = Intake(writer, encoding, borrow, progress)
+        intake.run((Item.of_file(position, paths[position], root) for position in unsettled), len(unsettled))
         with catalogue.transaction() as db:
             db.execute("DELETE FROM skipped")
             removed += intake.record_skipped()
-            if encoding.transcriber is None:  # whatever an earlier run meant to read
-                catalogue.unset(UNREAD)
-        if encoding.transcriber:
-            writer.transcribe(encoding.transcriber)
+        writer.transcribe(encoding.transcriber)
+        if encoding.square and not automatic:  # it opens every photo, which no question should wait for
+            note_pixels(catalogue, root, encoding.square)
         index = writer.finish(notes=notes)
     if forget and writer.changed:
         forget(set(map(bytes, index.store.listing.sha256)), writer.dropped)
     return index, Changes(intake.encoded, index.files - intake.encoded, removed)
+
+
+def check_holds_files(catalogue: Catalogue) -> None:
+    if catalogue.holds_records:
+        raise InputError(
+            f'The index at {catalogue.folder} holds records. Give each file as {{"image": path, "id": name}}.'
+        )
 
 
 def paths_of(inputs: Inputs) -> list[str]:
@@ -104,8 +113,8 @@ def paths_of(inputs: Inputs) -> list[str]:
     for source in inputs.sources:
         if not isinstance(source, str):
             raise InputError(
-                "An index on disk holds files, and this image is in memory. Save the images first, "
-                "or leave out the path to index them in memory."
+                'An index on disk holds files or records, and this image is in memory. Give each as {"image": image, '
+                '"id": name}, or leave out the path to index them in memory.'
             )
         paths[source] = None
     return list(paths)
@@ -125,6 +134,8 @@ def _record_moves(catalogue: Catalogue, found: Survey, root: str, *, prune: bool
     db.executemany(_DELETE_FILE, [[path] for path in (*found.gone, *(old for old, _ in found.renamed))])
     db.executemany(_PLACE_FILE, [*found.reordered, *((SET_ASIDE, path) for path in found.out_of_reach)])
     catalogue.put_files([new for _, new in found.renamed])
+    kept = [db.execute("SELECT * FROM facts WHERE path = ?", [old]).fetchone() for old, _ in found.renamed]
+    catalogue.put_facts((new.path, *facts[1:]) for (_, new), facts in zip(found.renamed, kept, strict=True) if facts)
     pruned = db.execute("DELETE FROM files WHERE position = ?", [SET_ASIDE]).rowcount if prune else 0
     return len(found.gone) + pruned
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import operator
 import os
-import unicodedata
 from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
@@ -13,6 +12,7 @@ from datetime import datetime
 from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -20,11 +20,15 @@ import torch
 from mirage.backbones import packing
 from mirage.errors import InputError, StorageError
 from mirage.index.catalogue import SET_ASIDE, Catalogue, explained, from_stored
-from mirage.index.dates import When, period
+from mirage.index.dates import period
+from mirage.index.facts import FactTable
 from mirage.index.files import content_hash
+from mirage.index.filtering import passing
 from mirage.index.listing import NO_HASH, Listing
+from mirage.index.lookup import Lookup, composed
 from mirage.index.manifest import Manifest
-from mirage.index.schema import MAYBE_SIDEWAYS, UNREAD
+from mirage.index.pictures import kept_picture
+from mirage.index.schema import MAYBE_SIDEWAYS, STREAMING, UNREAD
 from mirage.index.shards import Block, MappedShard
 from mirage.index.text_search import TextSearch
 from mirage.media.inputs import Input, absolute
@@ -32,11 +36,13 @@ from mirage.media.part import Part
 from mirage.media.skipped import Skipped
 from mirage.media.unreadable import UnreadableImage
 from mirage.results import Match
+from mirage.results.notes import Advised, Note
 from mirage.runtime.console import plural
 from mirage.runtime.devices import Batcher
 
 MAX_COPIES = 100  # listed with one match, or many copies that are all cited would take their number squared
 _FEW_ROWS = 4
+_OWN_FILTERS = ("folder", "since", "until")
 
 
 @dataclass
@@ -57,6 +63,7 @@ class Store:
     replies: OrderedDict[bytes, bytes] = field(default_factory=OrderedDict, repr=False)
     """What ``Readings`` holds in memory, the oldest first."""
     replies_size: int = 0
+    stored_facts: FactTable | None = None
 
     def path(self, entry: int) -> str | None:
         name = self.listing.name(entry)
@@ -68,8 +75,12 @@ class Store:
         return TextSearch({entry: self.listing.text(entry) for entry in entries}, len(self.listing))
 
     @cached_property
-    def composed_paths(self) -> list[str]:
-        return [composed(self.path(entry)) for entry in range(len(self.listing))]
+    def facts(self) -> FactTable:
+        return self.stored_facts or FactTable.unread(len(self.listing))
+
+    @cached_property
+    def lookup(self) -> Lookup:
+        return Lookup(self.listing, self.facts, self.root)
 
 
 def other_weights(folder: Path | None) -> StorageError:
@@ -78,11 +89,6 @@ def other_weights(folder: Path | None) -> StorageError:
         f"The index {f'at {folder}' if folder else 'given'} was made with other model weights, so its tokens mean "
         f"nothing to this model. Use the model that made it, or rebuild it with {rebuild}."
     )
-
-
-def composed(path: str | None) -> str:
-    """A Mac stores the ü of Zürich as two characters, and a keyboard types it as one."""
-    return unicodedata.normalize("NFC", path or "")
 
 
 def places(path: str | os.PathLike[str], root: str | None) -> list[str]:
@@ -148,24 +154,36 @@ class Index:
         rows = np.array([row for item in paths_or_positions for row in self._rows_of(item)], np.int64)
         return Index(self.store, self.entries[rows], notes=self._notes)
 
-    def filter(
-        self, *, folder: str | os.PathLike[str] | None = None, since: When | None = None, until: When | None = None
-    ) -> Index:
-        """A view of the photos under ``folder`` that were taken from ``since`` to ``until``, both included.
+    def filter(self, /, **wanted: Any) -> Index:
+        """A view of the images that pass every filter.
 
-        A date may be a year, a month or a day, as in ``"2024-06"``. Photos with no EXIF date pass no date filter.
+        Args:
+            folder: that they lie under.
+            since, until: a year, a month or a day, as in ``"2024-06"``. Both ends are included.
+            place, keyword, person, title, caption, rating, favourite, camera, lens: what their files say.
+            wanted: a record's ``id``, or any of its fields, which goes before all those.
+
+        But for the first three, each is a value, a list of which any will do, a function of a value, or None for none.
         """
-        entries, skipped, notes = self.entries, self._skipped, list(self._notes)
+        lookup, skipped, notes = self.store.lookup, self._skipped, list(self._notes)
+        folder, since, until = (None if lookup.is_a_field(one) else wanted.pop(one, None) for one in _OWN_FILTERS)
+        entries = self.entries
         if folder is not None:
             prefixes = tuple(composed(os.path.join(place, "")) for place in places(folder, self.store.root))
-            paths, listed = self.store.composed_paths, entries.tolist()
-            under = ([entry for entry in listed if paths[entry].startswith(prefix)] for prefix in prefixes)
-            entries = np.array(next(filter(None, under), []), np.int64)
+            entries = next((own for one in prefixes if len(own := entries[lookup.under(one)[entries]])), entries[:0])
             skipped = [file for file in skipped if composed(str(file.path)).startswith(prefixes)]
+        if wanted and (unread := self.rows(np.flatnonzero(~self.store.facts.is_read[self.entries])).files):
+            raise StorageError(str(Advised.of(Note.FACTS_UNREAD(files=unread))))
+        before = entries
+        for name, value in wanted.items():
+            entries = entries[passing(lookup, name, value)[entries]]
+        if wanted.get("place") and not lookup.is_a_field("place"):
+            unplaced = Index(self.store, before[~lookup.is_placed[before]]).files
+            notes += [Note.UNPLACED(files=unplaced).statement()] * bool(unplaced)
         if since is not None or until is not None:
             (first, last), dates = period(since, until), self.store.listing.dates[entries]
             if undated := int(np.isnat(dates).sum()):
-                notes.append(f"The date filter left out {plural(undated, 'image')} with no EXIF date.")
+                notes.append(f"The date filter left out {plural(undated, 'image')} with no date.")
             entries = entries[(dates >= np.datetime64(first)) & (dates <= np.datetime64(last))]
         return Index(self.store, entries, skipped, notes)
 
@@ -180,10 +198,14 @@ class Index:
         if aside := int(is_first.sum()) - files:
             kept = "Their tokens are kept in case a drive is unplugged; --prune removes them."
             notes = [*notes, f"Left out {plural(aside, 'indexed image')} now missing or out of reach. {kept}"]
-        skipped = [Skipped(Path(from_stored(os.fsencode(path), root or "")), why) for _, path, why in manifest.skipped]
+        skipped = [
+            Skipped(Path(from_stored(os.fsencode(key), root)), why) if root else Skipped(None, f"record {key}: {why}")
+            for _, key, why in manifest.skipped
+        ]
         unfinished = _unfinished(catalogue, files + len(skipped))
         blocks = [MappedShard(folder, shard, verified=verified) for shard in manifest.shards]
         store = Store(manifest.fingerprint, manifest.listing, blocks, folder, root, unfinished=unfinished)
+        store.stored_facts = manifest.facts
         store.maybe_sideways = catalogue.version < 3 or catalogue.get(MAYBE_SIDEWAYS) is not None
         return cls(store, entries, skipped, notes)
 
@@ -201,12 +223,18 @@ class Index:
     ) -> list[Match]:
         """By default numbered by their rows."""
         entries, listing = self.rows(rows).entries, self.store.listing
-        dates, places = listing.dates[entries].tolist(), map(listing.place, entries.tolist())
-        columns = zip(rows, map(int, rows) if positions is None else positions, scores, dates, places, strict=True)
-        return [
-            Match(self.path(row), position, score, taken=taken, copies=self._other_copies(row), page=page, time=time)
-            for row, position, score, taken, (page, time) in columns
-        ]
+        matches, positions = [], map(int, rows) if positions is None else positions
+        for row, entry, position, score in zip(rows, entries.tolist(), positions, scores, strict=True):
+            (page, time), (own_id, metadata) = listing.place(entry), self.store.facts.described(entry)
+            facts = {
+                "taken": listing.dates[entry].item(),
+                "page": page,
+                "time": time,
+                "id": own_id,
+                "metadata": metadata,
+            }
+            matches.append(Match(self.path(row), position, score, copies=self._other_copies(row), **facts))
+        return matches
 
     @property
     def files(self) -> int:
@@ -315,9 +343,9 @@ class Index:
     def original(self, row: int) -> Input:
         """The image that an entry was made from. Raises ``UnreadableImage`` if its file has gone or changed."""
         listing, entry = self.store.listing, self.entries[row]
+        sha256, folder = listing.sha256[entry].tobytes(), self.store.folder
         if (path := self.store.path(entry)) is None:
-            return self.store.in_memory[int(listing.position[entry])]
-        sha256 = listing.sha256[entry].tobytes()
+            return kept_picture(folder, sha256) if folder else self.store.in_memory[int(listing.position[entry])]
         if sha256 not in (content_hash(path), NO_HASH):
             raise UnreadableImage("changed since it was indexed")
         return path if listing.place(entry) == (None, None) else Part(path, *listing.place(entry))
@@ -368,6 +396,8 @@ class Index:
 
 def _unfinished(catalogue: Catalogue, files: int) -> str | None:
     """``files`` is how many it holds or has skipped."""
+    if catalogue.get(STREAMING):
+        return "The index is unfinished: it may lack records. Unless it is still running, index them again to finish."
     if (expected := catalogue.expected()) is None:
         return None
     # Format 2 did not record how far OCR had come, which was the last step.

@@ -25,16 +25,19 @@ from mirage.index.catalogue import (
     is_index,
 )
 from mirage.index.compaction import Compaction
+from mirage.index.facts import FactRow
 from mirage.index.files import FileRecord
 from mirage.index.listing import About
 from mirage.index.lock import LOCK_NAME, locked
 from mirage.index.manifest import Manifest, manifest_files
+from mirage.index.pictures import keep_pictures, kept_picture, purge_pictures
 from mirage.index.readings import READINGS_FILES, purge_readings
 from mirage.index.schema import EXPECTED, FORMAT_VERSION, MANIFEST, TRANSCRIBED, UNREAD
 from mirage.index.shards import Basis, DamagedShard, MappedShard
 from mirage.index.transcription import Transcriber
 from mirage.index.view import Index
 from mirage.media.folders import CATALOGUE_NAME
+from mirage.media.unreadable import UnreadableImage
 from mirage.runtime import private
 from mirage.runtime.console import say
 
@@ -104,7 +107,8 @@ class Writer:
     def __init__(self, catalogue: Catalogue, pack: bool) -> None:
         self.catalogue, self._folder, self._pack = catalogue, catalogue.folder, pack
         self._contents: dict[tuple[bytes, int], tuple[torch.Tensor, About]] = {}
-        self._files: list[FileRecord] = []
+        self._files: list[tuple[FileRecord, FactRow, tuple[str, bytes] | None]] = []
+        self._pictures: dict[bytes, bytes] = {}
         self._room = shards.MAX_ROWS
         self._committed_at = time.monotonic()
         self._commits = 0
@@ -135,12 +139,15 @@ class Writer:
         with catalogue.transaction() as db:
             self.dropped |= {sha256 for (sha256,) in db.execute(f"SELECT sha256 {unused}")}
             db.execute(f"DELETE {unused}")
+            for table in ("facts", "records"):
+                db.execute(f"DELETE FROM {table} WHERE path NOT IN (SELECT path FROM files)")
         self._compact(refit=True)
         with catalogue.transaction(write=False):
             manifest = Manifest.of(catalogue)
         self.changed |= Manifest.read(manifest.file(self._folder)) is None
         if self.changed:
             purge_readings(self._folder, manifest.listing)
+            purge_pictures(self._folder, manifest.listing)
             catalogue.scrub()
             manifest.write(self._folder)
         if whole and catalogue.get(UNREAD) is None:
@@ -162,14 +169,28 @@ class Writer:
         if about.part:  # the file's own record may be hours away
             self._commit_if_due()
 
-    def add_file(self, record: FileRecord) -> None:
-        self._files.append(record)
+    def tokens(self, shard: int, row: int) -> torch.Tensor:
+        """Of a picture that has been committed, in the form in which they are stored."""
+        own = Shard(*self.catalogue.db.execute("SELECT * FROM shards WHERE id = ?", [shard]).fetchone())
+        return MappedShard(self._folder, own).take(slice(row, row + 1))[0].clone()
+
+    def has_picture(self, sha256: bytes) -> bool:
+        with suppress(UnreadableImage):
+            return sha256 in self._pictures or bool(kept_picture(self._folder, sha256))
+        return False
+
+    def add_picture(self, sha256: bytes, copy: bytes) -> None:
+        self._pictures[sha256] = copy
+
+    def add_file(self, file: FileRecord, facts: FactRow, record: tuple[str, bytes] | None = None) -> None:
+        """``record`` is a record's fields and source."""
+        self._files.append((file, facts, record))
         self._commit_if_due()
 
-    def transcribe(self, transcriber: Transcriber) -> None:
-        """Store the text of the pictures that it reads, each as soon as it is read."""
-        catalogue, scope = self.catalogue, "all" if transcriber.everything else "auto"
-        through = catalogue.get(TRANSCRIBED) not in (scope, "all") and self._read_text(transcriber)
+    def transcribe(self, transcriber: Transcriber | None) -> None:
+        """Store the text of the pictures that it reads, each as soon as it is read. With none, no text is awaited."""
+        catalogue, scope = self.catalogue, "all" if transcriber and transcriber.everything else "auto"
+        through = transcriber and catalogue.get(TRANSCRIBED) not in (scope, "all") and self._read_text(transcriber)
         with catalogue.transaction():
             catalogue.unset(UNREAD)
             if through:
@@ -196,6 +217,8 @@ class Writer:
 
     def commit(self) -> None:
         contents, files, self._contents, self._files = self._contents, self._files, {}, []
+        keep_pictures(self._folder, self._pictures)
+        self._pictures = {}
         shard = self._write(torch.stack([tokens for tokens, _ in contents.values()])) if contents else None
         with self.catalogue.transaction() as db:
             if shard:
@@ -203,7 +226,9 @@ class Writer:
                 self.catalogue.put_contents(
                     (sha256, shard.id, row, *about) for row, ((sha256, _), (_, about)) in enumerate(contents.items())
                 )
-            self.catalogue.put_files(files)
+            self.catalogue.put_files(file for file, _, _ in files)
+            self.catalogue.put_facts((file.path, *facts) for file, facts, _ in files)
+            self.catalogue.put_records((file.path, *record) for file, _, record in files if record)
         self._commits += 1
         if self._commits % _COMMITS_PER_MERGE == 0:
             self._compact(refit=False)

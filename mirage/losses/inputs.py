@@ -19,7 +19,7 @@ def read_pixels(images: Images, preprocessing: Preprocessing) -> Iterator[torch.
     position = -1
     for position, source in enumerate(gather(images)):
         try:
-            yield preprocessing.resize(preprocessing.read(source).pixels)
+            yield preprocessing.resize(preprocessing.read(source))
         except UnreadableImage as error:
             name = source if isinstance(source, str) else f"Image {position}"
             raise InputError(f"{name} cannot be read: {error}. Mend it, or take it out.") from error

@@ -7,23 +7,21 @@ import os
 import threading
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, nullcontext
-from dataclasses import dataclass
-from datetime import datetime
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from functools import cache
+from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
-from PIL import Image, ImageFile, PngImagePlugin, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageFile, PngImagePlugin, UnidentifiedImageError
 
-from mirage.media import exif
 from mirage.media.colour import DEEP_MODES, peak_of, shrink_to_srgb, to_8_bit
 from mirage.media.part import Part
 from mirage.media.sources import source_of
 from mirage.media.unreadable import UnreadableImage, check_not_empty, codec, reason_for
 
-ImageInput = str | os.PathLike[str] | Image.Image | np.ndarray | Part
-_Image = str | Image.Image | np.ndarray
+ImageInput = str | os.PathLike[str] | bytes | Image.Image | np.ndarray | Part
+_Image = str | bytes | Image.Image | np.ndarray
 
 # Part of every index's fingerprint: raise it when the same file would decode to other pixels.
 DECODER_VERSION = 1
@@ -33,23 +31,29 @@ _RENDERED_SIDE = 1024  # of a page that is read plainly
 _FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "BMP", "TIFF", "GIF", "PPM", "JPEG2000")
 _HEIC_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1")
 _TIFF_MAGIC = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+_ORIENTATION = ExifTags.Base.Orientation
+# `ImageOps.exif_transpose` would turn the full-size picture; we turn it after it is reduced.
+_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 # Decoding runs in threads; images this large take turns, so that only one is in memory at a time.
 HUGE_PIXELS = 50_000_000
 _huge_image_turn = threading.Lock()
 
 
-@dataclass(frozen=True)
-class Picture:
-    pixels: Image.Image
-    """Upright sRGB, with no metadata. Never the caller's own object."""
-    taken: datetime | None
-    """The camera's clock, from EXIF."""
+def read_image(source: ImageInput, *, min_side: int) -> Image.Image:
+    """Decode ``source``, reduced by a whole factor as far as keeps its short side at least ``min_side``.
 
+    The picture is upright sRGB with no metadata, and never the caller's own object.
+    """
 
-def read_image(source: ImageInput, *, min_side: int) -> Picture:
-    """Decode ``source``, reduced by a whole factor as far as keeps its short side at least ``min_side``."""
-
-    def decode(image: Image.Image) -> Picture:
+    def decode(image: Image.Image) -> Image.Image:
         image.draft(None, (min_side, min_side))  # a JPEG decodes straight to 1/2, 1/4 or 1/8 size
         image.load()
         return _upright(image, shrink_to_srgb(image, factor=max(1, min(image.size) // min_side)))
@@ -57,10 +61,10 @@ def read_image(source: ImageInput, *, min_side: int) -> Picture:
     return _decoded(_rendered(source, min_side), decode)
 
 
-def read_plainly(source: ImageInput, *, max_side: int) -> Picture:
+def read_plainly(source: ImageInput, *, max_side: int) -> Image.Image:
     """Upright, by Pillow's plain conversion to RGB, which ignores transparency and colour profiles."""
 
-    def decode(image: Image.Image) -> Picture:
+    def decode(image: Image.Image) -> Image.Image:
         image.load()
         factor = -(-max(image.size) // max_side)
         plain = factor == 1 and image.mode not in DEEP_MODES  # which that conversion would turn white
@@ -70,19 +74,29 @@ def read_plainly(source: ImageInput, *, max_side: int) -> Picture:
 
 
 def is_stored_upright(path: str) -> bool:
-    with _opened(_rendered(path, _RENDERED_SIDE)) as image:
-        return exif.read(image)[0] is None
+    with opened(_rendered(path, _RENDERED_SIDE)) as image:
+        return _turn(image) is None
 
 
-def position_of(source: ImageInput) -> exif.Position | None:
-    with _opened(_rendered(source, 1)) as image:
-        return exif.position(image)
+def detached(source: _Image) -> _Image:
+    """The same image, out of its owner's reach. One that cannot be copied is left to fail when it is read."""
+    with suppress(Exception):
+        if isinstance(source, Image.Image) and (file := _untouched_file(source)):
+            return Path(file).read_bytes()
+        return source.copy() if isinstance(source, Image.Image | np.ndarray) else source
+    return source
 
 
-def _upright(loaded: Image.Image, pixels: Image.Image) -> Picture:
+def _upright(loaded: Image.Image, pixels: Image.Image) -> Image.Image:
     """The tag is read after loading, since the TIFF and HEIC readers turn the picture themselves and drop it."""
-    turn, taken = exif.read(loaded)
-    return Picture(pixels if turn is None else pixels.transpose(turn), taken)
+    return pixels if (turn := _turn(loaded)) is None else pixels.transpose(turn)
+
+
+def _turn(image: Image.Image) -> Image.Transpose | None:
+    try:
+        return _TURNS.get(image.getexif().get(_ORIENTATION, 1))
+    except Exception:  # a viewer still shows the picture
+        return None
 
 
 def _rendered(source: ImageInput, min_side: int) -> _Image:
@@ -95,8 +109,8 @@ def _rendered(source: ImageInput, min_side: int) -> _Image:
     return kind.render(part, min_side) if (kind := source_of(part.path)) else part.path
 
 
-def _decoded(source: _Image, decode: Callable[[Image.Image], Picture]) -> Picture:
-    with _opened(source) as image, _huge_image_turn if image.width * image.height > HUGE_PIXELS else nullcontext():
+def _decoded(source: _Image, decode: Callable[[Image.Image], Image.Image]) -> Image.Image:
+    with opened(source) as image, _huge_image_turn if image.width * image.height > HUGE_PIXELS else nullcontext():
         file = getattr(image, "fp", None) if image.format == "JPEG" else None
         try:
             return decode(image)
@@ -118,12 +132,13 @@ def check_header(path: str) -> None:
     """Raise ``UnreadableImage`` for what can be told without decoding: not an image, too large, no codec."""
     if kind := source_of(path):
         return kind.check(path)
-    with _opened(path):
+    with opened(path):
         return None
 
 
 @contextmanager
-def _opened(source: _Image) -> Iterator[Image.Image]:
+def opened(source: _Image) -> Iterator[Image.Image]:
+    """With its header read. Whatever goes wrong within is raised as ``UnreadableImage``."""
     try:
         with _pillow_settings, ExitStack() as stack:
             if isinstance(source, np.ndarray):
@@ -153,10 +168,12 @@ def _untouched_file(image: Image.Image) -> str | None:
 
 
 @contextmanager
-def _open_file(path: str | os.PathLike[str]) -> Iterator[Image.Image]:
-    check_not_empty(path)
+def _open_file(source: str | bytes) -> Iterator[Image.Image]:
+    """From its path or its content."""
+    if isinstance(source, str):
+        check_not_empty(source)
     image: Image.Image
-    with open(path, "rb") as file:
+    with open(source, "rb") if isinstance(source, str) else io.BytesIO(source) as file:
         try:
             image = Image.open(file, formats=_FORMATS)
         except UnidentifiedImageError:
@@ -197,7 +214,7 @@ def _open_deep_tiff(file: BinaryIO) -> Image.Image:
             values = page.asarray()
             values = np.moveaxis(values, 0, -1) if page.axes == "SYX" else values
             image = Image.fromarray(to_8_bit(values, peak_of(values)))
-        image.getexif()[exif.ORIENTATION] = int(page.tags.valueof(exif.ORIENTATION, 1))
+        image.getexif()[_ORIENTATION] = int(page.tags.valueof(_ORIENTATION, 1))
         return image
 
 

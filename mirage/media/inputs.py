@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import json
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from dataclasses import dataclass, field
+from itertools import chain, islice
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, BinaryIO, Protocol
 
 import numpy as np
 from PIL import Image
@@ -15,6 +18,7 @@ from mirage.errors import InputError, NotFoundError
 from mirage.media.decode import ImageInput, read_image
 from mirage.media.folders import list_images
 from mirage.media.part import Part
+from mirage.media.records import Id, Record, is_a_data_set, rows_of
 from mirage.media.skipped import Skipped, left_out_lines
 from mirage.media.sources import pdf, suffix_of
 from mirage.media.unreadable import UnreadableImage
@@ -27,32 +31,44 @@ class Tensor(Protocol):
     def detach(self) -> Any: ...
 
 
+_BYTES = bytes | bytearray | memoryview
 _CHANNELS = (1, 3, 4)
 _OVERSHOOT = 0.25  # bicubic resizing leaves values a little outside 0 to 1
-Images = ImageInput | Tensor | Iterable[ImageInput | Tensor]
-Input = str | Image.Image | np.ndarray | Part  # a string is an absolute path
+MAX_BYTES = 2**30  # of one image that is read from a file object
+_One = ImageInput | Tensor | BinaryIO | Mapping[str, Any]
+Images = _One | Iterable[_One]
+Input = str | bytes | Image.Image | np.ndarray | Part  # a string is an absolute path
 
 
 @dataclass
 class Inputs:
-    sources: Iterable[Input]
+    sources: Iterable[Input | Record]
     """A list, unless the caller gave a generator."""
     folder: str | None = None
     """Set when the caller gave one folder."""
     unsupported: list[int] = field(default_factory=list)
     """How many files of other kinds each folder holds. It grows as a generator is read."""
+    length: int | None = None
+    """Of a data set that knows its own."""
 
-    def __iter__(self) -> Iterator[Input]:
+    def __iter__(self) -> Iterator[Input | Record]:
         return iter(self.sources)
 
     @property
     def total(self) -> int | None:
-        return len(self.sources) if isinstance(self.sources, list) else None
+        return len(self.sources) if isinstance(self.sources, list) else self.length
+
+    @property
+    def are_records(self) -> bool:
+        """The first decides, and the others must agree."""
+        first = list(islice(rest := iter(self.sources), 1))
+        self.sources = self.sources if isinstance(self.sources, list) else chain(first, rest)
+        return any(isinstance(one, Record) for one in first)
 
     @property
     def has_pages(self) -> bool:
         """As far as can be told without using up a generator."""
-        files = self.sources if isinstance(self.sources, list) else []
+        files = map(image_of, self.sources if isinstance(self.sources, list) else [])
         return any(isinstance(file, str) and suffix_of(file) in pdf.SUFFIXES for file in files)
 
     @property
@@ -71,7 +87,7 @@ class Inputs:
         skipped: list[Skipped] = []
         for source in self.sources:
             try:
-                read_image(source, min_side=256)
+                read_image(image_of(source), min_side=256)
             except UnreadableImage as error:
                 skipped.append(skipped_source(source, len(skipped), str(error)))
             else:
@@ -80,20 +96,25 @@ class Inputs:
 
 
 def gather(images: Images) -> Inputs:
-    """Accept a folder, a file, one image, or an iterable of any of those."""
+    """Accept a folder, a file, one image, or an iterable of any of those; or records, or a data set of them."""
     if isinstance(images, Inputs):
         return images
     if isinstance(images, str | os.PathLike):
-        path = absolute(images)
+        path = _path(images)
         if not os.fspath(images) or not os.path.exists(path):
             raise NotFoundError(f"{images} does not exist. Check the path, and that its drive is connected.")
         if not os.path.isdir(path):
             return Inputs([path])
         listing = list_images(path)
         return Inputs(listing.paths, path, [listing.unsupported])
-    if isinstance(images, Image.Image | Part) or (_is_array(images) and _is_one_image(images)):
-        return Inputs([_checked(images, 0)])
-    if not isinstance(images, Iterable) or isinstance(images, bytes | Mapping):
+    if is_a_data_set(images):
+        return Inputs(_flatten(rows_of(images), []), length=len(images) if isinstance(images, Sized) else None)
+    if isinstance(images, Mapping) and any(map(is_a_data_set, images.values())):
+        raise InputError(f"This data set has splits. Give one of them, such as data[{next(iter(images))!r}].")
+    is_one = isinstance(images, Image.Image | Part | _BYTES) or hasattr(images, "read")
+    if is_one or (isinstance(images, Mapping) and "image" in images) or (_is_array(images) and _is_one_image(images)):
+        return Inputs(list(_flatten([images], [])))
+    if not isinstance(images, Iterable) or isinstance(images, Mapping):
         raise InputError(f"images must be a folder, a file, an image or a list of them, not {type(images).__name__}.")
     unsupported: list[int] = []
     sources = _flatten(images, unsupported)
@@ -105,7 +126,13 @@ def absolute(path: str | os.PathLike[str]) -> str:
     return os.path.abspath(os.path.expanduser(path))
 
 
-def skipped_source(source: Input | None, position: int, reason: str) -> Skipped:
+def image_of(source: Input | Record) -> Input:
+    return source.image if isinstance(source, Record) else source
+
+
+def skipped_source(source: Input | Record | None, position: int, reason: str) -> Skipped:
+    if isinstance(source, Record):
+        return Skipped(None, f"record {json.dumps(source.id)}: {reason}")
     if isinstance(source, str):
         return Skipped(Path(source), reason)
     return Skipped(None, f"image {position}: {reason}")
@@ -120,13 +147,20 @@ def _is_one_image(array: Any) -> bool:
     return array.ndim != 4 and (array.ndim != 1 or getattr(array.dtype, "kind", "f") not in "OU")
 
 
-def _flatten(images: Iterable[object], unsupported: list[int]) -> Iterator[Input]:
+def _flatten(images: Iterable[object], unsupported: list[int]) -> Iterator[Input | Record]:
     # `Path.rglob("*")` gives a folder and its files too. A file that the caller repeats outright is kept.
     named: set[str] = set()
     listed: set[str] = set()
+    ids: dict[Id, int] = {}
     for position, image in enumerate(images):
-        source = _checked(image, position)
-        if not isinstance(source, str):
+        if position and isinstance(image, Mapping) != bool(ids):
+            raise InputError(f"Images 0 and {position} are not both records. Give every image as one, or none.")
+        if isinstance(image, Mapping):
+            record = _record(image, position)
+            if (first := ids.setdefault(record.id, position)) != position:
+                raise InputError(f"Records {first} and {position} both have the id {record.id!r}. Give each its own.")
+            yield record
+        elif not isinstance(source := _checked(image, position), str):
             yield source
         elif os.path.isdir(source):
             listing = list_images(source)
@@ -138,14 +172,44 @@ def _flatten(images: Iterable[object], unsupported: list[int]) -> Iterator[Input
             yield source
 
 
+def _record(given: Mapping[Any, Any], position: int) -> Record:
+    if given.get("image") is None:
+        raise InputError(f"Record {position} has no 'image'. Its fields are {list(given)[:20]}.")
+    return Record.of(given, _checked(given["image"], position), position)
+
+
+def _path(path: str | os.PathLike[str]) -> str:
+    if re.match(r"[A-Za-z][\w+.-]+://?[^/]|data:\w+/|file://", name := os.fspath(path)) and not os.path.exists(path):
+        raise InputError(f"{name[:100]} is a URL, and those are not fetched. Give the file's path, or its bytes.")
+    return absolute(path)
+
+
+def _content(file: Any, position: int) -> bytes:
+    """All of it, wherever it was left, as Pillow would read it."""
+    try:
+        if getattr(file, "seekable", bool)():
+            file.seek(0)
+        content = bytearray()
+        while len(content) <= MAX_BYTES and (more := file.read(2**20)):
+            content += more
+    except (OSError, TypeError, ValueError) as error:
+        raise InputError(f"Image {position} cannot be read: {error}. Give a file that is open in 'rb' mode.") from None
+    if len(content) > MAX_BYTES:
+        raise InputError(f"Image {position} has over {MAX_BYTES:,} bytes. Save it, and give its path.")
+    return bytes(content)
+
+
 def _checked(image: object, position: int) -> Input:
     if isinstance(image, str | os.PathLike):
-        return absolute(image)
+        return _path(image)
     if isinstance(image, Image.Image | Part):
         return image
+    if isinstance(image, _BYTES) or hasattr(image, "read"):
+        return bytes(image) if isinstance(image, _BYTES) else _content(image, position)
     if not _is_array(image):
         raise InputError(
-            f"Image {position} is a {type(image).__name__}. Give a path, a PIL image, an array or a tensor."
+            f"Image {position} is a {type(image).__name__}. "
+            "Give a path, bytes, a file object, a PIL image, an array or a tensor."
         )
     return _as_bytes(image, position)
 

@@ -12,7 +12,6 @@ import subprocess
 import sys
 import threading
 from contextlib import suppress
-from datetime import datetime
 from typing import Any
 
 import numpy as np
@@ -31,8 +30,8 @@ class Workers:
         self._square = square
         self._by_thread: dict[int, Any] = {}
 
-    def decode(self, path: str) -> tuple[np.ndarray, datetime | None] | None:
-        """The square and the date. None leaves the file to the caller: it is unreadable or huge, or the worker died."""
+    def decode(self, path: str) -> np.ndarray | None:
+        """The square. None leaves the file to the caller: it is unreadable or huge, or the worker died."""
         thread = threading.get_ident()
         try:
             if thread not in self._by_thread:
@@ -42,11 +41,10 @@ class Workers:
                 return None
             worker.stdin.write(json.dumps([path, self._square]).encode() + b"\n")
             worker.stdin.flush()
-            if (taken := json.loads(worker.stdout.readline())) is None:
+            if not json.loads(worker.stdout.readline()):
                 return None
             pixels = np.empty((self._square.side, self._square.side, 3), np.uint8)
-            whole = worker.stdout.readinto(pixels) == pixels.nbytes
-            return (pixels, datetime.fromisoformat(taken) if taken else None) if whole else None
+            return pixels if worker.stdout.readinto(pixels) == pixels.nbytes else None
         except (OSError, ValueError):
             _stop(self._by_thread[thread])  # its replies may be out of step with our requests
             self._by_thread[thread] = None
@@ -82,10 +80,9 @@ def _serve() -> None:
         try:
             picture = square.read(path)
         except UnreadableImage:
-            sys.stdout.buffer.write(b"null\n")
+            sys.stdout.buffer.write(b"false\n")
         else:
-            taken = json.dumps(picture.taken.isoformat() if picture.taken else "")
-            sys.stdout.buffer.write(taken.encode() + b"\n" + square.resize(picture.pixels).tobytes())
+            sys.stdout.buffer.write(b"true\n" + square.resize(picture).tobytes())
         sys.stdout.buffer.flush()
 
 

@@ -60,6 +60,6 @@ def spell(choice: str | int, json_key: str | None) -> str:
 
 def open_picture(image: str | Image.Image) -> Image.Image:
     try:
-        return read_image(image, min_side=_FULL_SIZE).pixels
+        return read_image(image, min_side=_FULL_SIZE)
     except UnreadableImage as error:
         raise InputError(f"Cannot read {image}: {error}. Check the image folder.") from error

@@ -35,6 +35,10 @@ class Match:
     """Seconds into a video."""
     box: Box | None = None
     """Where the thing is: left, top, right and bottom, as shares of the upright picture."""
+    id: str | int | None = None
+    """A record's."""
+    metadata: dict[str, Any] = field(default_factory=dict, hash=False)
+    """A record's other fields. For a file, its place and tags."""
 
     def to_dict(self) -> dict[str, Any]:
         path = None if self.path is None else str(self.path)
@@ -45,12 +49,16 @@ class Match:
             "page": self.page,
             "time": self.time,
             "box": self.box and list(self.box),
+            "id": self.id,
+            "metadata": dict(self.metadata),
         }
-        known = {name: value for name, value in rest.items() if value not in (None, [])}
+        known = {name: value for name, value in rest.items() if value not in (None, [], {})}
         return {"path": path, "position": self.position, "score": self.score, **known}
 
 
 def name_of(match: Match) -> str:
+    if match.id is not None:
+        return f"{'Record ' * isinstance(match.id, int)}{match.id}{place_of(match)}"
     return f"Image {match.position + 1}" if match.path is None else match.path.name + place_of(match)
 
 

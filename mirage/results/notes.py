@@ -67,6 +67,11 @@ class Note(enum.Enum):
     NO_SCAN = "No valid plan for a scan came out of the question, so the reply rests on the best matches alone."
     COULD_NOT_CHECK = "Could not check {words:or}."
     NO_LABELS = "Only dates are read from the files, and no places, names, folders, tags or ratings."
+    FACTS_UNREAD = (
+        "The places and tags of {files:file} have not been read yet.",
+        Advice("{option} on the same photos adds them, and encodes nothing.", "`model.index`", "`mirage index`"),
+    )
+    UNPLACED = "This says nothing of {files:file} with no position."
     NONE_DATED = "None of these files has a date."
     NO_TEXT = "No text has been read in these images.", Advice("Index them with {option}.", "`ocr=True`", "--ocr")
     NEEDS_OCR = "No text has been read in these images. {install}"

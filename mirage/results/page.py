@@ -21,7 +21,7 @@ MAX_THUMBNAILS = 48  # keeps a page near 2 MB; further matches are listed by nam
 def thumbnail(source: ImageInput, side: int = THUMBNAIL_SIDE) -> bytes | None:
     """A small JPEG, without the original's metadata. None if the original cannot be read."""
     try:
-        image = read_image(source, min_side=side).pixels
+        image = read_image(source, min_side=side)
     except UnreadableImage:
         return None
     image.thumbnail((side, side))

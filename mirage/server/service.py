@@ -62,7 +62,7 @@ def search_by_image(library: Library, page: schemas.Page, content: bytes) -> sch
     with tempfile.TemporaryDirectory(prefix="mirage-") as folder:  # a file meets the same checks as any photo
         (file := Path(folder, "example")).write_bytes(content)
         try:
-            example = read_image(str(file), min_side=_EXAMPLE_SIDE).pixels
+            example = read_image(str(file), min_side=_EXAMPLE_SIDE)
         except UnreadableImage as error:
             raise InputError(f"That file cannot be read: {error}. Send a JPEG, PNG or WebP image.") from error
     return _page(library, page, example)

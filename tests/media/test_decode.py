@@ -35,7 +35,7 @@ STORED = {
 
 
 def read(source, min_side=448):
-    return np.asarray(read_image(source, min_side=min_side).pixels)
+    return np.asarray(read_image(source, min_side=min_side))
 
 
 def assert_looks_like(pixels, expected, tolerance=0):
@@ -141,7 +141,7 @@ def test_a_200_megapixel_photo_is_read_in_little_memory(tmp_path):
     Image.new("L", (16320, 12240), 90).save(tmp_path / "a.jpg")
     script = (
         "import sys; from mirage.media.decode import read_image;"
-        "print(read_image(sys.argv[1], min_side=448).pixels.getpixel((9, 9))[0]);"
+        "print(read_image(sys.argv[1], min_side=448).getpixel((9, 9))[0]);"
         "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
     )
     output = subprocess.check_output([sys.executable, "-W", "error", "-c", script, tmp_path / "a.jpg"])
@@ -193,7 +193,7 @@ def test_damage_gives_a_picture_or_a_reason(tmp_path_factory, kind, place, junk)
     at = int(place * len(content))
     file.write_bytes(content[:at] + junk + content[at + 3 :])
     try:
-        outcome = read_image(file, min_side=8).pixels.mode
+        outcome = read_image(file, min_side=8).mode
     except UnreadableImage as error:
         outcome = "reason" if str(error) else ""
     assert outcome in ("RGB", "reason")

@@ -25,7 +25,7 @@ def parts(path):
 
 
 def colour(source):
-    return int(np.asarray(read_image(source, min_side=32).pixels).mean(axis=(0, 1)).argmax())
+    return int(np.asarray(read_image(source, min_side=32)).mean(axis=(0, 1)).argmax())
 
 
 def test_a_pdf_gives_its_pages_with_their_text(tmp_path):
@@ -33,7 +33,7 @@ def test_a_pdf_gives_its_pages_with_their_text(tmp_path):
     found = parts(write_pdf(tmp_path / "a.PDF", [*pages, "41"], trailer="/Info << /CreationDate (D:20160128145745) >>"))
     assert [part.page for part in found] == list(range(1, 42))
     assert [part.text for part in found] == [*pages, None]  # a lone number may be a stamp on a scan
-    first, last = (np.asarray(read_image(found[n], min_side=300).pixels) for n in (0, -1))
+    first, last = (np.asarray(read_image(found[n], min_side=300)) for n in (0, -1))
     assert first.shape == (400, 300, 3)
     assert (first < 128).sum() > 5 * (last < 128).sum() > 0
 
@@ -66,7 +66,7 @@ def test_a_video_has_tags_even_if_one_is_not_utf_8(tmp_path):
 
 def test_a_page_of_any_size_is_drawn_within_the_limit(tmp_path):
     (strip,) = parts(write_pdf(tmp_path / "strip.pdf", ["a"], size=(14400, 30)))
-    assert max(read_image(strip, min_side=1024).pixels.size) <= pdf.MAX_SIDE + 1
+    assert max(read_image(strip, min_side=1024).size) <= pdf.MAX_SIDE + 1
 
 
 def test_a_bad_pdf_gives_its_reason(tmp_path, monkeypatch):
@@ -141,7 +141,7 @@ def test_a_dng_is_developed(tmp_path):
     tifffile.imwrite(tmp_path / "a.dng", mosaic, photometric="cfa", extratags=tags)
     assert raw.tags(str(tmp_path / "a.dng")) == {"created": "2019-02-03T04:05:06"}
     (part,) = parts(tmp_path / "a.dng")
-    assert (read_image(part, min_side=60).pixels.size, colour(part)) == ((60, 80), 0)
+    assert (read_image(part, min_side=60).size, colour(part)) == ((60, 80), 0)
     (tmp_path / "b.nef").write_bytes(b"no photo")
     with pytest.raises(UnreadableImage, match="damaged RAW"):
         parts(tmp_path / "b.nef")

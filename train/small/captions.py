@@ -34,7 +34,7 @@ class Photos(Dataset[torch.Tensor]):
         return len(self._files)
 
     def __getitem__(self, number: int) -> torch.Tensor:
-        return self._preprocessing.resize(self._preprocessing.read(str(self._files[number])).pixels)
+        return self._preprocessing.resize(self._preprocessing.read(str(self._files[number])))
 
 
 def caption(llm: LanguageModel, pixels: torch.Tensor) -> list[str]:

@@ -15,9 +15,7 @@ from mirage.answering.collection import IndexCollection, Reply
 from mirage.answering.inference.cells import Cell
 from mirage.answering.inference.logits import SURE, logit, sigmoid, softmax
 from mirage.answering.reading import Response
-from mirage.media.decode import position_of
 from mirage.media.receipts import total_of
-from mirage.media.unreadable import UnreadableImage
 from mirage.plans import language as lang
 from mirage.plans.editing import subjects
 from mirage.query.phrases import COLOURS, SHADES
@@ -121,11 +119,10 @@ class Values:
         if isinstance(value, lang.Date):
             return (taken := collection.days[row].item()) and _period(taken, value.by)
         if isinstance(value, lang.Location):
-            try:
-                return position_of(collection.index.original(row))
-            except UnreadableImage as error:
-                collection.unreadable[row] = str(error)
-                return None
+            from mirage.media.exif import Position  # TEMPORARY
+
+            at = collection.index.store.facts.position_of(collection.index.entries[row])
+            return at and Position.of(*at)
         return total_of(collection.index.text(row))
 
     def _shown(self, rows: Sequence[int]) -> list[list[int]]:

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from PIL import Image
 
-from mirage.media.decode import ImageInput, Picture
+from mirage.media.decode import ImageInput
 from mirage.media.square import Square
 
 
@@ -35,7 +35,7 @@ class Preprocessing:
         """As the paper's architecture does."""
         return self.square.padding is not None
 
-    def read(self, source: ImageInput) -> Picture:
+    def read(self, source: ImageInput) -> Image.Image:
         return self.square.read(source)
 
     def resize(self, image: Image.Image) -> torch.Tensor:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 from PIL import Image
 
@@ -30,6 +30,7 @@ class Source(Protocol):
         """Upright. A part that names no page or time is the first."""
 
 
+_Image = TypeVar("_Image")
 _SOURCES: tuple[Source, ...] = (pdf, raw, video)
 _BY_SUFFIX = {suffix: source for source in _SOURCES for suffix in source.SUFFIXES}
 
@@ -43,5 +44,5 @@ def source_of(path: str | os.PathLike[str]) -> Source | None:
     return _BY_SUFFIX.get(suffix_of(path))
 
 
-def pictures_of(path: str) -> Iterator[Part | str]:
-    return source.parts(path) if (source := source_of(path)) else iter([path])
+def pictures_of(image: _Image) -> Iterator[Part | _Image]:
+    return source.parts(image) if isinstance(image, str) and (source := source_of(image)) else iter([image])

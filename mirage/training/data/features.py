@@ -35,7 +35,7 @@ class Pixels(Dataset[torch.Tensor]):
         source = None
         try:
             source = self._corpus.picture(number)
-            return self._preprocessing.resize(self._preprocessing.read(source).pixels)
+            return self._preprocessing.resize(self._preprocessing.read(source))
         except (UnreadableImage, OSError) as error:
             name = source if isinstance(source, str) else f"Picture {number:,} of the training data"
             raise InputError(f"{name} cannot be read: {error}. Mend it, or take it out.") from error

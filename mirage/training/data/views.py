@@ -114,6 +114,6 @@ def share(box: Area, window: Area) -> float:
 
 
 def cropped(photo: Photo, window: Area) -> Image.Image:
-    image = read_image(str(photo.path), min_side=1024).pixels
+    image = read_image(str(photo.path), min_side=1024)
     left, top, right, bottom = window
     return image.crop((left * image.width, top * image.height, right * image.width, bottom * image.height))

@@ -21,7 +21,7 @@ def close(ours, theirs, tolerance=1e-4):
 
 def test_every_stage_of_an_image(published, golden, expected):
     steps = published.backbone.encoder.preprocessing
-    pixels = torch.stack([steps.resize(steps.read(golden / "images" / name).pixels) for name in expected["images"]])
+    pixels = torch.stack([steps.resize(steps.read(golden / "images" / name)) for name in expected["images"]])
     close(steps.normalise(pixels, like=torch.zeros(1)), expected["pixel_values"], 1e-5)
     close(features := published.backbone.encoder(pixels), expected["patch_features"])
     close(tokens := published.backbone.qformer(features), expected["qformer_output"])
@@ -108,7 +108,7 @@ def test_many_kept_images_never_push_the_question_out(published, golden):
 
 
 def test_a_thin_panorama_is_not_padded_to_gigabytes(published):
-    assert published.backbone.encoder.preprocessing.read(Image.new("RGB", (200_000, 2))).pixels.width <= 8192
+    assert published.backbone.encoder.preprocessing.read(Image.new("RGB", (200_000, 2))).width <= 8192
 
 
 def altered(golden, folder, change):

@@ -1,0 +1,69 @@
+"""Copies of the images that were given as no file, kept beside the index for the reader and for thumbnails."""
+
+from __future__ import annotations
+
+import io
+import os
+import sqlite3
+from collections.abc import Mapping
+from contextlib import closing
+from pathlib import Path
+from urllib.parse import quote
+
+import numpy as np
+import xxhash
+
+from mirage.index.listing import Listing
+from mirage.media.decode import ImageInput, read_image
+from mirage.media.unreadable import UnreadableImage
+from mirage.runtime import private
+
+PICTURES_NAME = "pictures.sqlite"
+_AS_IT_CAME = 2**18  # bytes. A larger image is reduced to what the detail reader can use
+_SIDE = 1024
+_SCHEMA = """PRAGMA auto_vacuum = FULL; PRAGMA secure_delete = ON; PRAGMA user_version = 1;
+CREATE TABLE IF NOT EXISTS pictures (sha256 BLOB PRIMARY KEY, checksum BLOB NOT NULL, content BLOB NOT NULL);"""
+
+
+def copy_of(source: ImageInput) -> bytes:
+    if isinstance(source, bytes) and len(source) <= _AS_IT_CAME:
+        return source
+    picture, copy = read_image(source, min_side=_SIDE), io.BytesIO()
+    picture.thumbnail((_SIDE, _SIDE))
+    picture.save(copy, "JPEG", quality=90)
+    return copy.getvalue()
+
+
+def keep_pictures(folder: Path, copies: Mapping[bytes, bytes]) -> None:
+    """By hash. They are on disk when this returns."""
+    if copies:
+        private.inherit(private.touch(folder / PICTURES_NAME))
+        with closing(_opened(folder)) as db, db:
+            db.executescript(_SCHEMA)
+            rows = ((sha256, xxhash.xxh3_64_digest(copy), copy) for sha256, copy in copies.items())
+            db.executemany("INSERT OR REPLACE INTO pictures VALUES (?, ?, ?)", rows)
+
+
+def kept_picture(folder: Path, sha256: bytes) -> bytes:
+    try:
+        with closing(_opened(folder)) as db:
+            row = db.execute("SELECT checksum, content FROM pictures WHERE sha256 = ?", [sha256]).fetchone()
+    except sqlite3.Error:
+        row = None
+    if row is None or not isinstance(row[1], bytes) or row[0] != xxhash.xxh3_64_digest(row[1]):
+        raise UnreadableImage("the index's copy of it is gone or damaged; index that record again")
+    return row[1]
+
+
+def purge_pictures(folder: Path, listing: Listing) -> None:
+    """Erase those of all that is not in ``listing``, or is there only as a file."""
+    if (folder / PICTURES_NAME).exists():
+        with closing(_opened(folder)) as db, db:
+            db.executescript(_SCHEMA)
+            db.create_function("is_held", 1, set(map(bytes, listing.sha256[np.diff(listing.starts) == 0])).__contains__)
+            db.execute("DELETE FROM pictures WHERE NOT is_held(sha256)")
+
+
+def _opened(folder: Path) -> sqlite3.Connection:
+    """Creates no file."""
+    return sqlite3.connect(f"file:{quote(os.fsencode(folder / PICTURES_NAME), safe='')}?mode=rw", timeout=60, uri=True)

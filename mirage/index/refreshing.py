@@ -1,0 +1,64 @@
+"""Bringing up to date what an index knows of the files that need no encoding. Each step can be stopped, and goes on."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import islice
+from typing import TypeVar
+
+from mirage.index.catalogue import SET_ASIDE, Catalogue, from_stored
+from mirage.index.facts import FactRow, stamp_for
+from mirage.index.files import FileRecord, stamp_of
+from mirage.media.facts.sidecars import Sidecars
+from mirage.media.square import Square
+from mirage.media.unreadable import UnreadableImage
+from mirage.runtime.console import progress
+from mirage.runtime.threads import ahead
+
+_PER_COMMIT = 500
+_Row = TypeVar("_Row")
+
+
+def refresh_facts(catalogue: Catalogue, root: str) -> None:
+    """Of the files that have a new name or other sidecars, or were indexed before such facts were read."""
+    sidecars, stale = Sidecars(), []
+    query = "SELECT files.*, stamp FROM files LEFT JOIN facts USING (path) WHERE position != ? ORDER BY position"
+    for *row, stored in catalogue.db.execute(query, [SET_ASIDE]):
+        path = from_stored(row[0], root)
+        if stored != (stamp := stamp_for(row[2], path, beside := sidecars.of(path))):
+            stale.append((FileRecord(*row), path, beside, stamp))
+    for some in _in_turns("Reading tags", stale, len(stale)):
+        # One that has changed, or is out of reach, keeps what it had until the intake comes to it.
+        rows = [(file.path, *FactRow.read(path, *rest)) for file, path, *rest in some if stamp_of(path) == file.stamp]
+        with catalogue.transaction():
+            catalogue.put_facts(rows)
+
+
+def note_pixels(catalogue: Catalogue, root: str, square: Square) -> None:
+    """For photos from before format 4, so that editing their tags will not have them encoded again."""
+    query = """SELECT files.* FROM contents JOIN files USING (sha256)
+        WHERE digest IS NULL AND page IS NULL AND time IS NULL AND position != ? GROUP BY sha256"""
+    files = [FileRecord(*row) for row in catalogue.db.execute(query, [SET_ASIDE])]
+
+    def digest(file: FileRecord) -> tuple[int | None, bytes]:
+        with suppress(UnreadableImage):
+            found = square.digest_of(path := from_stored(file.path, root))
+            return found if stamp_of(path) == file.stamp else None, file.sha256
+        return None, file.sha256
+
+    threads = os.cpu_count() or 1
+    for some in _in_turns(
+        "Noting each photo's pixels", ahead(digest, files, threads=threads, depth=threads), len(files)
+    ):
+        with catalogue.transaction() as db:
+            db.executemany("UPDATE contents SET digest = ? WHERE sha256 = ?", some)
+
+
+def _in_turns(doing: str, rows: Iterable[_Row], total: int) -> Iterator[list[_Row]]:
+    rows = iter(rows)
+    with progress(doing, total) as bar:
+        while some := list(islice(rows, _PER_COMMIT)):
+            yield some
+            bar.update(len(some))
