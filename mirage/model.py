@@ -141,7 +141,7 @@ class MirageModel(nn.Module):
         """Answer the question ``q``, or each of a list, and cite the images that the answer rests on.
 
         Args:
-            images: a folder, a file, an iterable of paths, PIL images, arrays or tensors, or an index.
+            images: a folder, a file, an iterable of paths, bytes, PIL images, arrays, tensors or records, or an index.
             after: an earlier answer, or its ``to_dict()``, which ``q`` may follow up: "and in 2019?".
             examples: for a phrase or a name, images marked True or False, as paths, positions or matches.
             k: the most images to read. By default the retriever decides.
@@ -233,10 +233,11 @@ class MirageModel(nn.Module):
         """Encode ``images`` once, into an index in the folder ``path`` or, without one, in memory.
 
         An index that exists is brought up to date: only new content is encoded, and deleted files are removed.
+        ``images`` may be records, such as ``{"image": data, "id": "sku-1", "shop": "Leeds"}``, or a Hugging Face data set.
 
         Args:
-            add: take these images in, and leave the rest as they are.
-            remove: take these files or folders out, and leave the rest as they are.
+            add: take these images in, or replace the records of these ids, and leave the rest as they are.
+            remove: take these files, folders or ids out, and leave the rest as they are.
             prune: remove missing files even if they are most of the index, which usually means an unplugged drive.
             rebuild: encode everything again, as an index made with other weights requires.
             ocr: whether to read the text in pictures, with the ``ocr`` extra. ``"auto"`` reads those that look as if

@@ -96,7 +96,8 @@ class Division(NamedTuple):
     every: set[str]
     """Its bare names in every language, to know it by."""
     usual: set[str]
-    """Its English and local names, and the one that most languages use."""
+    """Its English and local names."""
+    commonest: str
 
 
 def subdivisions(cldr: Path) -> dict[str, list[Division]]:
@@ -110,7 +111,7 @@ def subdivisions(cldr: Path) -> dict[str, list[Division]]:
         code = key[:2].upper()
         usual = {by_language[language] for language in languages(code) if language in by_language}
         every = Counter(map(bare, by_language.values()))
-        divisions[code].append(Division(set(every), usual | {every.most_common(1)[0][0]}))
+        divisions[code].append(Division(set(every), usual, every.most_common(1)[0][0]))
     return divisions
 
 
@@ -122,7 +123,11 @@ def bare(name: str) -> str:
 def division_names(name: str, known: list[Division], *, is_a_region: bool) -> set[str]:
     fits = [one for one in known if bare(name) in map(bare, one.usual)]
     fits = fits or [one for one in known if bare(name) in one.every and is_a_region]
-    own = {name, *(one for division in fits[:1] for one in division.usual), *_EVERYDAY_REGIONS.get(name, ())}
+    own = {
+        name,
+        *(one for division in fits[:1] for one in (*division.usual, division.commonest)),
+        *_EVERYDAY_REGIONS.get(name, ()),
+    }
     return {form for one in own for form in (one, bare(one), f"{bare(one)} state", f"{bare(one)} region")}
 
 

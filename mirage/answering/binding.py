@@ -11,19 +11,19 @@ from itertools import product
 import numpy as np
 
 from mirage.answering.collection import IndexCollection
+from mirage.answering.fact_binding import WHERE_TAKEN, fact_values, labelled, said_in_tags, tags_as_looks, whole_names
 from mirage.answering.options import for_the_reader
 from mirage.answering.selecting import select, undated_files
 from mirage.answering.text_binding import text_or_pictures, unread_text
 from mirage.backbones.backbone import searchable
 from mirage.plans import language as lang
 from mirage.plans.editing import picked, substituted, swapped, with_where
-from mirage.plans.filters import Labelled, Says, Taken, is_a_time
+from mirage.plans.filters import Field, Labelled, Says, Taken, is_a_time
 from mirage.query.query import Query
 from mirage.results.notes import Note, Noted
 from mirage.retrieval.text_ranking import documents_of
 
 _CROWD = 12
-_WHERE_TAKEN = "where it was taken"
 
 
 @dataclass
@@ -41,7 +41,9 @@ def bind(whole: IndexCollection, *, every_match: bool = False) -> Bound:
     """With ``every_match``, as for a search, a text need not be close to the best one."""
     query = whole.request.query
     if not query.given:
-        for settle in (_known_nouns, _lone_image, unread_text, text_or_pictures, _not_understood, _labels, _crowds):
+        names = (_known_nouns, whole_names, said_in_tags)
+        facts = (labelled, fact_values, tags_as_looks)
+        for settle in (*names, _lone_image, unread_text, text_or_pictures, _not_understood, *facts, _crowds):
             query = settle(query, whole)
     reads = every_match or isinstance(query.plan, lang.Best)
     chosen = select(
@@ -94,13 +96,16 @@ def _lone_image(query: Query, collection: IndexCollection) -> Query:
     if not isinstance(plan, lang.Best) or isinstance(plan.value, lang.Condition):
         return query
     if not (has_text and plan.value == lang.Amount()):
-        filters = [one for one in filters if isinstance(one, Says | Labelled) and not is_a_time(one)]
+        filters = [one for one in filters if isinstance(one, Says | Labelled | Field) and not is_a_time(one)]
     if documents_of(collection.index)[0] and request.strategy != "all" and request.reader != "compressed":
         collection.relevance = np.zeros(1)
     value = plan.value
     if isinstance(value, lang.Number) and collection.relevance is not None:  # it may be printed there
         value = lang.Read(query.prompt, "number")
-    if isinstance(value, lang.Location) or (isinstance(value, lang.Date) and np.isnat(collection.days[0])):
+    is_placed = collection.index.store.lookup.is_placed[collection.index.entries[0]]
+    if (isinstance(value, lang.Location) and not is_placed) or (
+        isinstance(value, lang.Date) and np.isnat(collection.days[0])
+    ):
         query, value = query.noting(Note.IMPRESSION()), lang.Read(query.prompt)
     return replace(query, plan=lang.Best(None, value), filters=(*filters,), problem=None)
 
@@ -111,24 +116,6 @@ def _not_understood(query: Query, collection: IndexCollection) -> Query:
         return query
     words = searchable(collection.readers.backbone, query.guess or query.prompt)
     return replace(query, plan=lang.Closest(lang.Shows(words)), filters=(), unchecked=(query.prompt,))
-
-
-def _labels(query: Query, collection: IndexCollection) -> Query:
-    """An index holds no places, names, tags or holidays."""
-    labels, plan = [one for one in query.filters if isinstance(one, Labelled)], query.plan
-    unchecked = [str(one) for one in labels]
-    if (
-        plan is not None
-        and isinstance(getattr(plan, "value", None), lang.Location)
-        and not isinstance(plan, lang.SideBySide)
-    ):
-        plan, unchecked = lang.List(picked(plan)), [*unchecked, _WHERE_TAKEN]
-    if not unchecked:
-        return query
-    filters = tuple(one for one in query.filters if one not in labels)
-    query = replace(query, plan=plan, filters=filters, unchecked=(*query.unchecked, *unchecked))
-    has_names = len(unchecked) > sum(map(is_a_time, labels))
-    return query.noting(Note.NO_LABELS()) if has_names else query
 
 
 def _crowds(query: Query, collection: IndexCollection) -> Query:
@@ -159,10 +146,14 @@ def _reportable(query: Query, collection: IndexCollection) -> Query:
     plan = query.plan
     if not query.unchecked or not collection.request.abstain or not isinstance(plan, lang.Any | lang.Count | lang.List):
         return query
-    where, names = picked(plan), [words for words in query.unchecked if words != _WHERE_TAKEN]
-    if where is None and not query.filters and names and Note.NO_LABELS() in query.notes:  # worth trying as a look
+    where, names = picked(plan), [words for words in query.unchecked if words != WHERE_TAKEN]
+    if where is None and not query.filters and names and any(map(_is_of_a_name, query.notes)):  # try it as a look
         return replace(query, plan=lang.Closest(lang.Shows(searchable(collection.readers.backbone, " ".join(names)))))
     return replace(query, plan=lang.List(where))
+
+
+def _is_of_a_name(noted: Noted) -> bool:
+    return noted.note in (Note.NOT_TAGGED, Note.FACTS_UNREAD) or noted == Note.NO_SUCH_FACT(fact="position")
 
 
 def _with_something_to_find(query: Query, collection: IndexCollection) -> Query:

@@ -31,6 +31,8 @@ from mirage.results.notes import Note, Noted
 from mirage.retrieval.scoring import Scores
 from mirage.retrieval.zoom import Crop, Zoom
 
+_TAGGED = 10.0  # the logit of a phrase that is one of the file's keywords
+
 
 class Reply(NamedTuple):
     response: Response
@@ -98,7 +100,14 @@ class IndexCollection:
         for (row, phrase), revised in self._zoom.revised.items():
             if phrase in phrases and (rows is None or row in rows):
                 logits[row if rows is None else rows.index(row), [one == phrase for one in phrases]] = revised
+        for column, phrase in enumerate(phrases if self.request.query.tagged else ()):
+            logits[self._tagged(phrase)[slice(None) if rows is None else list(rows)], column] = _TAGGED
         return logits
+
+    def _tagged(self, phrase: str) -> np.ndarray:
+        """[rows]: whether its tags say that it shows this."""
+        own = (one.entries[self.index.entries] for one in self.request.query.tagged if one.words == phrase)
+        return next(own, np.zeros(len(self), bool))
 
     def _thing(self, phrase: str) -> str:
         return phrase if (counted := self.request.query.counted.get(phrase)) is None else counted.thing
@@ -121,7 +130,7 @@ class IndexCollection:
         """By crops, which tell whether the thing is there, and not its number."""
         if (thing := self._thing(phrase)) != phrase:
             return self._so_many(phrase, self.rerank(rows, thing, self._seen([thing], rows)[:, 0]), rows)
-        return self._zoom.rerank(rows, phrase, logits)
+        return np.where(self._tagged(phrase)[list(rows)], _TAGGED, self._zoom.rerank(rows, phrase, logits))
 
     def crop(self, row: int, phrase: str) -> Crop | None:
         """The one that was reranked, or else a new one."""
@@ -135,6 +144,7 @@ class IndexCollection:
         logits, scored = self.scores.survey(phrases, thorough=thorough)
         if scored is not None:
             if thorough:
+                scored = np.any([scored, *map(self._tagged, phrases)], axis=0)
                 self.scored = scored if self.scored is None else self.scored | scored
             self.notes.append(Note.SKETCHED(size=len(self)))
         return logits
@@ -226,8 +236,8 @@ class IndexCollection:
 
     @property
     def _readers_can_tell(self) -> bool:
-        """Asked whether a thing is there, they know nothing of its number, or of the caller's examples."""
-        return not self.request.query.counted and not self.has_examples
+        """Asked whether a thing is there, they know nothing of its number, the caller's examples, or tags."""
+        return not (self.request.query.counted or self.request.query.tagged or self.has_examples)
 
     def can_open(self, row: int) -> bool:
         return self._open_if_there(row) is not None

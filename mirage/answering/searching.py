@@ -27,7 +27,7 @@ from mirage.media.inputs import Images, Inputs, absolute
 from mirage.media.skipped import say_left_out
 from mirage.plans import language as lang
 from mirage.plans.editing import picked
-from mirage.plans.filters import About, Labelled, Media, Taken
+from mirage.plans.filters import About, Media, Selected, Taken
 from mirage.query.function_words import ARTICLES
 from mirage.query.query import Query, quotation
 from mirage.results import Match
@@ -88,13 +88,12 @@ def _as_a_list(pipeline: Pipeline, words: str, examples: Examples, *, has_text: 
         filters = [one for one in query.filters if one == Media("video") or (isinstance(one, Taken) and not has_text)]
         return Query(words, lang.List(whole), (*filters,), about=query.about, of_text=query.of_text)
     where = picked(query.plan)
-    # An article is part of a caption, and a name is worth trying as a look.
+    # An article is part of a caption.
     first, _, rest = words.partition(" ")
     is_whole = (
         first.lower() in ARTICLES and isinstance(where, lang.Shows) and terms_of(where.phrase({})) == terms_of(rest)
     )
-    only_names = where is None and (query.unchecked or any(isinstance(one, Labelled) for one in query.filters))
-    return replace(query, plan=lang.List(whole if is_whole or (only_names and not query.of_text) else where))
+    return replace(query, plan=lang.List(whole if is_whole else where))
 
 
 def _by_words(whole: IndexCollection, k: int) -> tuple[IndexCollection, dict[int, float], list[str]]:
@@ -104,9 +103,13 @@ def _by_words(whole: IndexCollection, k: int) -> tuple[IndexCollection, dict[int
     notes = [*query.notes, *bound.notes, *[Note.COULD_NOT_CHECK(words=query.unchecked)] * bool(query.unchecked)]
     said = [note.statement() for note in (*notes, *filter(None, [bound.nothing]))]
     assert query.plan is not None
-    scores = {} if bound.nothing else _best(picked(query.plan), collection, k)
+    where, is_selected = picked(query.plan), any(isinstance(one, Selected) for one in query.filters)
+    if where is None and query.unchecked and not (query.of_text or is_selected):  # a name is worth trying as a look
+        where = lang.Shows(query.prompt)
+    scores = {} if bound.nothing else _best(where, collection, k)
     is_about_text = query.of_text or any(isinstance(one, About) for one in query.filters)
-    if not is_about_text or any(isinstance(one, Taken) or getattr(one, "negated", False) for one in query.filters):
+    is_exact = any(isinstance(one, Taken | Selected) or getattr(one, "negated", False) for one in query.filters)
+    if not is_about_text or is_exact:
         return collection, scores, said
     # A text may have been misread, or the words may name a look, so the pictures that are most like them come too.
     rows = collection.rows_in(whole)
@@ -125,7 +128,7 @@ def _best(where: lang.Condition | None, collection: IndexCollection, k: int) -> 
     if where is None:
         listed = everything(collection)
         return dict(zip(listed.rows, listed.scores, strict=True))
-    if type(where) is lang.Shows:  # then the likeliest will do
+    if type(where) is lang.Shows and not collection.request.query.tagged:  # then the likeliest will do
         return best_rows(
             collection.index,
             by_words(collection.scores.judges, searchable(backbone, where.phrase({}))),

@@ -7,6 +7,8 @@ from dataclasses import replace
 import numpy as np
 
 from mirage.answering.collection import IndexCollection
+from mirage.answering.fact_binding import fits_any
+from mirage.answering.labels import Labels
 from mirage.answering.options import for_the_reader
 from mirage.backbones.backbone import searchable
 from mirage.errors import needs_extra
@@ -22,7 +24,7 @@ from mirage.retrieval.text_ranking import NAMED, documents_of, rank
 _ENOUGH, _AMONG_PHOTOS = 0.2, 0.5  # shares of a question's words
 _SURE_PHOTO, _LIKELY_PHOTO = 2.0, -1.0  # logits
 LOOK_WORDS = 3  # up to so many may name a look
-_NOT_OF_TEXT = lang.Condition | lang.Location | lang.Number
+_NOT_OF_TEXT = lang.Condition | lang.Location | lang.Fact | lang.Number
 _WRITTEN = ("receipt", "document", "page")
 
 
@@ -78,13 +80,17 @@ def _names_as_text(query: Query, collection: IndexCollection, *, required: bool)
     """In "receipts from Leeds", a place is a written word. A reader is left to find one that is not ``required``."""
     filters: list[Filter] = []
     for one in query.filters:
-        if not isinstance(one, Labelled) or one.kind not in ("place", "name"):
+        if not isinstance(one, Labelled) or one.kind not in ("place", "name") or _is_a_label(one, collection):
             filters.append(one)
         elif required and (query.of_text or _is_written(one.words, collection)):
-            filters.append(Says((one.words,), one.negated))
+            filters.append(Says(one.names or (one.words,), one.negated))
         elif one.negated or not _is_written(one.words, collection):
             filters.append(one)
     return replace(query, filters=(*filters,))
+
+
+def _is_a_label(one: Labelled, collection: IndexCollection) -> bool:
+    return bool(one.within) or (not _is_written(one.words, collection) and fits_any(one, Labels(collection.index)))
 
 
 def _is_written(name: str, collection: IndexCollection) -> bool:

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 MODEL_OPTIONS = ("revision", "device", "dtype", "quantize", "encoder", "llm", "planner", "vlm")
 _LISTED_MATCHES, _LISTED_COPIES = 20, 3
+_FILTERS = ("folder", "since", "until", "place", "keyword", "person")
 
 
 def load_model(args: Namespace) -> MirageModel:
@@ -50,14 +51,15 @@ def open_collection(args: Namespace) -> Inputs | Index:
 
 
 def narrowed(collection: Inputs | Index, model: MirageModel, args: Namespace) -> Inputs | Index:
-    if not (args.folder or args.since or args.until or args.prune):
+    filters = {name: value for name in _FILTERS if (value := getattr(args, name))}
+    if not (filters or args.prune):
         return collection
     from mirage.index.build import index_to_ask
 
     whole = index_to_ask(collection, model.backbone, cache=args.cache, prune=args.prune)
-    view = whole.filter(folder=args.folder, since=args.since, until=args.until)
+    view = whole.filter(**filters)
     if not len(view):
-        cause = f"None of the {plural(len(whole), 'image')} passes the filter. Widen --folder, --since or --until."
+        cause = f"None of the {plural(len(whole), 'image')} passes the filter. Widen --{' or --'.join(filters)}."
         raise InputError("\n".join([cause, *view.notes]))
     return view
 
@@ -91,7 +93,9 @@ def print_matches(matches: Sequence[Match]) -> None:
             if match.copies
             else ""
         )
-        print(f"  {match.score:.2f}  {one_line(path)}{place_of(match)}{copies}{reply}")
+        print(
+            f"  {match.score:.2f}  {one_line(path if match.id is None else match.id)}{place_of(match)}{copies}{reply}"
+        )
 
 
 def print_answer(answer: Answer, most: int | None = None) -> None:

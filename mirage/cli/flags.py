@@ -33,6 +33,9 @@ def add_collection(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--folder", metavar="SUBFOLDER", help="only those under this folder")
     group.add_argument("--since", metavar="DATE", help="only those taken in or after 2024, 2024-06 or 2024-06-30")
     group.add_argument("--until", metavar="DATE", help="only those taken in or before that year, month or day")
+    group.add_argument("--place", metavar="NAME", help="only those taken in this town, region or country")
+    group.add_argument("--keyword", metavar="WORD", help="only those that have this keyword")
+    group.add_argument("--person", metavar="NAME", help="only those in which this person is tagged")
     group.add_argument("--no-cache", dest="cache", action="store_false", help="keep no index of the folder")
     group.add_argument("--prune", action="store_true", help="drop missing files from the cache even if most are gone")
 

@@ -80,6 +80,12 @@ class Columns:
         has[objects if wanted is None else objects[np.asarray(wanted, bool)[values]]] = True
         return has[self.codes]
 
+    def counts(self, name: str) -> np.ndarray:
+        """How many entries have each of ``values_of(name)``."""
+        *_, first, last = self.names.get(name, (0, 0))
+        values, objects = self.pairs[:, first:last]
+        return np.bincount(values, np.bincount(self.codes)[objects])
+
     def equal_to(self, name: str, wanted: Iterable[Any]) -> np.ndarray:
         """[entries]: whether it has one of these very values."""
         first, last, *_ = self.names.get(name, (0, 0))

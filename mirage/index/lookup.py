@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from mirage.index.catalogue import from_stored
+from mirage.index.columns import Columns
 from mirage.index.facts import FactTable
 from mirage.index.listing import Listing
 from mirage.media.names import folded, holds
@@ -36,16 +37,20 @@ class Lookup:
         """A record's field goes before the file's fact of the same name."""
         return kind in self.facts.fields.names
 
+    def columns(self, kind: str) -> Columns | None:
+        """None for those that are read off the paths."""
+        return self.facts.fields if self.is_a_field(kind) else None if kind in (FOLDER, FILE_NAME) else self.facts.tags
+
     def values(self, kind: str) -> list:
         """Each once."""
-        if self.is_a_field(kind) or kind not in (FOLDER, FILE_NAME):
-            return (self.facts.fields if self.is_a_field(kind) else self.facts.tags).values_of(kind)
+        if columns := self.columns(kind):
+            return columns.values_of(kind)
         return list(self._folder_names) if kind == FOLDER else self._file_names
 
     def holding(self, kind: str, wanted: Sequence[bool] | np.ndarray | None = None) -> np.ndarray:
         """Those with any of ``values(kind)``, or with any that is ``wanted``."""
-        if self.is_a_field(kind) or kind not in (FOLDER, FILE_NAME):
-            return (self.facts.fields if self.is_a_field(kind) else self.facts.tags).holding(kind, wanted)
+        if columns := self.columns(kind):
+            return columns.holding(kind, wanted)
         wanted = np.ones(len(self.values(kind)), bool) if wanted is None else np.asarray(wanted, bool)
         if kind == FILE_NAME:
             return wanted
@@ -55,13 +60,19 @@ class Lookup:
         return has[codes]
 
     def of_entry(self, kind: str, entry: int) -> list:
-        if self.is_a_field(kind) or kind not in (FOLDER, FILE_NAME):
-            held = (self.facts.fields if self.is_a_field(kind) else self.facts.tags)[entry].get(kind)
+        if columns := self.columns(kind):
+            held = columns[entry].get(kind)
             return held if isinstance(held, list) else [held] * (held is not None)
         folders, codes = self.folders
         return list(
             filter(None, [os.path.basename(folders[codes[entry]]) if kind == FOLDER else self._file_names[entry]])
         )
+
+    def commonest(self, kind: str, most: int) -> list:
+        """Of a tag's or a field's values."""
+        columns = self.columns(kind) or self.facts.tags
+        values = columns.values_of(kind)
+        return [values[at] for at in np.argsort(-columns.counts(kind), kind="stable")[:most]]
 
     def _names(self, kind: str) -> list[str]:
         """Its values, folded. What is no text has no name."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 import os
 import sqlite3
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import closing
 from pathlib import Path
 from urllib.parse import quote
@@ -13,10 +13,12 @@ from urllib.parse import quote
 import numpy as np
 import xxhash
 
+from mirage.index.catalogue import DAMAGE
 from mirage.index.listing import Listing
 from mirage.media.decode import ImageInput, read_image
 from mirage.media.unreadable import UnreadableImage
 from mirage.runtime import private
+from mirage.runtime.console import say
 
 PICTURES_NAME = "pictures.sqlite"
 _AS_IT_CAME = 2**18  # bytes. A larger image is reduced to what the detail reader can use
@@ -37,11 +39,8 @@ def copy_of(source: ImageInput) -> bytes:
 def keep_pictures(folder: Path, copies: Mapping[bytes, bytes]) -> None:
     """By hash. They are on disk when this returns."""
     if copies:
-        private.inherit(private.touch(folder / PICTURES_NAME))
-        with closing(_opened(folder)) as db, db:
-            db.executescript(_SCHEMA)
-            rows = ((sha256, xxhash.xxh3_64_digest(copy), copy) for sha256, copy in copies.items())
-            db.executemany("INSERT OR REPLACE INTO pictures VALUES (?, ?, ?)", rows)
+        rows = [(sha256, xxhash.xxh3_64_digest(copy), copy) for sha256, copy in copies.items()]
+        _write(folder, lambda db: db.executemany("INSERT OR REPLACE INTO pictures VALUES (?, ?, ?)", rows))
 
 
 def kept_picture(folder: Path, sha256: bytes) -> bytes:
@@ -57,11 +56,28 @@ def kept_picture(folder: Path, sha256: bytes) -> bytes:
 
 def purge_pictures(folder: Path, listing: Listing) -> None:
     """Erase those of all that is not in ``listing``, or is there only as a file."""
+
+    def purge(db: sqlite3.Connection) -> None:
+        db.create_function("is_held", 1, set(map(bytes, listing.sha256[np.diff(listing.starts) == 0])).__contains__)
+        db.execute("DELETE FROM pictures WHERE NOT is_held(sha256)")
+
     if (folder / PICTURES_NAME).exists():
+        _write(folder, purge)
+
+
+def _write(folder: Path, change: Callable[[sqlite3.Connection], object], *, mend: bool = True) -> None:
+    """A damaged file is started again, since its records' tokens are still good."""
+    private.inherit(private.touch(folder / PICTURES_NAME))
+    try:
         with closing(_opened(folder)) as db, db:
             db.executescript(_SCHEMA)
-            db.create_function("is_held", 1, set(map(bytes, listing.sha256[np.diff(listing.starts) == 0])).__contains__)
-            db.execute("DELETE FROM pictures WHERE NOT is_held(sha256)")
+            change(db)
+    except sqlite3.DatabaseError as error:
+        if not mend or getattr(error, "sqlite_errorcode", 0) & 0xFF not in DAMAGE:
+            raise
+        say(f"{folder / PICTURES_NAME} was damaged. Index the records again, for a reader to see their images.")
+        (folder / PICTURES_NAME).unlink()
+        _write(folder, change, mend=False)
 
 
 def _opened(folder: Path) -> sqlite3.Connection:

@@ -87,7 +87,7 @@ def _items(
 ) -> Iterator[Item]:
     """New records are placed from ``end`` on. Without that, all are placed as they come."""
     seen = set() if seen is None else seen
-    for number, record in enumerate(inputs):
+    for number, record in enumerate(_streamed(inputs)):
         assert isinstance(record, Record)
         if end is not None and record.is_numbered:
             raise InputError(f"Record {number} has no id. To be added, each needs an 'id' that no other has.")
@@ -98,6 +98,13 @@ def _items(
         # A stream may close or overwrite a picture once it moves on.
         image = record.image if isinstance(inputs.sources, list) else detached(record.image)
         yield Item(position, key, image, record.fields)
+
+
+def _streamed(inputs: Inputs) -> Iterator[object]:
+    try:
+        yield from inputs
+    except OSError as error:  # or it would pass for a fault of the index's own disk
+        raise InputError(f"The records broke off: {error!r}. Those before are stored; run again to go on.") from error
 
 
 def _too_many_lost(folder: Path, lost: Set[bytes], held: int, stored: int = 0) -> StorageError | None:

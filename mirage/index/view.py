@@ -23,7 +23,7 @@ from mirage.index.catalogue import SET_ASIDE, Catalogue, explained, from_stored
 from mirage.index.dates import period
 from mirage.index.facts import FactTable
 from mirage.index.files import content_hash
-from mirage.index.filtering import passing
+from mirage.index.filtering import FACTS, passing
 from mirage.index.listing import NO_HASH, Listing
 from mirage.index.lookup import Lookup, composed
 from mirage.index.manifest import Manifest
@@ -163,10 +163,13 @@ class Index:
             place, keyword, person, title, caption, rating, favourite, camera, lens: what their files say.
             wanted: a record's ``id``, or any of its fields, which goes before all those.
 
-        But for the first three, each is a value, a list of which any will do, a function of a value, or None for none.
+        But for the first three, each is a value, a list of which any will do, or a function of a value.
         """
         lookup, skipped, notes = self.store.lookup, self._skipped, list(self._notes)
         folder, since, until = (None if lookup.is_a_field(one) else wanted.pop(one, None) for one in _OWN_FILTERS)
+        wanted = {
+            name: one for name, one in wanted.items() if one is not None or name not in FACTS or lookup.is_a_field(name)
+        }
         entries = self.entries
         if folder is not None:
             prefixes = tuple(composed(os.path.join(place, "")) for place in places(folder, self.store.root))
@@ -178,7 +181,7 @@ class Index:
         for name, value in wanted.items():
             entries = entries[passing(lookup, name, value)[entries]]
         if wanted.get("place") and not lookup.is_a_field("place"):
-            unplaced = Index(self.store, before[~lookup.is_placed[before]]).files
+            unplaced = Index(self.store, before[~lookup.is_placed[before] & ~np.isin(before, entries)]).files
             notes += [Note.UNPLACED(files=unplaced).statement()] * bool(unplaced)
         if since is not None or until is not None:
             (first, last), dates = period(since, until), self.store.listing.dates[entries]

@@ -10,14 +10,14 @@ import torch
 from mirage.backbones.vision.pixels import Preprocessing
 from mirage.errors import InputError, check_text
 from mirage.losses.batch import UNKNOWN, Batch, Sample
-from mirage.media.inputs import Images, gather
+from mirage.media.inputs import Images, gather, image_of
 from mirage.media.unreadable import UnreadableImage
 
 
 def read_pixels(images: Images, preprocessing: Preprocessing) -> Iterator[torch.Tensor]:
     """Each as [side, side, 3] bytes. None is skipped, since the caller's labels go by position."""
     position = -1
-    for position, source in enumerate(gather(images)):
+    for position, source in enumerate(map(image_of, gather(images))):
         try:
             yield preprocessing.resize(preprocessing.read(source))
         except UnreadableImage as error:

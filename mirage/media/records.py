@@ -67,16 +67,16 @@ def is_a_data_set(images: object) -> bool:
 
 def rows_of(data_set: Any) -> Iterator[dict[str, Any]]:
     """With its image column as "image", undecoded, so that a damaged one is skipped like any other."""
-    features = data_set.features or {}
+    data_set, features = data_set.with_format(None), data_set.features or {}
     pictures = [name for name, feature in features.items() if type(feature).__name__ == "Image"]
     if not pictures:
-        yield from data_set.with_format(None)
+        yield from data_set
         return
     if len(pictures) > 1 and "image" not in pictures:
         raise InputError(f"The data set has several image columns, {pictures}. Rename the one to index to 'image'.")
     column = "image" if "image" in pictures else pictures[0]
     feature, others = features[column], [name for name in pictures if name != column]
-    for row in data_set.remove_columns(others).cast_column(column, type(feature)(decode=False)).with_format(None):
+    for row in data_set.cast_column(column, type(feature)(decode=False)).remove_columns(others):
         held = row.pop(column) or {"bytes": b"", "path": None}
         is_remote = held["bytes"] is None and ("://" in held["path"] and not os.path.exists(held["path"]))
         image = (

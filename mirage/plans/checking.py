@@ -11,8 +11,9 @@ from numbers import Integral
 from typing import get_type_hints
 
 from mirage.errors import InputError, check_option, check_text
-from mirage.plans.aggregates import Aggregate
+from mirage.plans.aggregates import Aggregate, Tally
 from mirage.plans.language import (
+    AREAS,
     COMPARISONS,
     NODES,
     PERIODS,
@@ -23,7 +24,9 @@ from mirage.plans.language import (
     Condition,
     Counted,
     Date,
+    Fact,
     Kinds,
+    Location,
     Node,
     Number,
     Plan,
@@ -138,6 +141,8 @@ def _check_fields(node: Node) -> None:
         given, kind = getattr(node, field.name), _types(type(node))[field.name]
         if field.name in _EXPECTED and not isinstance(given, kind):
             raise InputError(f"{step}'s {field.name} must be {_EXPECTED[field.name]}, not {_show(given)}.")
+    if isinstance(node, Tally):
+        check_option("Tally's gives", node.gives, ("commonest", "all", "number"))
     if isinstance(node, Read):
         check_text(node.question, "question of Read")
         check_option("Read's reply", node.reply, REPLIES)
@@ -152,6 +157,10 @@ def _check_fields(node: Node) -> None:
         check_words(node.thing, "Number's thing")
     elif isinstance(node, Date):
         check_option("Date's by", node.by, PERIODS)
+    elif isinstance(node, Location):
+        check_option("Location's by", node.by, AREAS)
+    elif isinstance(node, Fact):
+        check_words(node.name, "Fact's name")
     elif isinstance(node, Counted):
         least, most = node.least, node.least if node.most is None else node.most
         if not (_is_whole(least) and _is_whole(most) and 1 <= least <= most):

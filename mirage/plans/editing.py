@@ -51,6 +51,18 @@ def swapped(condition: Condition | None, thing: Condition) -> Condition:
     return thing
 
 
+def pruned(condition: Condition | None, change: Callable[[lang.Shows, bool], Condition | None]) -> Condition | None:
+    """With each phrase that must be seen, or must not, changed or dropped. ``change`` is told if it is the latter."""
+    match condition:
+        case lang.And(left, right):
+            return lang.both(pruned(left, change), pruned(right, change))
+        case lang.Not(lang.Shows() as unwanted):
+            return None if (changed := change(unwanted, True)) is None else ~changed
+        case lang.Shows(parts) if all(isinstance(part, str) for part in parts):
+            return change(condition, False)
+    return condition
+
+
 def substituted(node: _Node, old: Condition, new: Condition) -> _Node:
     """With ``new`` wherever ``old`` stood."""
 

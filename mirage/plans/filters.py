@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 from typing import Literal
+
+import numpy as np
 
 Span = tuple[date, date]  # both ends are included
 
@@ -69,13 +71,53 @@ class Labelled:
     kind: Literal["place", "name", "field", "time"]
     words: str
     negated: bool = False
+    names: tuple[str, ...] = ()
+    """To be looked up, of which any will do. With none, it cannot be checked."""
+    within: tuple[str, ...] = ()
+    """The only facts in which to look, as for "the folder Trips"."""
     type: Literal["Labelled"] = "Labelled"
 
     def __str__(self) -> str:
         return "not " * self.negated + self.words
 
 
-Filter = Taken | Media | Says | About | Labelled
+@dataclass(frozen=True)
+class Field:
+    """The file has this fact, and within these bounds if there are any."""
+
+    name: str
+    words: str
+    negated: bool = False
+    least: int | None = None
+    most: int | None = None
+    type: Literal["Field"] = "Field"
+
+    def __str__(self) -> str:
+        if self.least is None:
+            return "not " * self.negated + (
+                "marked as a favourite" if self.name == "favourite" else f"with a {self.name}"
+            )
+        bounds = " or more" if self.most is None else f" to {self.most}" * (self.most != self.least)
+        return f"{'not ' * self.negated}rated {self.least}{bounds}"
+
+
+@dataclass(frozen=True)
+class Selected:
+    """What ``bind`` makes of those two: the files that some words turned out to mean."""
+
+    words: str
+    how: str
+    entries: np.ndarray = field(compare=False, repr=False)
+    """A mask over the index's listing."""
+    negated: bool = False
+    type: Literal["Selected"] = "Selected"
+
+    def __str__(self) -> str:
+        return "not " * self.negated + self.how
+
+
+Asked = Taken | Media | Says | About | Labelled | Field
+Filter = Asked | Selected
 
 
 def is_a_time(one: Filter) -> bool:

@@ -8,10 +8,12 @@ from numbers import Integral
 from typing import Any
 
 from mirage.errors import InputError, check_option
+from mirage.plans.aggregates import Tally
 from mirage.plans.checking import MAX_DEPTH, check
-from mirage.plans.language import NODES, Date, Node, Plan, Read, Shows, Variable
+from mirage.plans.language import NODES, Date, Location, Node, Plan, Read, Shows, Variable
 
 FORMAT_VERSION = 1
+_GROWN = Read | Date | Location | Tally  # whose later fields are stored only if they are set
 
 
 def to_dict(plan: Plan) -> dict[str, Any]:
@@ -32,7 +34,9 @@ def from_dict(data: dict[str, Any]) -> Plan:
 
 def _dump(item: object) -> Any:
     if isinstance(item, Node | Variable):
-        unsaid = {field.name: field.default for field in fields(item) if isinstance(item, Read | Date)}  # as ever
+        unsaid = {
+            field.name: field.default for field in fields(item) if isinstance(item, _GROWN) and field.name != "value"
+        }
         given = {name: _dump(value) for name, value in vars(item).items() if value not in (None, unsaid.get(name))}
         return {"type": type(item).__name__, **given}
     if isinstance(item, tuple):

@@ -132,8 +132,9 @@ def _noun(value: lang.Value) -> str:
             return f'the number of "{thing}"'
         case lang.Date(by):
             return "the date" if by == "day" else f"the {by}"
-    nouns = {lang.Amount: "the total on the receipt", lang.Number: "the number seen", lang.Location: "the place"}
-    return nouns[type(value)]
+        case lang.Location(name) | lang.Fact(name):
+            return f"the {name}"
+    return {lang.Amount: "the total on the receipt", lang.Number: "the number seen"}[type(value)]
 
 
 def _found(where: lang.Condition) -> str:

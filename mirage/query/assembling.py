@@ -9,7 +9,7 @@ from mirage.index.text_search import words as terms_of
 from mirage.plans import language as lang
 from mirage.plans.editing import with_where
 from mirage.plans.filters import Filter, Media, Says, Taken
-from mirage.query import across, building, filtering, following, quantities
+from mirage.query import across, building, facts, filtering, following, quantities
 from mirage.query.config import COMPARING, Kind, Tag
 from mirage.query.dates import ALWAYS
 from mirage.query.function_words import PICTURES
@@ -19,16 +19,6 @@ from mirage.query.tagged import Tagged
 from mirage.results.notes import Note, Noted
 
 _EVERYTHING = PICTURES - {"one", "ones"} | {"everything", "all", "collection", "library", "gallery", "album"}
-_AREAS = {
-    "town",
-    "city",
-    "village",
-    "county",
-    "state",
-    "region",
-    "country",
-    "continent",
-}  # which a position cannot tell
 _REFUSED = {Kind.FOREIGN: Note.FOREIGN, Kind.OFF_TOPIC: Note.OFF_TOPIC}
 
 
@@ -83,8 +73,7 @@ def _assembled(reading: Reading, after: Query | None) -> Query:
         return replace(query, problem=plan, guess=tagged.joined(Tag.FIND))
     if not isinstance(plan, lang.Kinds) and not any(word.value for word in tagged.words):
         unchecked += building.left_out(plan, tagged)
-    if isinstance(plan, lang.SideBySide) and plan.value == lang.Location():
-        unchecked += [word for word in _plain_words(tagged) if word in _AREAS]
+    plan = facts.completed(plan, tagged)
     if isinstance(getattr(plan, "value", None), lang.Amount):
         filters = [one for one in filters if not (isinstance(plan, lang.SideBySide) and _names_a_side(one, plan))]
         query = replace(query, filters=tuple(dict.fromkeys([Media("receipt"), *filters])), of_text=True)

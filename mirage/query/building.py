@@ -92,6 +92,10 @@ def _head_and_setting(phrase: str) -> tuple[list[str], list[str]]:
 
 def ranking(kind: Kind, tagged: Tagged) -> Plan | None:
     subject, alternatives = tagged.joined(Tag.FIND), tagged.phrases(Tag.OTHER)
+    fewest, whether = kind in (Kind.FEWER, Kind.FEWER_THAN), kind in (Kind.MORE_THAN, Kind.FEWER_THAN)
+    labels = tuple(dict.fromkeys(map(tagged.typed, tagged.runs(Tag.PLACE, Tag.NAME))))
+    if len(labels) > 1 and len(tagged.phrases(Tag.FIND, Tag.ASKED, Tag.OTHER)) < 2:  # "in Spain or in Italy"
+        return lang.Rank(labels, fewest, whether, _shows(subject or next(iter(alternatives), None)))
     if len(alternatives) < 2:  # one of them was taken for the subject
         subject, alternatives = None, tagged.phrases(Tag.FIND, Tag.ASKED, Tag.OTHER)
     if len(alternatives) < 2:
@@ -99,7 +103,6 @@ def ranking(kind: Kind, tagged: Tagged) -> Plan | None:
     if subject:  # "red or blue cars", but "dogs, indoors or outdoors"
         order = "{0} {1}" if tagged.tags.index(Tag.FIND) < tagged.tags.index(Tag.OTHER) else "{1} {0}"
         alternatives = tuple(order.format(subject, each) for each in alternatives)
-    fewest, whether = kind in (Kind.FEWER, Kind.FEWER_THAN), kind in (Kind.MORE_THAN, Kind.FEWER_THAN)
     return lang.Rank(alternatives, fewest, whether, of_images=not _counts_things(tagged))
 
 

@@ -12,11 +12,12 @@ from mirage.plans.filters import About, Filter, Labelled, Media, Says, Taken
 from mirage.query import dates
 from mirage.query.config import Tag
 from mirage.query.function_words import DEFINITE, LINKS
+from mirage.query.labels import join_labels, label_of
 from mirage.query.numbers import first_number, is_number
 from mirage.query.query import search_terms
 from mirage.query.tagged import Tagged
 
-_LABELS: dict[Tag, Literal["place", "name", "field"]] = {Tag.PLACE: "place", Tag.NAME: "name", Tag.FIELD: "field"}
+_LABELS = (Tag.PLACE, Tag.NAME, Tag.FIELD)
 _MEDIA: dict[Tag, Literal["video", "copy", "receipt"]] = {Tag.VIDEO: "video", Tag.COPY: "copy", Tag.RECEIPT: "receipt"}
 # Anything written is one of these. Other kinds, such as a letter, have to be told by their look.
 _PAGES, _DOCUMENTS = {"page", "slide"}, {"document", "doc", "pdf", "file", "scan", "paper", "paperwork", "text"}
@@ -52,7 +53,8 @@ def filters_of(tagged: Tagged, before: Taken | None = None) -> tuple[list[Filter
         if tag in _MEDIA:
             filters.append(Media(_MEDIA[tag], negated))
         elif tag in _LABELS and _says_something(tagged, run):
-            filters.append(Labelled(_LABELS[tag], words, negated))
+            links = [tagged.words[at].text for at in between]
+            join_labels(filters, label_of(tagged, run, negated=negated), links)
         elif tag is Tag.DOCUMENT and (kind := _generic(words)):
             filters.append(Media(kind, negated))
         elif tag is Tag.DOCUMENT and negated:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from mirage.plans import language as lang
 from mirage.plans.aggregates import Aggregate, Highest, Lowest
 from mirage.plans.editing import absent, picked, swapped, with_where
-from mirage.plans.filters import About, Filter, Labelled, Says, Span, Taken, is_a_time
+from mirage.plans.filters import About, Field, Filter, Labelled, Says, Span, Taken, is_a_time
 from mirage.plans.language import Condition, Plan
 from mirage.query.query import Query
 from mirage.results.notes import Note
@@ -124,7 +124,11 @@ def _asking(plan: Plan, prompt: str) -> Plan:
 
 
 def _as_written(one: Filter) -> Filter:
-    return Says((one.words,), one.negated) if isinstance(one, Labelled) and one.kind in ("place", "name") else one
+    return (
+        Says(one.names or (one.words,), one.negated)
+        if isinstance(one, Labelled) and one.kind in ("place", "name")
+        else one
+    )
 
 
 def _meet(period: Filter, spans: list[Span]) -> bool:
@@ -133,7 +137,8 @@ def _meet(period: Filter, spans: list[Span]) -> bool:
 
 def _sort(one: Filter) -> tuple[str, str | None]:
     """A filter gives way to a new one of its sort."""
-    return ("Taken", None) if is_a_time(one) else (one.type, one.kind if isinstance(one, Labelled) else None)
+    kind = one.kind if isinstance(one, Labelled) else one.name if isinstance(one, Field) else None
+    return ("Taken", None) if is_a_time(one) else (one.type, kind)
 
 
 def _joined(before: Query, new: Query, plan: Plan, prompt: str) -> Query:

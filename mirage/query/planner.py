@@ -24,6 +24,7 @@ from mirage.query.config import FORMS, MODEL_TYPE, Kind, PlannerConfig, Tag
 from mirage.query.decoding import Decoding
 from mirage.query.filtering import mark_dates
 from mirage.query.grammar import Grammar
+from mirage.query.labels import mark_names
 from mirage.query.network import Encoded, Network, Pieces
 from mirage.query.query import Query
 from mirage.query.spelling import Spelling
@@ -106,6 +107,7 @@ class Planner:
         tagged = Tagged(part, words, places(part, words), _tags(encoded))
         tagged.close_gaps()
         mark_dates(tagged, anywhere=self.config.tags <= Tag.DATE)
+        mark_names(tagged)
         notes = [Note.EXCERPT(part=part[:600])] * (part != text) + self._mend(tagged, subject=find is None)
         decoding = Decoding(self.network, self.config.kinds, encoded, tagged)
         kind, granted = FORMS[int(encoded.forms.argmax())]

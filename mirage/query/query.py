@@ -13,7 +13,7 @@ from mirage.index.text_search import words
 from mirage.plans import language as lang
 from mirage.plans.checking import check
 from mirage.plans.editing import picked, swapped, with_where
-from mirage.plans.filters import About, Filter, Says
+from mirage.plans.filters import About, Asked, Filter, Says, Selected
 from mirage.plans.storing import from_dict, to_dict
 from mirage.query.function_words import EMPTY
 from mirage.results.notes import Note, Noted
@@ -43,6 +43,10 @@ class Query:
     """The property that it names, such as "colour"."""
     taught: tuple[str, ...] = ()
     """Those of its phrases that the caller gave examples of."""
+    tagged: tuple[Selected, ...] = ()
+    """Once it is bound: for some of its phrases, the files whose tags say that they show it."""
+    sides: tuple[Selected, ...] = ()
+    """Once it is bound: those of a ranking's values that are places or names, and no looks."""
 
     @property
     def subject(self) -> str | None:
@@ -90,7 +94,8 @@ class Query:
             plan = to_dict(self.plan)  # type: ignore[arg-type]
         except InputError:  # there is none, or a topic is longer than a plan's phrase may be
             return None
-        stored = _Stored(1, self.prompt, plan, self.filters, self.unchecked, self.about, self.of_text, self.taught)
+        asked = tuple(one for one in self.filters if not isinstance(one, Selected))
+        stored = _Stored(1, self.prompt, plan, asked, self.unchecked, self.about, self.of_text, self.taught)
         return dict(_adapter().dump_python(stored, mode="json"))
 
     @classmethod
@@ -136,7 +141,7 @@ class _Stored:
     format_version: Literal[1]
     prompt: str
     plan: dict[str, Any]
-    filters: Annotated[tuple[Filter, ...], Field(max_length=200)]
+    filters: Annotated[tuple[Asked, ...], Field(max_length=200)]
     unchecked: tuple[str, ...]
     about: About | None
     of_text: bool

@@ -66,7 +66,10 @@ class Note(enum.Enum):
     NO_CHOICE = "A scan could give none of the choices."
     NO_SCAN = "No valid plan for a scan came out of the question, so the reply rests on the best matches alone."
     COULD_NOT_CHECK = "Could not check {words:or}."
-    NO_LABELS = "Only dates are read from the files, and no places, names, folders, tags or ratings."
+    NOT_TAGGED = "No tag, caption, folder, file name or known place has {words:or}. Faces are not recognised."
+    NO_SUCH_FACT = "None of these files has a {fact}."
+    NONE_SELECTED = "No image is {how}."
+    LACKING = "This says nothing of {files:file} with no {fact}."
     FACTS_UNREAD = (
         "The places and tags of {files:file} have not been read yet.",
         Advice("{option} on the same photos adds them, and encodes nothing.", "`model.index`", "`mirage index`"),

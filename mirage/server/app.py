@@ -62,9 +62,14 @@ def create_app(library: Library, *, token: str, host: str | None = "localhost") 
         """Folders that hold photos, to filter by."""
         return list(map(printable, await pictures.run(partial(service.folders, library))))
 
+    @app.get("/api/choices")
+    async def choices() -> schemas.Choices:
+        """The places, keywords, people and cameras that the files name, to filter by."""
+        return await pictures.run(partial(service.choices, library))
+
     @app.get("/api/photos/{photo}")
     async def describe(photo: schemas.Id) -> schemas.Photo:
-        """A photo's path and date."""
+        """A photo's path, date, place and tags."""
         return await pictures.run(partial(service.describe, library, photo))
 
     @app.get(

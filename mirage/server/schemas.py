@@ -22,6 +22,11 @@ class Filters(BaseModel):
     folder: _Setting = None
     since: _Setting = Field(None, description="A year, month or day, as in 2024-06")
     until: _Setting = None
+    place: _Setting = Field(None, description="A town, a region or a country")
+    keyword: _Setting = None
+    person: _Setting = Field(None, description="As the files tag them")
+    camera: _Setting = None
+    rating: int | None = Field(None, ge=1, le=5, description="So many stars, or more")
 
 
 class Earlier(BaseModel):
@@ -52,8 +57,18 @@ class Photo(BaseModel):
     copies: list[Text]
     page: int | None = None
     time: float | None = Field(None, description="Seconds into a video")
+    facts: dict[Text, Text] = Field({}, description="What its file or its record says, in words")
     score: float | None = None
     reply: Text | None = None
+
+
+class Choices(BaseModel):
+    """What each filter can be set to, the commonest first."""
+
+    place: list[Text]
+    keyword: list[Text]
+    person: list[Text]
+    camera: list[Text]
 
 
 class Photos(BaseModel):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import tempfile
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,6 +11,7 @@ import numpy as np
 
 from mirage.errors import InputError, NotFoundError
 from mirage.media.decode import read_image
+from mirage.media.places import LEVELS, Position
 from mirage.media.skipped import left_out_lines
 from mirage.media.unreadable import UnreadableImage
 from mirage.query.query import Query
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from mirage.media.inputs import Images, Input
 
 _EXAMPLE_SIDE = 512
+_MOST_CHOICES = 1000
 
 
 def status(library: Library) -> schemas.Status:
@@ -59,12 +60,10 @@ def search(library: Library, asked: schemas.Search) -> schemas.Photos:
 
 
 def search_by_image(library: Library, page: schemas.Page, content: bytes) -> schemas.Photos:
-    with tempfile.TemporaryDirectory(prefix="mirage-") as folder:  # a file meets the same checks as any photo
-        (file := Path(folder, "example")).write_bytes(content)
-        try:
-            example = read_image(str(file), min_side=_EXAMPLE_SIDE)
-        except UnreadableImage as error:
-            raise InputError(f"That file cannot be read: {error}. Send a JPEG, PNG or WebP image.") from error
+    try:
+        example = read_image(content, min_side=_EXAMPLE_SIDE)
+    except UnreadableImage as error:
+        raise InputError(f"That file cannot be read: {error}. Send a JPEG, PNG or WebP image.") from error
     return _page(library, page, example)
 
 
@@ -84,15 +83,27 @@ def folders(library: Library) -> list[str]:
     """The shallowest first."""
     index = library.index()
     root, found = os.path.join(index.store.root or "", ""), set()
-    for folder in {os.path.dirname(index.store.composed_paths[entry]) for entry in index.entries.tolist()}:
+    paths, codes = index.store.lookup.folders
+    for folder in map(paths.__getitem__, np.unique(codes[index.entries]).tolist()):
         inner = Path(folder.removeprefix(root)) if folder.startswith(root) else Path()
         found |= {one.as_posix() for one in (inner, *inner.parents) if one.name}
     return sorted(found, key=lambda name: (name.count("/"), name))
 
 
+def choices(library: Library) -> schemas.Choices:
+    lookup = library.index().store.lookup
+    kinds = {name: [name] for name in schemas.Choices.model_fields}
+    kinds |= {} if lookup.is_a_field("place") else {"place": ["country", "region", "town"]}
+    named = {
+        name: [one for kind in own for one in lookup.commonest(kind, _MOST_CHOICES)] for name, own in kinds.items()
+    }
+    return schemas.Choices(**{name: list(dict.fromkeys(map(str, own))) for name, own in named.items()})
+
+
 def _view(library: Library, filters: schemas.Filters) -> tuple[Index, list[str]]:
     index = library.index()
     chosen = {name: value for name in schemas.Filters.model_fields if (value := getattr(filters, name))}
+    chosen |= {"rating": range(filters.rating, 6)} if filters.rating else {}
     if not len(view := index.filter(**chosen) if chosen else index):
         cause = f"None of the {plural(len(index), 'photo')} passes the filters. Widen them, or clear them."
         raise InputError(" ".join([cause, *view.notes]))
@@ -120,9 +131,10 @@ def _photos(view: Index, matches: list[Match], *, scored: bool = True) -> list[s
     return [
         schemas.Photo(
             id=f"{number:016x}",
-            name=match.path.name if match.path else "",
+            name=str(match.id) if match.id is not None else match.path.name if match.path else "",
             place=place_of(match),
-            path=str(match.path),
+            path=str(match.path or ""),
+            facts=_facts(match),
             taken=match.taken,
             copies=list(map(str, match.copies)),
             score=match.score if scored else None,
@@ -132,6 +144,14 @@ def _photos(view: Index, matches: list[Match], *, scored: bool = True) -> list[s
         )
         for number, match in zip(ids, matches, strict=True)
     ]
+
+
+def _facts(match: Match) -> dict[str, str]:
+    facts = {name: value for name, value in match.metadata.items() if value not in (None, [])}
+    if match.id is None:
+        facts = {name: value for name, value in facts.items() if name not in LEVELS}
+        facts |= {"position": Position(*facts["position"])} if "position" in facts else {}
+    return {name: ", ".join(map(str, one)) if isinstance(one, list) else str(one) for name, one in facts.items()}
 
 
 def _ids(index: Index) -> np.ndarray:

@@ -59,7 +59,7 @@ def test_filters(index, tmp_path):
         ({"folder": "trip/", "until": "2024-06-30T22:00"}, "b"),
     ]
     assert [stems(index.filter(**options)) for options, _ in cases] == [expected for _, expected in cases]
-    assert index.filter(since="2000").notes == ["The date filter left out 1 image with no EXIF date."]
+    assert index.filter(since="2000").notes == ["The date filter left out 1 image with no date."]
     for options in ({"since": "01/02/2024"}, {"until": "2023-02-29"}, {"since": "2025", "until": "2024"}):
         with pytest.raises(MirageError, match=next(iter(options.values()))):
             index.filter(**options)

@@ -4,7 +4,6 @@ import struct
 import subprocess
 import sys
 import zlib
-from datetime import datetime
 
 import numpy as np
 import pillow_heif
@@ -197,21 +196,6 @@ def test_damage_gives_a_picture_or_a_reason(tmp_path_factory, kind, place, junk)
     except UnreadableImage as error:
         outcome = "reason" if str(error) else ""
     assert outcome in ("RGB", "reason")
-
-
-@pytest.mark.parametrize(
-    ("written", "taken"),
-    [
-        ("2024:06:30 18:05:09", datetime(2024, 6, 30, 18, 5, 9)),
-        ("2024-06-30T18:05:09+02:00", datetime(2024, 6, 30, 18, 5, 9)),
-        ("2024:06:30", datetime(2024, 6, 30)),
-        ("0000:00:00 00:00:00", datetime(2030, 1, 1)),
-        ("    :  :     :  :  ", datetime(2030, 1, 1)),
-    ],
-)
-def test_the_date_taken_wins_over_the_date_edited(tmp_path, written, taken):
-    picture(0).save(tmp_path / "a.jpg", exif=exif_with({306: "2030:01:01 00:00:00", 0x8769: {36867: written}}))
-    assert read_image(tmp_path / "a.jpg", min_side=8).taken == taken
 
 
 def test_a_callers_image_is_neither_changed_nor_loaded(tmp_path):

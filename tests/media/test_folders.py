@@ -75,7 +75,7 @@ def test_a_folder_that_cannot_be_listed_is_reported(model, photos, monkeypatch):
         ("/no/such/folder", "does not exist"),
         ("", "does not exist"),
         (None, "not NoneType"),
-        (b"bytes", "not bytes"),
+        ("https://example.invalid/a.jpg", "not fetched"),
         ([3], "Image 0 is a int"),
         (np.full((8, 8, 3), 200.0), "float64 values from 200"),
         ([np.zeros((2, 8, 8), np.uint8)], r"shape \(2, 8, 8\)"),

@@ -35,7 +35,7 @@ def test_an_index_is_the_same_however_it_was_decoded(model, photos, monkeypatch)
 def test_a_worker_pads_too_and_its_death_leaves_the_file_to_the_caller(photos):
     square, path = Square(20, 3, [1, 2, 3]), str(photos / "0.png")
     with closing(workers.Workers(square)) as pool:
-        assert np.array_equal(pool.decode(path)[0], square.resize(square.read(path)))
+        assert np.array_equal(pool.decode(path), square.resize(square.read(path)))
         (process,) = pool._by_thread.values()
         process.kill()
         process.wait()

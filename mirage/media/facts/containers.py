@@ -26,7 +26,7 @@ def read(path: str) -> Found:
             exif = Image.Exif()
             exif.load_from_fp(file)
             yield from embedded.of_exif(exif)
-            yield from xmp.read(exif.get(ExifTags.Base.XMLPacket) or b"")
+            yield from xmp.read(bytes(exif.get(ExifTags.Base.XMLPacket) or b"").rstrip(b"\0 "))
     written = source.tags(path)
     tags = {_VENDOR.sub("", key.lower()): value for key, value in written.items()}
     with suppress(Exception):

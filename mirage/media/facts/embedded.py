@@ -29,7 +29,7 @@ def read(source: ImageInput) -> Found:
         found: list[list[tuple[str, Any]]] = [[], [], []]
         with suppress(Exception):
             _read_past_the_pixels(image)
-        packet = image.info.get("xmp") or b""
+        packet = bytes(image.info.get("xmp") or b"").rstrip(b"\0 ")
         for own, each in zip(found, (xmp.read(packet), _iptc(image), _of_image(image)), strict=True):
             with suppress(Exception):  # the others may be sound
                 for pair in each:

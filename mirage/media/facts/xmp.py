@@ -52,7 +52,7 @@ def read(packet: bytes | str) -> Found:
     """Raises on broken XML, and on any entity, since a few lines of those can expand to gigabytes."""
     if not 0 < len(packet) <= MAX_BYTES:
         return
-    root = ElementTree.fromstring(packet.removesuffix(b"\0").lstrip() if isinstance(packet, bytes) else packet)
+    root = ElementTree.fromstring(packet)
     held: dict[str, list[str]] = {}
     for name, value in _properties(root):
         held.setdefault(name, []).append(value)

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import tzfpy
 
-from mirage.media.names import folded
+from mirage.media.names import folded, holds
 
 TOWNS, NAMES = (Path(__file__).with_name(f"{name}.parquet") for name in ("towns", "names"))
 LEVELS = ("town", "county", "region", "country")
@@ -60,6 +60,12 @@ class Area:
     reach: float = 0.0
     namesakes: tuple[Area, ...] = ()
     """The county or region that is named after it, and holds its outskirts."""
+
+    def lies_in(self, other: Area) -> bool:
+        is_wider = other.level.startswith("countr") or any(
+            one.level == "region" and one.name == self.region for one in (other, *other.namesakes)
+        )
+        return self.country == other.country and self.level != other.level and is_wider
 
     def __str__(self) -> str:
         return self.name if self.level.startswith("countr") else label(self.name, self.region, self.country)
@@ -108,10 +114,8 @@ def areas_named(name: str) -> tuple[Area, ...]:
 
 def _town(row: int, wide: list[Area]) -> Area:
     own = {name: column[row] for name, column in _towns().items()}
-    around = [
-        one for one in wide if one.level in LEVELS[1:3] and (one.name, one.country) == (own[one.level], own["country"])
-    ]
-    namesakes = tuple(around) if own["population"] >= _CITY else ()
+    around = (Area(level, own[level], own["country"]) for level in LEVELS[1:3] if own["population"] >= _CITY)
+    namesakes = tuple(one for one in around if one in wide or holds(folded(one.name), folded(own["name"])))
     centre = Position(float(own["north"]), float(own["east"]))
     return Area("town", own["name"], own["country"], own["region"], centre, float(own["reach"]), namesakes)
 

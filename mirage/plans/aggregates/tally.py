@@ -10,9 +10,14 @@ from mirage.plans.aggregates.aggregate import Aggregate, Combined
 class Tally(Aggregate):
     """The commonest value, and how many images have each."""
 
+    gives: str = "commonest"
+    """Or "all" the values, or their "number"."""
     verb = "tally"
 
     def combine(self, values: Mapping[int, Any]) -> Combined:
-        counts = Counter(values.values())
-        rows = sorted(values, key=lambda row: -counts[values[row]])
-        return Combined(values[rows[0]], rows, counts.most_common())
+        """An image with several values, such as keywords, counts for each."""
+        each = {row: held if isinstance(held, tuple) else (held,) for row, held in values.items()}
+        counts = Counter(one for held in each.values() for one in held)
+        rows, tally = sorted(each, key=lambda row: -max(map(counts.__getitem__, each[row]))), counts.most_common()
+        value = {"commonest": tally[0][0], "all": [one for one, _ in tally], "number": len(tally)}[self.gives]
+        return Combined(value, rows, tally)

@@ -3,7 +3,7 @@
 import { $, api, card, count, describe, element, percent, picture } from "./parts.js";
 
 const PAGE = 48;
-const FILTERS = ["folder", "since", "until"];
+const FILTERS = ["folder", "since", "until", "place", "person", "keyword", "camera", "rating"];
 const EXAMPLES = ["Show me sunsets", "How many photos show a dog?", "What animals are in here?", "More cats or dogs?"];
 const fields = $("form").elements;
 const answers = new Map(); // so that Back does not ask again
@@ -221,6 +221,12 @@ $("clear").onclick = () => {
 fields.folder.onfocus = async () => {
   const names = await api("folders").catch(() => []);
   $("folders").replaceChildren(...names.map((value) => element("option", { value })));
+};
+$("filters").ontoggle = async () => {
+  const choices = $("filters").open ? await api("choices").catch(() => ({})) : {};
+  for (const [name, values] of Object.entries(choices)) {
+    $(`${name}-choices`).replaceChildren(...values.map((value) => element("option", { value })));
+  }
 };
 $("more").onclick = more;
 $("choose").onclick = () => $("file").click();

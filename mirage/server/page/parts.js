@@ -1,5 +1,7 @@
 // What the page is built from. Words only ever become text nodes, so no name or reply can be taken for markup.
 
+const LABELS = new Map([["keyword", "Keywords"], ["person", "People"], ["location", "Tagged place"], ["rating", "Stars"]]);
+
 export const $ = (id) => document.getElementById(id);
 export const percent = (share) => `${Math.round(share * 100)}%`;
 export const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
@@ -46,9 +48,9 @@ export function describe(photo) {
     Reply: photo.reply,
     Match: photo.score !== null && percent(photo.score),
     Taken: photo.taken ? photo.taken.slice(0, 16).replace("T", " ") : "No date in the file",
-    Path: photo.path,
-    Copies: photo.copies.join("\n"),
   };
-  const known = Object.entries(facts).filter(([, value]) => value);
+  const own = Object.entries(photo.facts).map(([name, value]) => [LABELS.get(name) ?? name.charAt(0).toUpperCase() + name.slice(1), value]);
+  const file = { Path: photo.path, Copies: photo.copies.join("\n") };
+  const known = [...Object.entries(facts), ...own, ...Object.entries(file)].filter(([, value]) => value);
   return known.flatMap(([name, value]) => [element("dt", {}, name), element("dd", {}, value)]);
 }

@@ -1,0 +1,53 @@
+"""Questions whose answer is a fact of the file: "which countries?", "what camera?", "who is tagged?"."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from itertools import pairwise
+
+from mirage.plans import language as lang
+from mirage.plans.aggregates import Aggregate, Tally
+from mirage.query.config import Tag
+from mirage.query.function_words import PICTURES
+from mirage.query.labels import FACTS
+from mirage.query.tagged import Tagged
+
+_AREAS = {
+    "town": "town towns city cities village villages",
+    "region": "region regions state states province provinces county counties",
+    "country": "country countries",
+}
+_PLURALS = {word for words in _AREAS.values() for word in words.split()[1::2]} | {"places", "locations", "lenses"}
+_RANKING = {"most", "commonest", "top", "favourite", "favorite"}
+
+
+def completed(plan: lang.Plan, tagged: Tagged) -> lang.Plan:
+    """The decoder writes only that there is a place, or a question."""
+    value, words = getattr(plan, "value", None), [word.text for word in tagged.words]
+    plain = [word for word, tag in zip(words, tagged.tags, strict=True) if tag in (Tag.NONE, Tag.VALUE)]
+    if fact := _fact_named(plan, tagged):
+        value = lang.Fact(fact)
+    elif isinstance(value, lang.Location):
+        value = lang.Location(next((by for by, own in _AREAS.items() if set(own.split()) & set(plain)), "place"))
+    else:
+        return plan
+    plan = replace(plan, value=value)  # type: ignore[call-arg]
+    several = [word for word in plain if word in _PLURALS or (word in FACTS and word.endswith("s") and word != "lens")]
+    if not isinstance(plan, Tally) or not _RANKING.isdisjoint(plain):
+        return plan
+    counts = any(one == "many" and other in several for one, other in pairwise(w for w in words if w != "different"))
+    return replace(plan, gives="number" if counts else "all")
+
+
+def _fact_named(plan: lang.Plan, tagged: Tagged) -> str | None:
+    """Of a photo, as in "the title of the tulip photo", and not of a thing in one: "the title of the book"."""
+    if not isinstance(getattr(plan, "value", None), lang.Read | lang.Property | lang.Location):
+        return None
+    named = " ".join(tagged.phrases(Tag.VALUE)).replace("file name", "filename")
+    fact = "person" if named == "who" else FACTS.get(named, (None,))[0]
+    texts = ["", "", *(word.text for word in tagged.words)]
+    of_a_photo = any(word in PICTURES and "in" not in texts[at - 2 : at] for at, word in enumerate(texts))
+    is_of_the_file = (
+        fact == "person" or of_a_photo or (not lang.phrases(plan) and isinstance(plan, Aggregate | lang.Best))
+    )
+    return fact if is_of_the_file and fact not in ("place", "favourite") else None
