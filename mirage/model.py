@@ -233,7 +233,7 @@ class MirageModel(nn.Module):
         """Encode ``images`` once, into an index in the folder ``path`` or, without one, in memory.
 
         An index that exists is brought up to date: only new content is encoded, and deleted files are removed.
-        ``images`` may be records, such as ``{"image": data, "id": "sku-1", "shop": "Leeds"}``, or a Hugging Face data set.
+        ``images`` may be records, such as ``{"image": data, "id": "sku-1", "shop": "Leeds"}``, or a data set of them.
 
         Args:
             add: take these images in, or replace the records of these ids, and leave the rest as they are.
