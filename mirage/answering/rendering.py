@@ -21,7 +21,7 @@ from mirage.plans.filters import Media
 from mirage.query.query import Query
 from mirage.results import Answer, Match
 from mirage.results.answer import name_of
-from mirage.results.notes import Advised, Note, spoken_list
+from mirage.results.notes import Advised, Note, Noted, spoken_list
 from mirage.results.page import MAX_THUMBNAILS, thumbnail
 from mirage.results.values import Value, spell
 from mirage.retrieval.scoring import probabilities
@@ -35,6 +35,8 @@ def render(question: str, asked: Query, result: Result, collection: IndexCollect
     request, index, query = collection.request, collection.index, collection.request.query
     rows, evidence = _evidence(result, collection, asked)
     text, notes = _sentence(query, result, evidence), [*query.notes, *result.notes, *collection.notes]
+    if result.failure is None and result.choice is None:
+        text = _with_left_out(text, notes)
     if result.choice is not None and result.tally:
         notes.append(Note.TALLY(tally=_counts(result)))
     hedge = _hedge(result)
@@ -137,15 +139,15 @@ def _is_plain(where: lang.Condition) -> bool:
 def _sentence(query: Query, result: Result, evidence: list[Match]) -> str:
     plan, value = query.plan, result.value
     if result.failure is not None:
-        return result.failure.statement() + " The closest images are cited." * isinstance(plan, lang.Closest)
+        closest = ["The closest images are cited."] * isinstance(plan, lang.Closest)
+        return " ".join([result.failure.statement(), *closest, *_sides(result)])
     if result.choice is not None:
         return result.choice
     match plan:
         case lang.List() if isinstance(value, int):
             return f"Found {plural(value, _noun(query))}."
         case lang.Rank() | lang.SideBySide() if result.sides:
-            each = [_sentence_of(f"{name}: {spell(one)}") for name, one in result.sides]
-            return " ".join([*_verdict(plan, value), *each])
+            return " ".join([*_verdict(plan, value), *_sides(result)])
         case lang.Rank():
             return f"{'They are level.' if value is None else _sentence_of(spell(value))} {_counts(result)}"
         case lang.Kinds() | aggregates.Tally() if result.tally:
@@ -156,6 +158,9 @@ def _sentence(query: Query, result: Result, evidence: list[Match]) -> str:
             lines = [f"{name_of(match)}: {match.reply}" for match in evidence[:_MOST_LINES]]
             lines += [f"And {len(evidence) - _MOST_LINES:,} more, which are cited."] * (len(evidence) > _MOST_LINES)
             return "\n".join(lines + ["These are a sample."] * result.sampled)
+        case Aggregate() if isinstance(value, list) and result.tally:  # one for each currency
+            link = "of" if plan.picks_one else "on"
+            return "; ".join(f"{one}, {link} {plural(count, _noun(query))}" for one, count in result.tally) + "."
         case Aggregate() if result.sampled and result.interval:
             low, high = result.interval
             first = f"{value}, in {name_of(evidence[0])}" if plan.picks_one else f"About {value}"
@@ -168,6 +173,17 @@ def _sentence(query: Query, result: Result, evidence: list[Match]) -> str:
         filmed = f", filmed on {frame.taken.date()}" if frame.taken else ""
         return name_of(frame) + filmed
     return _spelt(value, plan)
+
+
+def _sides(result: Result) -> list[str]:
+    return [_sentence_of(f"{name}: {spell(one)}") for name, one in result.sides]
+
+
+def _with_left_out(text: str, notes: list[Noted]) -> str:
+    """A sum that lacks some receipts never passes for the whole. The note names them."""
+    unread = sum(dict(one.facts)["receipts"] for one in notes if one.note is Note.UNREAD_TOTALS)
+    left_out = f"That leaves out {plural(unread, 'receipt')} whose total could not be read."
+    return text if not unread else f"{text}\n{left_out}" if "\n" in text else f"{_closed(text)} {left_out}"
 
 
 def _verdict(plan: lang.Plan, value: Value) -> list[str]:

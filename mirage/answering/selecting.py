@@ -8,7 +8,9 @@ from dataclasses import replace
 import numpy as np
 
 from mirage.answering.collection import IndexCollection
-from mirage.media import receipts
+from mirage.answering.receipts import receipts_in
+from mirage.media.receipts import dates_of
+from mirage.plans import language as lang
 from mirage.plans.filters import About, Filter, Media, Says, Taken
 from mirage.results.notes import Note, Noted
 from mirage.retrieval.text_ranking import documents_of, rank
@@ -27,6 +29,8 @@ def select(
             kept, nothing = _within(collection, one), Note.NOTHING_DATED(period=one.period)
         elif isinstance(one, Media):
             kept = _of_kind(collection, one.kind) != one.negated
+            if one == Media("receipt"):
+                collection.notes += _passed_over(collection, kept)
             nothing = Note.NO_COPIES() if one.kind == "copy" else Note.NONE_OF_KIND(kind=one.kind)
             nothing = Note.NONE_LEFT(words=[one.kind]) if one.negated else nothing
         else:
@@ -38,6 +42,12 @@ def select(
         if one == Media("receipt"):
             collection = _dated_as_printed(collection)
     return collection
+
+
+def wants_whole_receipts(collection: IndexCollection) -> bool:
+    """Whether the pages of an invoice are one thing to this question."""
+    filters = collection.request.query.filters
+    return Media("receipt") in filters and Media("page") not in filters
 
 
 def undated_files(collection: IndexCollection) -> int:
@@ -57,9 +67,22 @@ def _of_kind(collection: IndexCollection, kind: str) -> np.ndarray:
     # What was picked by its words is a document, however few it has.
     kept = documents_of(index) if collection.relevance is None else np.ones(len(index), bool)
     if kind == "receipt" and (rows := np.flatnonzero(kept).tolist()):
-        named = [receipts.calls_itself_one(index.text(row)) for row in rows]
+        receipts = receipts_in(index)
+        named = [receipts.page(row).calls_itself_one for row in rows]
         kept[rows] = (collection.logits(["receipt"], rows)[:, 0] > _RECEIPT) | named
+        # Later pages go with the first. A page of a report that speaks of an invoice does not make it one.
+        firsts = [own[0] for own in receipts.together(np.flatnonzero(kept).tolist())]
+        kept |= receipts.whole(np.array([row for row in firsts if receipts[row].calls_itself_one], int))
     return kept
+
+
+def _passed_over(collection: IndexCollection, kept: np.ndarray) -> list[Noted]:
+    """A sum names the documents that have the shop's name and some amounts, but were not taken for receipts."""
+    plan, receipts = collection.request.query.plan, receipts_in(collection.index)
+    if collection.relevance is None or isinstance(plan, lang.Best) or getattr(plan, "value", None) != lang.Amount():
+        return []
+    rows = receipts.once(row for row in np.flatnonzero(~kept).tolist() if receipts.page(row).lines)
+    return [Note.NOT_RECEIPTS(documents=len(rows), names=tuple(map(collection.name, rows)))] if rows else []
 
 
 def _by_text(
@@ -71,6 +94,9 @@ def _by_text(
     for ranking in rankings:
         relevance[ranking.rows] = np.maximum(relevance[ranking.rows], ranking.logits)
     kept = relevance > (relevance.max() - _CLOSE if isinstance(text, About) and not every_match else -np.inf)
+    if isinstance(text, Says) and kept.any() and wants_whole_receipts(collection):  # the name may head only one page
+        others = receipts_in(index).whole(np.flatnonzero(kept)) & ~kept
+        relevance[others], kept = relevance[kept].min(), kept | others
     if isinstance(text, Says) and text.negated:
         return ~kept, Note.NONE_LEFT(words=names), collection
     if kept.any() and (missing := [name for name, one in zip(names, rankings, strict=True) if not len(one.rows)]):
@@ -81,6 +107,8 @@ def _by_text(
 
 def _dated_as_printed(collection: IndexCollection) -> IndexCollection:
     """A receipt is often scanned long after its day."""
-    texts = [collection.index.text(row) for row in range(len(collection))]
-    printed = np.array(receipts.dates_of(texts), collection.days.dtype)
+    receipts, printed = receipts_in(collection.index), np.empty_like(collection.days)
+    each = receipts.together(range(len(collection)))
+    for rows, day in zip(each, dates_of([receipts[rows[0]].text for rows in each]), strict=True):
+        printed[rows] = day
     return replace(collection, taken=np.where(np.isnat(printed), collection.days, printed))

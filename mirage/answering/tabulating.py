@@ -19,6 +19,7 @@ from mirage.answering.inference.cells import Cell
 from mirage.answering.inference.finding import Fits
 from mirage.answering.pipeline import Pipeline
 from mirage.answering.reading import Readers
+from mirage.answering.receipts import receipts_in
 from mirage.answering.request import Request
 from mirage.errors import InputError, check_text
 from mirage.index import build
@@ -38,7 +39,6 @@ _FILE = {"path": pa.string(), "position": pa.int64(), "page": pa.int64(), "time"
 _FILE |= {"taken": pa.timestamp("s")}
 _UNREAD = "unread"
 _MAY_BE = 0.25
-_CENTS = Decimal("0.01")
 
 Columns = Sequence[str] | Mapping[str, str]
 
@@ -57,7 +57,9 @@ class _Column:
                 return pa.bool_()
             case lang.Number() | lang.Read(_, "number") | lang.Date("year"):
                 return pa.int64()
-            case lang.Amount() | lang.Property(_, "number"):
+            case lang.Amount():
+                return pa.decimal128(38, 3)  # a dinar has 1,000 fils
+            case lang.Property(_, "number"):
                 return pa.decimal128(38, 2)
             case lang.Date("day"):
                 return pa.date32()
@@ -65,8 +67,10 @@ class _Column:
 
     @property
     def fields(self) -> list[tuple[str, pa.DataType]]:
-        """A value that is picked from a few has a probability."""
+        """A value that is picked from a few has a probability, and a total has a currency."""
         value = self.value
+        if isinstance(value, lang.Amount):
+            return [(self.name, self.type), (f"{self.name} currency", pa.string())]
         weighed = self.type == pa.bool_() or isinstance(value, lang.Number) or getattr(value, "choices", None)
         weighed = weighed or (isinstance(value, lang.Property) and value.is_colour)
         return [(self.name, self.type), *[(f"{self.name} probability", pa.float64())] * bool(weighed)]
@@ -104,11 +108,14 @@ class Table:
         chunks = [rows[start : start + _BATCH].tolist() for start in range(0, len(rows), _BATCH)]
         asked = [column for column in self._columns if column.value is not None]
         waiting = sum(len(_values(one, whole).unasked(_wanted(one, rows.tolist(), fits))) for one in asked)
+        has_totals = any(isinstance(one.value, lang.Amount) for one in asked)
+        # So that the column adds up, an invoice's total stands in one of its rows, and a copy's in none.
+        with_totals = set(index.distinct(receipts_in(index).once(rows.tolist()))) if has_totals else set()
         unread = 0
         with whole.questioner.reading(waiting) as on_read:
             for chunk in chunks:
                 cells = {one.name: _cells(one, chunk, fits, whole, on_read) for one in self._columns}
-                batch = self._batch(chunk, cells, whole)
+                batch = self._batch(chunk, cells, whole, with_totals)
                 unread += len(chunk) - batch[_UNREAD].null_count
                 yield batch
         say_left_out(index.skipped, [*index.notes, *lost_originals(index, [], whole.unreadable)])
@@ -116,7 +123,7 @@ class Table:
             say(f'Some cells of {plural(unread, "row")} could not be read. The column "{_UNREAD}" names them.')
 
     def _batch(
-        self, rows: list[int], cells: Mapping[str, Mapping[int, Cell]], whole: IndexCollection
+        self, rows: list[int], cells: Mapping[str, Mapping[int, Cell]], whole: IndexCollection, with_totals: set[int]
     ) -> pa.RecordBatch:
         records = []
         for row, match in zip(rows, whole.matches(rows, [1.0] * len(rows)), strict=True):
@@ -124,6 +131,10 @@ class Table:
             unread = []
             for column in self._columns:
                 cell = cells[column.name].get(row)
+                if isinstance(column.value, lang.Amount) and cell is not None:
+                    if row not in with_totals:
+                        continue
+                    record[f"{column.name} currency"] = receipts_in(whole.index)[row].currency
                 if cell is None or (value := _stored(cell.value, column.type)) is None:
                     unread.append(column.name)
                     continue
@@ -233,5 +244,5 @@ def _stored(value: Any, kind: pa.DataType) -> Any:
     if kind == pa.int64():
         return value if type(value) is int and abs(value) < 2**63 else None
     if pa.types.is_decimal(kind):
-        return Decimal(value).quantize(_CENTS) if abs(value) < 10**24 else None
+        return Decimal(value).quantize(Decimal(1).scaleb(-kind.scale)) if abs(value) < 10**24 else None
     return printable(value) if kind == pa.string() else value

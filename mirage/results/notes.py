@@ -51,6 +51,9 @@ class Note(enum.Enum):
     NOT_TOGETHER = "The reader cannot take these images together, which this comparison needs."
     CANNOT_OPEN = "The matching originals cannot be opened, so there is no answer."
     UNREAD = "The answer could not be read from the page."
+    NO_TOTAL = "It cannot be told which amount is the total.", _GUESS
+    NO_TOTALS = "No total could be read on the {receipts:receipt} found."
+    SEVERAL_CURRENCIES = "The amounts are not in one currency, so they cannot be compared."
 
     # How it was read.
     EXCERPT = 'The question is long, so what to look for was read from "{part}".'
@@ -99,6 +102,15 @@ class Note(enum.Enum):
         _READ_ALL,
     )
     MANY_COPIES = "Of a match's copies, only the first {limit} are listed."
+
+    # Money.
+    UNREAD_TOTALS = "No total could be read on {receipts:receipt}: {names:list}."
+    NOT_RECEIPTS = "Left out {documents:document} with that name, but no sign of being a receipt: {names:list}."
+    REFUNDS = "Took {refunds:refund} as negative."
+    IN_CURRENCY = "The currency is {currency}."
+    CURRENCY_ASSUMED = "Took {currency} for the currency of {receipts:receipt} on which it is not clear."
+    CURRENCIES_APART = "Each currency is kept apart, and none is converted."
+    NO_CURRENCY = "No currency is named on {receipts:receipt}."
 
     # How far to trust it.
     UNSURE = "This is unsure: check the cited image."

@@ -18,6 +18,11 @@ def spell(value: Scalar | list[Scalar] | tuple[Scalar, ...]) -> str:
     return ("Yes." if value else "No.") if isinstance(value, bool) else str(value)
 
 
+def priced(amount: Value, currency: str | None) -> str:
+    """An amount among others of different currencies, as text, so that no program adds them up."""
+    return f"{amount} {currency}" if currency else str(amount)
+
+
 def to_json(value: Value) -> Any:
     """An amount is text, which keeps its digits, and a date is in ISO's form."""
     if isinstance(value, list):

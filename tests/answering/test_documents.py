@@ -12,7 +12,6 @@ from PIL import ExifTags, Image
 from mirage import MirageModel, Reader
 from mirage.index.text_search import TextSearch, words
 from mirage.media import ocr
-from mirage.media.receipts import dates_of, total_of
 from mirage.readers.grounding import unsupported
 from mirage.results.notes import Note
 from mirage.retrieval.scoring import Scores
@@ -127,19 +126,6 @@ def test_a_sum_does_not_pass_for_the_sum_of_something_on_the_receipts(model, pap
     assert (answer.value, answer.unchecked) == (None, ["soap"])
 
 
-@pytest.mark.parametrize(
-    ("texts", "days"),
-    [
-        (["on 02/03/2021", "25/12/18 19:14"], [date(2021, 3, 2), date(2018, 12, 25)]),
-        (["on 02/03/2021", "12/25/2018"], [date(2021, 2, 3), date(2018, 12, 25)]),
-        (["2019-04-05", "5 Apr 2019", "APR 5, 2019", "05-APR-19"], [date(2019, 4, 5)] * 4),
-        (["Tel 03-3362 4395, total 12.50", "45/45/2019"], [None, None]),
-    ],
-)
-def test_a_receipts_date_is_in_the_order_of_the_others(texts, days):
-    assert [one and one.date() for one in dates_of(texts)] == days
-
-
 def test_the_reader_gets_one_page_with_its_text_and_must_keep_to_it(model, papers, reader, said):
     question, reader.reply = said("OPEN", "What was the [revenue] [date:in 2015]?"), "$6779 million."
     answer = model.answer(papers, question)
@@ -185,19 +171,6 @@ def test_what_stands_on_a_page(reply, missing):
         unsupported(reply, "Paid EUR 1.204,50 on 02/03/21 to Mariane Lee", "Who was paid what, and when?", "name")
         == missing
     )
-
-
-@pytest.mark.parametrize(
-    ("text", "total"),
-    [
-        ("Total 9.98\nRounding 0.02\n10.00\nCash 20.00\nChange 10.00", "10.00"),
-        ("Sub-total 8.00\nTotal tax 0.80\nTOTAL\n8.80\nVISA 8.80\nTax summary\nTotal 8.00 0.80", "8.80"),
-        ("Total 1.200,00\nTip 34,50\nGrand total 1.234,50", "1234.50"),
-        ("Rye loaf 4.20\nCoffee 3.10", None),
-    ],
-)
-def test_a_receipts_total(text, total):
-    assert total_of(text) == (total and Decimal(total))
 
 
 @settings(derandomize=True, deadline=None)

@@ -13,11 +13,13 @@ import numpy as np
 from mirage.answering.collection import IndexCollection
 from mirage.answering.executor.dispatch import execute
 from mirage.answering.executor.listing import logits_of
+from mirage.answering.executor.money import Totals, combined
 from mirage.answering.executor.values import Values
 from mirage.answering.inference.cells import Cell, draws
 from mirage.answering.inference.logits import SURE, sigmoid
 from mirage.answering.inference.result import Result
 from mirage.answering.inference.scan import chosen
+from mirage.answering.receipts import receipts_in
 from mirage.plans import language as lang
 from mirage.plans.aggregates import Aggregate, Sum
 from mirage.results.notes import Note
@@ -48,6 +50,8 @@ def _aggregate(plan: Aggregate, collection: IndexCollection) -> Result:
     zero = Result(0, interval=(0, 0), coverage=listed.coverage) if counts and isinstance(plan, Sum) else None
     if not listed.rows:
         return _chosen(zero, request.choices) if zero else replace(listed, value=None)
+    if isinstance(plan.value, lang.Amount):
+        return _of_receipts(plan, listed, collection, request.choices)
     values = Values(collection, plan.value, plan.where, numeric=plan.needs_numbers or plan.picks_one)
     logits = np.full(len(collection), SURE) if plan.where is None else logits_of(plan.where, collection)
     if counts:
@@ -68,6 +72,19 @@ def _aggregate(plan: Aggregate, collection: IndexCollection) -> Result:
     result.scores = probabilities(logits, result.rows) if plan.where is not None else [scores[r] for r in result.rows]
     result.notes += collection.questioner.unread(gathered.unread) + [Note.ROUGH_COUNTS()] * counts
     return _chosen(result, request.choices)
+
+
+def _of_receipts(plan: Aggregate, listed: Result, collection: IndexCollection, choices: Sequence[str] | None) -> Result:
+    # A list gives a receipt's best page, and its total may be on another.
+    rows = np.flatnonzero(receipts_in(collection.index).whole(np.array(listed.rows))).tolist()
+    totals = Totals.read(collection, [*dict.fromkeys([*listed.rows, *rows])])
+    result, scores = combined(plan, totals), dict(zip(listed.rows, listed.scores, strict=True))
+    result.scores = [scores.get(row, min(scores.values())) for row in result.rows]
+    result.found, result.unsure, result.coverage = listed.found, listed.failure is not None, listed.coverage
+    result.notes = listed.notes + result.notes
+    if choices and totals.are_mixed:
+        return replace(result, value=None, failure=Note.SEVERAL_CURRENCIES())
+    return result if result.failure else _chosen(result, choices)
 
 
 def _chosen(result: Result, choices: Sequence[str] | None) -> Result:
@@ -138,9 +155,6 @@ def _combine(
     result.sampled = bool(gathered.untried)
     is_a_number = type(result.value) in (int, Decimal) and not isinstance(plan.value, lang.Date)
     if not (is_a_number or (result.tally and gathered.untried)):
-        return
-    if isinstance(plan.value, lang.Amount):  # a total is read exactly, or not at all
-        result.interval = None if missing else (result.value, result.value)
         return
     others = [plan.combine(one) if one else None for one in draws(cells, missing, gathered.sample)]
     coverage = collection.readers.backbone.config.scan.coverage

@@ -18,13 +18,15 @@ from mirage.answering.inference.logic import holds
 from mirage.answering.inference.logits import logit, sigmoid
 from mirage.answering.inference.result import Coverage, Result
 from mirage.answering.inference.scan import chosen, whether_visible
+from mirage.answering.receipts import receipts_in
+from mirage.answering.selecting import wants_whole_receipts
 from mirage.plans import language as lang
 from mirage.plans.editing import absent
 from mirage.plans.filters import Says
 from mirage.readers.llama import SEEN_PROMPT
 from mirage.readers.replies import agreeing
-from mirage.results.notes import Note
-from mirage.results.values import spell
+from mirage.results.notes import Note, Noted
+from mirage.results.values import priced, spell
 from mirage.retrieval.scoring import probabilities, ranked
 
 _SHORTLIST = 16  # candidates for "the photo with the truck"
@@ -89,14 +91,26 @@ class BestMatches:
         request, collection, value = self._request, self._collection, self._plan.value
         rows = collection.index.distinct(ranked(self._logits))
         alike = collection.taken is not None or any(isinstance(one, Says) for one in request.query.filters)
-        notes, cited = (
-            [Note.FIRST_ONLY(images=len(rows))] * (alike and len(rows) > 1),
-            rows[: request.k or _CITED_PAGES],
-        )
-        if isinstance(value, lang.Amount | lang.Date) and request.reader == "auto" and not request.choices:
+        receipts = receipts_in(collection.index)
+        is_a_fact = isinstance(value, lang.Amount | lang.Date) and request.reader == "auto" and not request.choices
+        each = receipts.once(rows) if wants_whole_receipts(collection) or value == lang.Amount() else rows
+        notes = [Note.FIRST_ONLY(images=len(each))] * (alike and len(each) > 1)
+        cited = (each if isinstance(value, lang.Amount) else rows)[: request.k or _CITED_PAGES]
+        if is_a_fact:
+            assert value is not None
             values = {row: own for row in cited if (own := value_in(collection, row, value, None)) is not None}
             if cited[0] in values:
-                return self._result(Result(values[cited[0]], replies=dict(values), notes=notes), cited)
+                result = Result(values[cited[0]], replies=dict(values), notes=notes)
+                return self._result(
+                    self._in_its_currency(result, cited[0]) if value == lang.Amount() else result, cited
+                )
+            if (
+                value == lang.Amount()
+                and receipts[cited[0]].lines
+                and request.abstain
+                and collection.questioner.is_ours
+            ):
+                return self._result(self._total_by_reader(cited[0], notes), cited)
         for row in cited:
             response, unsupported = ask_of_page(collection, row, self._read)
             if response is not None:
@@ -106,6 +120,22 @@ class BestMatches:
                     result.notes.append(unsupported)
                 return self._result(result, list(dict.fromkeys([row, *cited])))
         return self._result(Result(failure=Note.CANNOT_OPEN()), cited)
+
+    def _total_by_reader(self, row: int, notes: list[Noted]) -> Result:
+        """Ours often takes the amount before tax, or the cash that was handed over, so the text has to bear it out."""
+        response, _ = ask_of_page(self._collection, row, self._read)
+        total = response and receipts_in(self._collection.index)[row].confirmed(spell(response.value))
+        if total is None:
+            return Result(failure=Note.NO_TOTAL(), notes=notes)
+        return self._in_its_currency(Result(total, replies={row: total}, unsure=True, notes=notes), row)
+
+    def _in_its_currency(self, result: Result, row: int) -> Result:
+        receipts = receipts_in(self._collection.index)
+        if len({receipts[one].currency for one in result.replies}) > 1:
+            result.replies = {one: priced(total, receipts[one].currency) for one, total in result.replies.items()}
+        if currency := receipts[row].currency:
+            result.notes.append(Note.IN_CURRENCY(currency=currency))
+        return result
 
     @property
     def _read(self) -> lang.Read:

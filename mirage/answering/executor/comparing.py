@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
+from decimal import Decimal
 from functools import partial
 from typing import Any, NamedTuple
 
 from mirage.answering.collection import IndexCollection
 from mirage.answering.executor.dispatch import execute
+from mirage.answering.executor.money import Totals
 from mirage.answering.executor.values import Values
 from mirage.answering.inference.cells import Cell, related
 from mirage.answering.inference.result import Result
@@ -17,9 +19,10 @@ from mirage.answering.inference.scan import chosen
 from mirage.answering.selecting import select
 from mirage.media.exif import Position
 from mirage.plans import language as lang
-from mirage.plans.aggregates import Sum
 from mirage.plans.filters import Says
 from mirage.results.notes import Note, Noted
+from mirage.results.values import priced
+from mirage.retrieval.scoring import probabilities, ranked
 
 _OF_ORDER = ("more", "less", "greatest", "smallest", "difference")
 _ALIKE = 2.5  # how much likelier two things are to be equal once someone has thought to ask
@@ -30,14 +33,15 @@ class _Side(NamedTuple):
     name: str
     where: lang.Condition
     found: Result
-    """Its images and, for receipts, their sum."""
 
 
 @execute.register
 def _side_by_side(plan: lang.SideBySide, collection: IndexCollection) -> Result:
+    if isinstance(plan.value, lang.Amount):
+        return _spending(plan, collection)
     request = collection.request
     plain = replace(collection, request=replace(request, choices=None, k=None))
-    sides = [_find(where, plan, plain) for where in plan.sides]
+    sides = [_find(where, plain) for where in plan.sides]
     result = Result(found=all(side.found.found for side in sides), unsure=any(side.found.unsure for side in sides))
     cited = {row: score for side in sides for row, score in zip(side.found.rows, side.found.scores, strict=True)}
     result.rows, result.scores = list(cited), list(cited.values())
@@ -60,8 +64,7 @@ def _side_by_side(plan: lang.SideBySide, collection: IndexCollection) -> Result:
     result.sides = [(side.name, value) for side, value in zip(sides, values, strict=True)]
     for side, value in zip(sides, values, strict=True):
         for row in side.found.rows:
-            own = side.found.replies[row] if isinstance(plan.value, lang.Amount) else value
-            result.replies[row] = [*result.replies.get(row, []), own]  # type: ignore[misc, list-item]
+            result.replies[row] = [*result.replies.get(row, []), value]  # type: ignore[misc, list-item]
     if plan.relation not in ("both", "difference") and all(cell.probability is not None for cell in known):
         result.confidence = reply.probability
     if isinstance(plan.value, lang.Location):
@@ -72,24 +75,49 @@ def _side_by_side(plan: lang.SideBySide, collection: IndexCollection) -> Result:
     return result
 
 
-def _find(where: lang.Condition, plan: lang.SideBySide, collection: IndexCollection) -> _Side:
-    name = " and ".join(lang.sought(where))
-    if not isinstance(plan.value, lang.Amount):
-        alone = replace(collection, request=replace(collection.request, k=1))  # with crops of its own to spend
-        found = execute(lang.Best(where), alone)
-        return _Side(name, where, found if found.failure is None else Result(found=False))
-    receipts = select(collection, [Says((name,))])
-    if isinstance(receipts, Noted):
-        return _Side(name, where, Result(found=False))
-    found = execute(Sum(None, plan.value), receipts)
-    rows = receipts.rows_in(collection).tolist()
-    replies = {rows[row]: value for row, value in found.replies.items()}
-    return _Side(name, where, replace(found, rows=[rows[row] for row in found.rows], replies=replies))
+def _find(where: lang.Condition, collection: IndexCollection) -> _Side:
+    alone = replace(collection, request=replace(collection.request, k=1))  # with crops of its own to spend
+    found = execute(lang.Best(where), alone)
+    return _Side(_name(where), where, found if found.failure is None else Result(found=False))
+
+
+def _name(where: lang.Condition) -> str:
+    return " and ".join(lang.sought(where))
+
+
+def _spending(plan: lang.SideBySide, collection: IndexCollection) -> Result:
+    """A side is the sum of the receipts that have its name."""
+    names, scores, rows = [_name(where) for where in plan.sides], {}, []
+    for name in names:
+        own: dict[int, float] = {}
+        if not isinstance(found := select(collection, [Says((name,))]), Noted):
+            assert found.relevance is not None
+            places, order = found.rows_in(collection), ranked(found.relevance)
+            own = dict(zip(places[order].tolist(), probabilities(found.relevance, order), strict=True))
+        scores |= own
+        rows.append(list(own))
+    totals = Totals.read(collection, list(scores))
+    cited = list(totals.amounts) or totals.unread
+    result = Result(None, cited, [scores[row] for row in cited], replies=dict(totals.replies), notes=totals.notes)
+    if missing := [name for name, own in zip(names, rows, strict=True) if not own]:
+        return replace(result, found=False, failure=Note.NOT_FOUND(things=missing, without=()))
+    sums = [{one: sum(each.values(), Decimal(0)) for one, each in totals.by_currency(own).items()} for own in rows]
+    if unread := [name for name, own in zip(names, sums, strict=True) if not own]:
+        return replace(result, failure=Note.NO_VALUE_OF(things=unread))
+    values: list[Any] = [
+        " + ".join(priced(amount, one) for one, amount in own.items()) if totals.are_mixed else sum(own.values())
+        for own in sums
+    ]
+    result.sides, result.unsure = list(zip(names, values, strict=True)), bool(totals.unread)
+    if totals.are_mixed and plan.relation != "both":
+        return replace(result, failure=Note.SEVERAL_CURRENCIES())
+    result.value = values if plan.relation == "both" else _relate(plan.relation, names, tuple(values))
+    if choices := collection.request.choices:
+        result.choice = chosen({} if plan.relation == "both" or result.value is None else {result.value: 1}, choices)[1]
+    return result
 
 
 def _cells(plan: lang.SideBySide, sides: Sequence[_Side], collection: IndexCollection) -> list[Cell | None]:
-    if isinstance(plan.value, lang.Amount):
-        return [None if side.found.value is None else Cell(side.found.value) for side in sides]
     rows = [side.found.rows[0] for side in sides]
     each = [Values(collection, plan.value, side.where, numeric=plan.relation in _OF_ORDER) for side in sides]
     cells = [values.one(row) for values, row in zip(each, rows, strict=True)]

@@ -14,6 +14,8 @@ from mirage.answering.inference.finding import yes_or_no
 from mirage.answering.inference.logits import SURE, logit
 from mirage.answering.inference.result import Result
 from mirage.answering.inference.scan import Reranking, chosen, scan, whether_visible
+from mirage.answering.receipts import receipts_in
+from mirage.answering.selecting import wants_whole_receipts
 from mirage.plans import language as lang
 from mirage.plans.filters import Media
 from mirage.results.notes import Note
@@ -45,13 +47,15 @@ def thinned(result: Result, collection: IndexCollection) -> Result:
 
 
 def everything(collection: IndexCollection) -> Result:
-    """With nothing to look for: each file or page, by its text if it was picked by that, and else by date."""
+    """With nothing to look for: each file, page or receipt, by its text if it was picked by that, and else by date."""
     if collection.relevance is not None:
         rows = ranked(collection.relevance)
     elif collection.request.query.filters:
         rows = collection.days.argsort(kind="stable").tolist()
     else:
         rows = list(range(len(collection)))
+    if wants_whole_receipts(collection):
+        rows = collection.index.distinct(own[0] for own in receipts_in(collection.index).together(rows))
     scores = [1.0] * len(rows) if collection.relevance is None else probabilities(collection.relevance, rows)
     return (
         thinned(Result(len(rows), rows, scores), collection) if collection.videos() else Result(len(rows), rows, scores)
@@ -64,7 +68,7 @@ def _count(plan: lang.Count, collection: IndexCollection) -> Result:
     if plan.where is not None or not filters:
         return scanned(plan, collection)
     result = everything(collection)
-    by_file = collection.request.query.of_text and Media("page") not in filters
+    by_file = collection.request.query.of_text and Media("page") not in filters and Media("receipt") not in filters
     count = collection.index.files if by_file else len(result.rows)
     choice = chosen({count: 1}, choices)[1] if choices else None
     return replace(result, value=count, interval=(count, count), choice=choice)

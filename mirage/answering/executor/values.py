@@ -15,8 +15,8 @@ from mirage.answering.collection import IndexCollection, Reply
 from mirage.answering.inference.cells import Cell
 from mirage.answering.inference.logits import SURE, logit, sigmoid, softmax
 from mirage.answering.reading import Response
+from mirage.answering.receipts import receipts_in
 from mirage.media.decode import position_of
-from mirage.media.receipts import total_of
 from mirage.media.unreadable import UnreadableImage
 from mirage.plans import language as lang
 from mirage.plans.editing import subjects
@@ -126,7 +126,7 @@ class Values:
             except UnreadableImage as error:
                 collection.unreadable[row] = str(error)
                 return None
-        return total_of(collection.index.text(row))
+        return receipts_in(collection.index)[row].total
 
     def _shown(self, rows: Sequence[int]) -> list[list[int]]:
         """For each of several things, the rows in which it is to be counted."""
