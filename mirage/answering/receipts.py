@@ -17,7 +17,7 @@ class Receipts:
     def __init__(self, index: Index) -> None:
         self._listing, self._entries = index.store.listing, index.entries
         self._pages: dict[int, tuple[int, ...]] = {}
-        self._receipts: dict[tuple[int, ...], Receipt] = {}
+        self._receipts: dict[tuple[int, int], Receipt] = {}
 
     def __getitem__(self, row: int) -> Receipt:
         return self._read(self._pages_of(row))
@@ -39,7 +39,8 @@ class Receipts:
 
     def whole(self, rows: np.ndarray) -> np.ndarray:
         """[rows]: whether each is one of these, or another page of the same receipt."""
-        return np.isin(self._entries, [entry for row in rows.tolist() for entry in self._pages_of(row)])
+        each = {pages[0]: pages for pages in map(self._pages_of, rows.tolist())}
+        return np.isin(self._entries, [entry for pages in each.values() for entry in pages])
 
     def _with_the_total(self, rows: list[int]) -> int:
         if len(rows) == 1 or (total := self[rows[0]].total) is None:
@@ -48,9 +49,9 @@ class Receipts:
         return max(showing, default=rows[0])
 
     def _read(self, entries: tuple[int, ...]) -> Receipt:
-        if entries not in self._receipts:
-            self._receipts[entries] = Receipt("\n".join(map(self._listing.text, entries)))
-        return self._receipts[entries]
+        if (key := (entries[0], entries[-1])) not in self._receipts:
+            self._receipts[key] = Receipt("\n".join(map(self._listing.text, entries)))
+        return self._receipts[key]
 
     def _pages_of(self, row: int) -> tuple[int, ...]:
         if (entry := int(self._entries[row])) not in self._pages:

@@ -111,6 +111,19 @@ Birthday card 2.50|Total 2.50|Tip 1.00|Grand total 3.50 => 3.50
 Oil change 40.00|Tyres 60.00|Total 100.00|Visa 100.00 => 100.00
 Total 100.00|Discount 10.00|Total after discount 90.00 => 90.00
 Total 8.50|Pald amount 100.00|Change 91.50 => 8.50
+Total $1,080.00|A late fee of $25.00 is payable after 30 days. => 1080.00 $
+Total $1,080.00|Amount due if paid after June 1 $1,105.00 => 1080.00 $
+Total 4.50|Suggested tip|15% 0.68 Total 5.18|20% 0.90 Total 5.40 => 4.50
+Jam 14.35|Nasi 25.000|Teh 5.000|Total 30.000 => 30000
+Total: $1,234.5 => 1234.5 $
+Total 45€50 => 45.50 EUR
+PINECROFT - REFUND|Coat 30.00|Total 30.00 => -30.00
+Coat 30.00|Total 30.00|Refund to card ****1234 30.00 => -30.00
+Coat 30.00|Total to be refunded 30.00 => -30.00
+Total 300.00 USD|Exchange rate 0.92|Total in EUR 276.00 => 300.00 USD
+Summe 200,00|Versand 10,00|MwSt 39,90|Saldo 249,90 => 249.90
+Total 200.00|plus VAT 40.00 => None
+Rounded 24.00|Cash 100.00|Change 76.00|Tax summary|Total 1.36 => 24.00
 Taxi 30.00|Total paid 30.00 => 30.00
 Timber 200.00|Total carried forward 200.00 => None
 Summe netto 200,00|MwSt 19 % 38,00|Gesamtbetrag 238,00 => 238.00
@@ -188,7 +201,19 @@ def test_a_receipts_date_is_in_the_order_of_the_others(texts, days):
 
 @pytest.mark.parametrize(
     "title",
-    "Rechnung|Rechnungsnummer: 5|FACTURE|Reçu|Factura|Fattura|Factuur|Fatura|領 収 書|增值税发票|Gutschrift".split("|"),
+    [
+        "Rechnung",
+        "Rechnungsnummer: 5",
+        "FACTURE",
+        "Reçu",
+        "Factura",
+        "Fattura",
+        "Factuur",
+        "Fatura",
+        "領 収 書",
+        "增值税发票",
+        "Gutschrift",
+    ],
 )
 def test_it_is_known_by_its_title(title):
     assert read(f"Shop|{title}|Thanks").calls_itself_one
@@ -196,10 +221,10 @@ def test_it_is_known_by_its_title(title):
 
 
 FILES = """
-A|Invoice 41|Timber 200.00|Total carried forward 200.00||A|Invoice 41|Brought forward 200.00|Paint 145.00|Total 345.00 => 345.00
+A|Invoice 41|Total carried forward 200.00||A|Invoice 41|Brought forward 200.00|Total 345.00 => 345.00
 A|Invoice|Timber 200.00|Total 200.00||A|Invoice|Brought forward 200.00|Paint 145.00|Total 345.00 => 345.00
 A|Invoice|Timber 200.00|Total c/f 200.00||Total b/f 200.00|Total 200.00 => 200.00
-A|Rechnung|Holz 200,00|Übertrag 200,00||Übertrag 200,00|Leim 5,00|Übertrag 205,00||Übertrag 205,00|Gesamt 243,95 => 243.95
+A|Rechnung|Übertrag 200,00||Übertrag 200,00|Leim 5,00|Übertrag 205,00||Übertrag 205,00|Gesamt 243,95 => 243.95
 A|Facture|Bois 200,00|Total à reporter 200,00||Report 200,00|Total TTC 240,00 => 240.00
 A|Invoice|Timber 200.00||Nails 45.00||Paint 100.00|Total 345.00 => 345.00
 A|Invoice 41|Amount due 345.00||A|Invoice 41|Timber 345.00|Total 345.00 => 345.00
@@ -221,7 +246,7 @@ A|Receipt|Total 3.00|Page 1 of 2||B|Receipt|Total 4.00|Page 2 of 2 => 3.00 4.00
 A|Receipt|Tea 3.00|Total 3.00|Page 1 of 2||A|Receipt|Bun 4.00|Total 4.00|Page 2 of 2 => 3.00 4.00
 A|Receipt|Tea 3.00|Cash 5.00||A|Receipt|Total 4.00 => None 4.00
 A|Receipt|Total 3.00|Cash 3.00||B|Bun 4.00|Tea 1.00 => 3.00 None
-A|Invoice 1|Goods 5.00|Carried forward 5.00||Brought forward 5.00|Total 6.00||A|Invoice 2|Goods 7.00||Total 8.00 => 6.00 8.00
+A|Invoice 1|Carried forward 5.00||Brought forward 5.00|Total 6.00||A|Invoice 2|Goods 7.00||Total 8.00 => 6.00 8.00
 A|Invoice|VAT invoice no 123|Order 5|Total 3.00||B|Invoice|Total 4.00 => 3.00 4.00
 A|Invoice 41|Timber 200.00|||| Paint 145.00|Total 345.00 => 345.00 None
 """

@@ -17,7 +17,7 @@ from mirage.media.receipts.currencies import Mark, marks_in, places
 _GROUPED = r"[1-9]\d{0,2}(?:[,.'\u2019`]\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3}|(?<![a-z#])[1-9]\d{0,2}(?: \d{3})+"
 _NUMBER = re.compile(
     rf"(?<!\d)(?<!\d[.,/:])(?P<whole>{_GROUPED}|\d{{1,15}})"
-    r"(?: ?(?P<point>[.,]) ?(?P<cents>\d\d)|[.,](?P<mills>\d{3})|(?P<even> ?[.,/]-+))?"
+    r"(?: ?(?P<point>[.,]) ?(?P<cents>\d\d)|[.,](?P<mills>\d{3})|[.,](?P<tenths>\d)|(?P<even> ?[.,/]-+))?"
     r"(?!\d|[.,/:]\d| ?%|\s?(?:kg|ml|km|pcs|点|件|年|月|日)(?![a-z]))"
 )
 _MINUS = re.compile(r"(?:(?:^|[\s(])[-△▲]|: +- |^- )$")
@@ -57,6 +57,7 @@ class Amounts(NamedTuple):
 def amounts_in(text: str) -> Amounts:
     printed = re.sub("[\u2212\u2010-\u2013]", "-", unicodedata.normalize("NFKC", text)).splitlines()
     printed = [re.sub(r"(?<![A-Za-z])(Rs|Rp|Fr|kr)\.", r"\1 ", line) for line in printed]
+    printed = [re.sub(r"(?<![\d.,])(\d+)€(\d\d)(?![\d.,])", r"\1,\2 €", line) for line in printed]  # 45€50
     marks = [marks_in(line) for line in printed]
     figures = [_figures(line, own) for line, own in zip(printed, marks, strict=True)]
     named = [mark.currency for own in marks for mark in own if mark.is_plain]
@@ -87,7 +88,8 @@ class _Habits:
         self._printed = Counter(found[0] for found in (one.found for one in figures))
         usual = max(named, key=named.count, default=None)
         is_whole = usual in ("¥", "IDR") or places(usual) == 0  # rupiah have cents only on paper
-        self._point = None if is_whole else self._point
+        grouped = sum(bool(re.fullmatch(r"\d+\.\d00", one.found[0])) for one in figures)  # beside a time of 14.35
+        self._point = None if is_whole or (self._point == "." and grouped > len(with_cents)) else self._point
         certain = [one for one in figures if one.has_three_places]
         self._has_mills = places(usual) == 3 or any(one.mark and places(one.mark.currency) == 3 for one in certain)
         self._has_mills |= bool(certain) and not with_cents and not is_whole
@@ -99,6 +101,8 @@ class _Habits:
         last_group = re.search(r"([.,])\d{3}$", found["whole"])
         if len(digits) > _MOST_DIGITS or (found["mills"] and not self._has_mills):
             return None
+        if found["tenths"]:  # as a spreadsheet prints it. Among amounts with cents, OCR has lost a digit
+            return Decimal(f"{digits}.{found['tenths']}") if figure.mark and self._point is None else None
         if decimals or found["even"]:
             return Decimal(f"{digits}.{decimals or '00'}")
         if last_group and self._has_mills:

@@ -13,8 +13,8 @@ from babel.core import get_global
 
 # What tills print, beyond the signs that CLDR gives for English.
 _LOCAL = {
-    "USD": "US$ U$S", "CAD": "C$", "AUD": "AU$", "SGD": "S$", "CHF": "SFr", "MYR": "RM", "IDR": "Rp", "CNY": "RMB 人民币",
-    "THB": "฿", "PLN": "zł", "CZK": "Kč", "RUB": "₽", "TRY": "₺", "UAH": "₴", "NGN": "₦",
+    "USD": "US$ U$S", "CAD": "C$", "AUD": "AU$", "SGD": "S$", "CHF": "SFr", "MYR": "RM", "IDR": "Rp",
+    "CNY": "RMB 人民币", "THB": "฿", "PLN": "zł", "CZK": "Kč", "RUB": "₽", "TRY": "₺", "UAH": "₴", "NGN": "₦",
     "$": "$", "¥": "¥", "kr": "kr", "Rs": "Rs",
 }  # fmt: skip
 # These are in the names of shops and streets too.

@@ -12,6 +12,8 @@ from mirage.media.receipts import wording
 from mirage.media.receipts.amounts import Line
 
 _PAID = 4  # votes. A label has one, or two if it says that it is final
+_LABEL_WORDS = 8
+_NEAR = 12  # lines
 _MOST_TAX = Decimal("0.25")  # as a share of a total that includes it
 
 
@@ -48,8 +50,9 @@ def total_line(lines: Sequence[Line], *, is_untaxed: bool = False) -> Line | Non
     """The one that the labels, the tax and the payment agree on best. None if none can be told to be the total."""
     bill = _Bill(lines)
     totals = bill.totals() or bill.stand_ins(is_untaxed)
-    # An oil change or a birthday card comes before the total, and a payment after it.
-    change, tendered = (bill.having(role, after=min(totals, default=-1)) for role in (Role.CHANGE, Role.TENDERED))
+    # An oil change or a birthday card comes before the total. Cash and then change is a payment anywhere.
+    cash = [one - 1 for one in bill.having(Role.TENDERED) if bill.roles[one + 1 : one + 2] == [Role.CHANGE]]
+    change, tendered = (bill.having(role, min(totals + cash, default=-1)) for role in (Role.CHANGE, Role.TENDERED))
     if change and not tendered:  # the cash that was handed over may be called an amount
         given = {bill.sizes[one] + bill.sizes[back] for one in totals for back in change if bill.sizes[back]}
         tendered = [one for one in totals if bill.sizes[one] in given]
@@ -74,6 +77,7 @@ class _Bill:
     def __init__(self, lines: Sequence[Line]) -> None:
         self.labels, self.sizes = [line.label for line in lines], [abs(line.amount) for line in lines]
         self.roles = [role_of(label) for label in self.labels]
+        self._currencies = [line.currency for line in lines]
         self._taxes = [self.sizes[one] for one in self.having(Role.TAX) if self.sizes[one]]
         self._last_carried = {self.sizes[one]: one for one in self.having(Role.CARRIED)}
 
@@ -83,6 +87,11 @@ class _Bill:
     def totals(self) -> list[int]:
         """Those that are called one, but for a page's that is carried forward, a net amount, and the tax within one."""
         called = [one for one in self.having(Role.TOTAL) if self._last_carried.get(self.sizes[one], -1) < one]
+        # These only count where there is no other: one in a sentence, with a suggested tip, or in a second currency.
+        tips = next((one for one, label in enumerate(self.labels) if wording.SUGGESTED.search(label)), len(self.labels))
+        called = [one for one in called if one < tips and len(self.labels[one].split()) <= _LABEL_WORDS] or called
+        first = next(filter(None, (self._currencies[one] for one in called)), None)
+        called = [one for one in called if self._currencies[one] in (first, None)] or called
         largest = max((self.sizes[one] for one in called), default=0)
         return [
             one
@@ -101,12 +110,13 @@ class _Bill:
         ]
 
     def with_tax(self, number: int) -> Decimal:
-        """A later amount that is this one plus the taxes between them, whatever it is called. Else this one."""
-        own, taxes = self.sizes[number], list[Decimal]()
-        for later in range(number + 1, len(self.roles)):
+        """A later amount that is this one plus the taxes and fees between them, by any name. Else this one."""
+        own, taxes, fees = self.sizes[number], list[Decimal](), Decimal(0)
+        for later in range(number + 1, len(self.roles))[:_NEAR]:
             role, size = self.roles[later], self.sizes[later]
-            if role in (Role.TOTAL, Role.OTHER) and size - own in (*taxes, *accumulate(taxes)):
+            if role in (Role.TOTAL, Role.OTHER) and {size - own, size - own - fees} & {*taxes, sum(taxes)} - {0}:
                 return size
+            fees += size * (role is Role.OTHER)
             if role is Role.TAX and size:
                 taxes.append(size)
             elif role in (Role.TENDERED, Role.CHANGE, Role.TOTAL):
@@ -116,9 +126,12 @@ class _Bill:
     def _is_net(self, number: int, largest: Decimal | int) -> bool:
         """Whether tax has yet to be added to it. Elsewhere "net" is what is left to pay."""
         label, size = self.labels[number], self.sizes[number]
+        following = "".join(self.labels[number + 1 : number + 2])
+        if wording.PLUS_TAX.search(following) and self.sizes[number + 1]:
+            return self.with_tax(number) == size
         if not wording.NET.search(label) or wording.WITH_TAX.search(label) or wording.TO_PAY.search(label):
             return False
         if largest - size in (*self._taxes, *accumulate(self._taxes)):
             return True
         follows = self.roles[number + 1 : number + 2] == [Role.TAX] and self.sizes[number + 1] > 0
-        return follows and not wording.WITH_TAX.search(self.labels[number + 1]) and self.with_tax(number) == size
+        return follows and not wording.WITH_TAX.search(following) and self.with_tax(number) == size

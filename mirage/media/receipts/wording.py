@@ -42,7 +42,7 @@ TITLE = _any(_NAME, _CREDIT_NOTE)
 NUMBER = _any(f"(?:{_NAME}|{_CREDIT_NOTE}|avoir)(?:r|ummer)?{_NUMBERED}")
 CREDIT_NOTE = _any(_CREDIT_NOTE, r"^\W*avoir (?:sur|n\W)")
 REFUND_TITLE = _any(
-    rf"^\W*(?:(?:customer|sales?|card|cash|receipt|ticket de)\W+)?(?:{_REFUND}|{_RETURN})"
+    rf"^\W*(?:(?:customer|sales?|card|cash|receipt|ticket de)\W+|.+ [-/] )?(?:{_REFUND}|{_RETURN})"
     rf"(?:\W+(?:receipt|copy|transaction))?(?:{_NUMBERED})?\W*$"
 )
 POLICY = _any(
@@ -68,7 +68,8 @@ WITH_TAX = _any(_WITH_TAX)
 TOTAL = _any(
     r"t[o0]taa?[l1i]|\bto[tl][ae]l\b|\bdue\b|payable|\bto pay\b|\bnett?\b|\bamount\b|\bgross\b|\bttl\b",
     r"summe|gesamt|betrag|zu zahlen|brutto|montant|a payer|a regler|\bt\.?t\.?c\b|import[eo]\b|a pagar|[ad]a? pagare",
-    r"te betalen|te voldoen|bedrag|jumlah|razem|do zap[lł]aty|\bsumma\b|att betala|\bi alt\b|celkem|toplam",
+    r"zu uberweisen|te betalen|te voldoen|bedrag|jumlah",
+    r"razem|do zap[lł]aty|\bsumma\b|att betala|\bi alt\b|celkem|toplam",
     r"合計|合计|総額|総計|总计|總計|总额|总金额|請求金?額|領収金額|お?会計|お買上|[应應實实]付|应收|합계",
 )
 FINAL = _any(
@@ -80,14 +81,17 @@ FINAL = _any(
 PARTIAL = _any(
     r"sub(?!scri)|\bexcl|\bexc\b|\bex\.? (?:vat|gst|btw|tax)|before|\bpre-?tax|without|taxable|qty|quantity|saving",
     r"(?<!after )discount|point|weight|hours|\bdate\b|page total|total (?:this )?page|previous|\bunit",
-    r"zwischen|(?<!\w)netto(?! a pagare| te betalen)|netto(?:betrag|summe)|(?:gesamt|summe)netto|\bohne\b|\bexkl|rabatt|skonto",
-    r"seitensumme|steuerbetrag",
+    r"zwischen|(?<!\w)netto(?! a pagare| te betalen)|netto(?:betrag|summe)|(?:gesamt|summe)netto",
+    r"\bohne\b|\bexkl|rabatt|skonto",
+    r"seitensumme|steuerbetrag|verzug|\bif\b|\blate\b|retard|penalt",
     r"sous.?total|\bh\.?t\b|\bhors\b|remise|imponi?[bv][il]l?e|\bsin\b|\bsem\b|\bs/|\bsenza\b",
     r"descuento|desconto|sconto",
     r"parziale|iliquido|korting|diskon|小計|小计|税抜|不含税|対象|値引|优惠|点数",
     r"^total\b\W*\d+ ?%",
 )
 NET = _any(r"\bneto?\b")
+PLUS_TAX = _any(rf"^(?:\+|plus|add\b|zzgl|zuzuglich).*(?:{_TAX})")
+SUGGESTED = _any(r"suggested|tip guide")
 COLUMNS = _any(rf"(?:\bh\.?t\b|base|net|sub|imponibile).*(?:{_TAX}).*(?:total\w*(?: \w+)?|a payer|a pagar)\W*$")
 UNTAXED = _any(
     r"tva non applicable|autoliquidation|reverse.charge|§ ?19\b|kleinunternehmer|btw verlegd|exent[oa]|esente"
@@ -112,9 +116,11 @@ CHANGE = _any(
     r"(?<!ex)change|ruckgeld|zuruck|wechselgeld|\brendu|cambio|\bresto\b|wisselgeld|\btroco\b|kembali|釣|找零"
 )
 REFUNDED = _any(
-    rf"^\W*(?:(?:tota+le?|amount|montant|import[eo]|cash|card)\W+(?:\w\w\w? )?)?(?:{_REFUND}|rembourse)"
-    r"(?:\W+(?:total|amount|due|to \w+))?\W*$",
-    r"total (?:credit(?:ed)?|returned)\W*$|^\W*credit (?:total|amount|due)|(?:erstattungs|gutschrifts?)(?:betrag|summe)",
+    rf"^\W*(?:(?:tota+le?|amount|montant|import[eo]|cash|(?:credit |debit |master)?card|visa)\W+"
+    rf"(?:\w\w\w? ){{0,2}})?(?:{_REFUND}|rembourse)"
+    r"(?:\W+(?:total|amount|due|to .+))?\W*$",
+    r"total (?:credit(?:ed)?|returned)\W*$|^\W*credit (?:total|amount|due)",
+    r"(?:erstattungs|gutschrifts?)(?:betrag|summe)",
     r"返金(?:金?額|合計)|退款(?:金额|合计)",
 )
 WORDS = _any(
