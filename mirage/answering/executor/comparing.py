@@ -64,7 +64,7 @@ def _side_by_side(plan: lang.SideBySide, collection: IndexCollection) -> Result:
     result.sides = [(side.name, value) for side, value in zip(sides, values, strict=True)]
     for side, value in zip(sides, values, strict=True):
         for row in side.found.rows:
-            result.replies[row] = [*result.replies.get(row, []), value]  # type: ignore[misc, list-item]
+            result.replies[row] = [*result.replies.get(row, []), value]  # type: ignore[misc]
     if plan.relation not in ("both", "difference") and all(cell.probability is not None for cell in known):
         result.confidence = reply.probability
     if isinstance(plan.value, lang.Location):
@@ -87,7 +87,7 @@ def _name(where: lang.Condition) -> str:
 
 def _spending(plan: lang.SideBySide, collection: IndexCollection) -> Result:
     """A side is the sum of the receipts that have its name."""
-    names, scores, rows = [_name(where) for where in plan.sides], {}, []
+    names, scores, rows = [_name(where) for where in plan.sides], dict[int, float](), []
     for name in names:
         own: dict[int, float] = {}
         if not isinstance(found := select(collection, [Says((name,))]), Noted):

@@ -23,6 +23,7 @@ _NUMBER = re.compile(
 _MINUS = re.compile(r"(?:(?:^|[\s(])[-△▲]|: +- |^- )$")
 _AFTER_MINUS = re.compile(r"-(?![-\w])| ?(?:- *|CR)$")
 _MOST_DIGITS = 15
+_MOST_FIGURES = 50  # of one line, since each is looked at with all the rest of it
 
 
 class Line(NamedTuple):
@@ -134,7 +135,7 @@ class _Habits:
 
 def _figures(line: str, marks: list[Mark]) -> list[_Figure]:
     figures = []
-    for found in _NUMBER.finditer(line):
+    for found in list(_NUMBER.finditer(line))[-_MOST_FIGURES:]:
         start, end = found.span()
         before = [one for one in marks if one.end <= start and not line[one.end : start].strip(" :()-")]
         after = [one for one in marks if one.start >= end and not line[end : one.start].strip(" )-")]

@@ -89,7 +89,7 @@ def _takes_over(before: Receipt, page: Receipt) -> bool:
 
 def _adds_up_alone(page: Receipt) -> bool:
     items = (line.amount for line in page.lines if role_of(line.label) in (Role.OTHER, Role.TAX))
-    return page.total in accumulate(items)
+    return page.total in set(accumulate(items))
 
 
 def _is_paid(page: Receipt) -> bool:

@@ -83,7 +83,7 @@ class Receipt:
     def lines(self) -> list[Line]:
         return self._amounts.lines
 
-    @property
+    @cached_property
     def carried(self) -> set[Decimal]:
         """What it carries forward to another page, or brings from one."""
         return {line.amount for line in self.lines if role_of(line.label) is Role.CARRIED and line.amount}
