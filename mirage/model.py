@@ -215,8 +215,8 @@ class MirageModel(nn.Module):
         """
         given, options = build.as_given(images), {"reader": reader, "max_new_tokens": max_new_tokens}
         with self._inference():
-            table = Table(self.pipeline, columns, where, checked(examples, given), **options)
-            return pa.Table.from_batches(table.batches(given, cache=cache), table.schema).combine_chunks()
+            table = Table(self.pipeline, columns, where, checked(examples, given), given, **options)
+            return pa.Table.from_batches(table.batches(cache=cache), table.schema).combine_chunks()
 
     def index(
         self,
@@ -348,8 +348,8 @@ def write_table(
     """What ``table`` gives, a few rows at a time. Returns how many there were."""
     given = build.as_given(images)
     with model._inference():  # noqa: SLF001
-        table = Table(model.pipeline, columns, examples=checked(options.pop("examples"), given), **options)
-        return tables.write_table(table.batches(given, cache=cache), table.schema, path)
+        table = Table(model.pipeline, columns, examples=checked(options.pop("examples"), given), given=given, **options)
+        return tables.write_table(table.batches(cache=cache), table.schema, path)
 
 
 def save(model: MirageModel, folder: PathLike, *, whole: bool, dtype: torch.dtype | None = None) -> None:

@@ -87,7 +87,7 @@ def _settled(one: Labelled, labels: Labels, unchecked: list[str], notes: list[No
         if is_a_place and (own or labels.has("place")):
             ways |= own or {f"in {_greatest(name)}": nowhere}
             doubtful = ~labels.with_any("place") & ~np.any([nowhere, *own.values()], axis=0)
-            notes += _about(Note.UNPLACED, doubtful, labels)
+            notes += _about(Note.LACKING, doubtful, labels, fact="position")
         elif own:
             ways |= own
         elif one.kind != "field" and one.within and labels.has(one.within[0]):
@@ -101,7 +101,7 @@ def _settled(one: Labelled, labels: Labels, unchecked: list[str], notes: list[No
     if not ways:
         return None
     found = selected(one.words, ways, negated=one.negated)
-    if one.negated and any(note.note is Note.UNPLACED for note in notes[-1:]):  # those may have been taken there
+    if one.negated and any(note.note is Note.LACKING for note in notes[-1:]):  # those may have been taken there
         found = replace(found, entries=found.entries | ~labels.with_any("place"))
     return found
 
@@ -112,9 +112,9 @@ def _greatest(name: str) -> str:
     return str(max(areas, key=lambda area: (area.level[:6] in ("countr", "region"), area.reach))) if areas else name
 
 
-def _about(note: Note, entries: np.ndarray, labels: Labels) -> list[Noted]:
+def _about(note: Note, entries: np.ndarray, labels: Labels, **facts: str) -> list[Noted]:
     files = labels.index.rows(np.flatnonzero(entries[labels.index.entries])).files
-    return [note(files=files)] * bool(files)
+    return [note(files=files, **facts)] * bool(files)
 
 
 def _unread(collection: IndexCollection) -> list[Noted]:

@@ -21,7 +21,7 @@ from mirage.plans.filters import Media
 from mirage.query.query import Query
 from mirage.results import Answer, Match
 from mirage.results.answer import name_of
-from mirage.results.notes import Advised, Note, spoken_list
+from mirage.results.notes import Advised, Note, Noted, spoken_list
 from mirage.results.page import MAX_THUMBNAILS, thumbnail
 from mirage.results.values import Value, spell
 from mirage.retrieval.scoring import probabilities
@@ -35,8 +35,13 @@ def render(question: str, asked: Query, result: Result, collection: IndexCollect
     request, index, query = collection.request, collection.index, collection.request.query
     rows, evidence = _evidence(result, collection, asked)
     text, notes = _sentence(query, result, evidence), [*query.notes, *result.notes, *collection.notes]
+    if result.failure is None and result.choice is None:
+        text = _with_left_out(text, notes)
     if result.choice is not None and result.tally:
         notes.append(Note.TALLY(tally=_counts(result)))
+    if result.value is False and result.choice is None:  # a No is not about those
+        text = " ".join([text, *(one.statement() for one in query.notes if one.note is Note.LACKING)])
+        notes = [one for one in notes if one.note is not Note.LACKING]
     hedge = _hedge(result)
     fails_to_check = bool(query.unchecked) and query.problem is None
     if fails_to_check and request.abstain:
@@ -85,6 +90,8 @@ def reading(query: Query) -> str:
     if query.problem is not None:
         return f"Not understood. {query.plan}"
     only = f" Only: {'; '.join(map(str, query.filters))}." * bool(query.filters)
+    only += "".join(f' "{one.words}" means the images {one}.' for one in query.sides)
+    only += "".join(f' The images {one} count as showing "{one.words}".' for one in query.tagged)
     return f"{query.plan}{only}" + (f" Not checked: {_quoted(query.unchecked, 'and')}." if query.unchecked else "")
 
 
@@ -137,25 +144,29 @@ def _is_plain(where: lang.Condition) -> bool:
 def _sentence(query: Query, result: Result, evidence: list[Match]) -> str:
     plan, value = query.plan, result.value
     if result.failure is not None:
-        return result.failure.statement() + " The closest images are cited." * isinstance(plan, lang.Closest)
+        closest = ["The closest images are cited."] * isinstance(plan, lang.Closest)
+        return " ".join([result.failure.statement(), *closest, *_sides(result)])
     if result.choice is not None:
         return result.choice
     match plan:
         case lang.List() if isinstance(value, int):
             return f"Found {plural(value, _noun(query))}."
         case lang.Rank() | lang.SideBySide() if result.sides:
-            each = [_sentence_of(f"{name}: {spell(one)}") for name, one in result.sides]
-            return " ".join([*_verdict(plan, value), *each])
+            return " ".join([*_verdict(plan, value), *_sides(result)])
         case lang.Rank():
             return f"{'They are level.' if value is None else _sentence_of(spell(value))} {_counts(result)}"
         case lang.Kinds() | aggregates.Tally() if result.tally:
             counts = [f"{spell(one).rstrip('.')} ({count:,})" for one, count in result.tally[:_MOST_LINES]]
             counts += [plural(len(result.tally) - _MOST_LINES, "other")] * (len(result.tally) > _MOST_LINES)
-            return _sentence_of(spoken_list(counts) + ", in a sample" * result.sampled)
+            listed = spoken_list(counts) + ", in a sample" * result.sampled
+            return _sentence_of(f"{value}: {listed}" if getattr(plan, "gives", None) == "number" else listed)
         case aggregates.Each() if isinstance(value, list):
             lines = [f"{name_of(match)}: {match.reply}" for match in evidence[:_MOST_LINES]]
             lines += [f"And {len(evidence) - _MOST_LINES:,} more, which are cited."] * (len(evidence) > _MOST_LINES)
             return "\n".join(lines + ["These are a sample."] * result.sampled)
+        case Aggregate() if isinstance(value, list) and result.tally:  # one for each currency
+            link = "of" if plan.picks_one else "on"
+            return "; ".join(f"{one}, {link} {plural(count, _noun(query))}" for one, count in result.tally) + "."
         case Aggregate() if result.sampled and result.interval:
             low, high = result.interval
             first = f"{value}, in {name_of(evidence[0])}" if plan.picks_one else f"About {value}"
@@ -168,6 +179,17 @@ def _sentence(query: Query, result: Result, evidence: list[Match]) -> str:
         filmed = f", filmed on {frame.taken.date()}" if frame.taken else ""
         return name_of(frame) + filmed
     return _spelt(value, plan)
+
+
+def _sides(result: Result) -> list[str]:
+    return [_sentence_of(f"{name}: {spell(one)}") for name, one in result.sides]
+
+
+def _with_left_out(text: str, notes: list[Noted]) -> str:
+    """A sum that lacks some receipts never passes for the whole. The note names them."""
+    unread = sum(dict(one.facts)["receipts"] for one in notes if one.note is Note.UNREAD_TOTALS)
+    left_out = f"That leaves out {plural(unread, 'receipt')} whose total could not be read."
+    return text if not unread else f"{text}\n{left_out}" if "\n" in text else f"{_closed(text)} {left_out}"
 
 
 def _verdict(plan: lang.Plan, value: Value) -> list[str]:
@@ -231,6 +253,8 @@ def _covered(read_as: str, result: Result, collection: IndexCollection) -> str |
 
 def _plain(value: Value, query: Query) -> Value:
     """A word that a reader gave, without the full stop that it ends everything with."""
+    if isinstance(value, tuple):  # an image's several keywords
+        return list(value)
     is_a_word = getattr(getattr(query.plan, "value", None), "reply", None) in ("word", "name")
     return value.removesuffix(".") if is_a_word and isinstance(value, str) else value
 

@@ -19,6 +19,7 @@ from mirage.answering.inference.cells import Cell
 from mirage.answering.inference.finding import Fits
 from mirage.answering.pipeline import Pipeline
 from mirage.answering.reading import Readers
+from mirage.answering.receipts import receipts_in
 from mirage.answering.request import Request
 from mirage.errors import InputError, check_text
 from mirage.index import build
@@ -30,6 +31,7 @@ from mirage.plans import language as lang
 from mirage.plans.aggregates import Aggregate
 from mirage.plans.editing import picked
 from mirage.query.query import Query
+from mirage.results.values import spell
 from mirage.runtime.console import plural, printable, say
 
 MAX_COLUMNS = 100
@@ -38,7 +40,6 @@ _FILE = {"path": pa.string(), "position": pa.int64(), "page": pa.int64(), "time"
 _FILE |= {"taken": pa.timestamp("s")}
 _UNREAD = "unread"
 _MAY_BE = 0.25
-_CENTS = Decimal("0.01")
 
 Columns = Sequence[str] | Mapping[str, str]
 
@@ -57,7 +58,9 @@ class _Column:
                 return pa.bool_()
             case lang.Number() | lang.Read(_, "number") | lang.Date("year"):
                 return pa.int64()
-            case lang.Amount() | lang.Property(_, "number"):
+            case lang.Amount():
+                return pa.decimal128(38, 3)  # a dinar has 1,000 fils
+            case lang.Property(_, "number"):
                 return pa.decimal128(38, 2)
             case lang.Date("day"):
                 return pa.date32()
@@ -65,8 +68,10 @@ class _Column:
 
     @property
     def fields(self) -> list[tuple[str, pa.DataType]]:
-        """A value that is picked from a few has a probability."""
+        """A value that is picked from a few has a probability, and a total has a currency."""
         value = self.value
+        if isinstance(value, lang.Amount):
+            return [(self.name, self.type), (f"{self.name} currency", pa.string())]
         weighed = self.type == pa.bool_() or isinstance(value, lang.Number) or getattr(value, "choices", None)
         weighed = weighed or (isinstance(value, lang.Property) and value.is_colour)
         return [(self.name, self.type), *[(f"{self.name} probability", pa.float64())] * bool(weighed)]
@@ -76,7 +81,13 @@ class Table:
     """Making one checks the request, and encodes nothing."""
 
     def __init__(
-        self, pipeline: Pipeline, columns: Columns, where: str | None, examples: Examples, **options: Any
+        self,
+        pipeline: Pipeline,
+        columns: Columns,
+        where: str | None,
+        examples: Examples,
+        given: Inputs | Index,
+        **options: Any,
     ) -> None:
         if pipeline.planner is None:
             raise InputError("This model matches whole questions, so it cannot fill a table. Use the default model.")
@@ -87,11 +98,14 @@ class Table:
         for read in (column.value for column in self._columns if isinstance(column.value, lang.Read)):
             readers.capacity(self._request, read)
         own = [field for column in self._columns for field in column.fields]
-        self.schema = pa.schema([*_FILE.items(), *own, (_UNREAD, pa.string())])
+        self._given = given
+        has_ids = given.store.lookup.is_a_field("id") if isinstance(given, Index) else given.are_records
+        self.schema = pa.schema([*[("id", pa.string())] * has_ids, *_FILE.items(), *own, (_UNREAD, pa.string())])
         if twice := next((name for name in self.schema.names if self.schema.names.count(name) > 1), None):
             raise InputError(f"The table would have two columns called {twice!r}. Give one another name.")
 
-    def batches(self, given: Inputs | Index, *, cache: bool) -> Iterator[pa.RecordBatch]:
+    def batches(self, *, cache: bool) -> Iterator[pa.RecordBatch]:
+        given = self._given
         queries = [*(column.query for column in self._columns), *filter(None, [self._where])]
         ocr = "auto" if any(query.of_text for query in queries) else False
         index = build.index_to_ask(given, self._pipeline.backbone, cache=cache, ocr=ocr)  # type: ignore[arg-type]
@@ -104,11 +118,14 @@ class Table:
         chunks = [rows[start : start + _BATCH].tolist() for start in range(0, len(rows), _BATCH)]
         asked = [column for column in self._columns if column.value is not None]
         waiting = sum(len(_values(one, whole).unasked(_wanted(one, rows.tolist(), fits))) for one in asked)
+        has_totals = any(isinstance(one.value, lang.Amount) for one in asked)
+        # So that the column adds up, an invoice's total stands in one of its rows, and a copy's in none.
+        with_totals = set(index.distinct(receipts_in(index).once(rows.tolist()))) if has_totals else set()
         unread = 0
         with whole.questioner.reading(waiting) as on_read:
             for chunk in chunks:
                 cells = {one.name: _cells(one, chunk, fits, whole, on_read) for one in self._columns}
-                batch = self._batch(chunk, cells, whole)
+                batch = self._batch(chunk, cells, whole, with_totals)
                 unread += len(chunk) - batch[_UNREAD].null_count
                 yield batch
         say_left_out(index.skipped, [*index.notes, *lost_originals(index, [], whole.unreadable)])
@@ -116,14 +133,18 @@ class Table:
             say(f'Some cells of {plural(unread, "row")} could not be read. The column "{_UNREAD}" names them.')
 
     def _batch(
-        self, rows: list[int], cells: Mapping[str, Mapping[int, Cell]], whole: IndexCollection
+        self, rows: list[int], cells: Mapping[str, Mapping[int, Cell]], whole: IndexCollection, with_totals: set[int]
     ) -> pa.RecordBatch:
         records = []
         for row, match in zip(rows, whole.matches(rows, [1.0] * len(rows)), strict=True):
             record = {name: getattr(match, name) for name in _FILE} | {"path": match.path and printable(match.path)}
-            unread = []
+            record["id"], unread = None if match.id is None else printable(match.id), []
             for column in self._columns:
                 cell = cells[column.name].get(row)
+                if isinstance(column.value, lang.Amount) and cell is not None:
+                    if row not in with_totals:
+                        continue
+                    record[f"{column.name} currency"] = receipts_in(whole.index)[row].currency
                 if cell is None or (value := _stored(cell.value, column.type)) is None:
                     unread.append(column.name)
                     continue
@@ -233,5 +254,5 @@ def _stored(value: Any, kind: pa.DataType) -> Any:
     if kind == pa.int64():
         return value if type(value) is int and abs(value) < 2**63 else None
     if pa.types.is_decimal(kind):
-        return Decimal(value).quantize(_CENTS) if abs(value) < 10**24 else None
-    return printable(value) if kind == pa.string() else value
+        return Decimal(value).quantize(Decimal(1).scaleb(-kind.scale)) if abs(value) < 10**24 else None
+    return printable(spell(value) if isinstance(value, tuple) else value) if kind == pa.string() else value

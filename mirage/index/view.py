@@ -182,7 +182,7 @@ class Index:
             entries = entries[passing(lookup, name, value)[entries]]
         if wanted.get("place") and not lookup.is_a_field("place"):
             unplaced = Index(self.store, before[~lookup.is_placed[before] & ~np.isin(before, entries)]).files
-            notes += [Note.UNPLACED(files=unplaced).statement()] * bool(unplaced)
+            notes += [Note.LACKING(files=unplaced, fact="position").statement()] * bool(unplaced)
         if since is not None or until is not None:
             (first, last), dates = period(since, until), self.store.listing.dates[entries]
             if undated := int(np.isnat(dates).sum()):

@@ -43,7 +43,8 @@ class Note(enum.Enum):
     NO_COPIES = "No two files have the same bytes."
     NONE_LEFT = "No image is left once {words:or} is left out."
     NOTHING_DATED = "Nothing is dated {period}."
-    NO_DATE = "The best match has no date in its file."
+    BEST_LACKS = "The best match has no {fact} in its file."
+    NONE_FOUND_HAS = "None of the images that were found has a {fact}."
     NO_VALUES = "Nothing could be read from the {images:image} found."
     NO_NUMBERS = "The replies are not numbers, so they cannot be worked with."
     NO_VALUE_OF = "Nothing could be read for {things:and}."
@@ -51,6 +52,9 @@ class Note(enum.Enum):
     NOT_TOGETHER = "The reader cannot take these images together, which this comparison needs."
     CANNOT_OPEN = "The matching originals cannot be opened, so there is no answer."
     UNREAD = "The answer could not be read from the page."
+    NO_TOTAL = "It cannot be told which amount is the total.", _GUESS
+    NO_TOTALS = "No total could be read on the {receipts:receipt} found."
+    SEVERAL_CURRENCIES = "The amounts are not in one currency, so they cannot be compared."
 
     # How it was read.
     EXCERPT = 'The question is long, so what to look for was read from "{part}".'
@@ -74,7 +78,6 @@ class Note(enum.Enum):
         "The places and tags of {files:file} have not been read yet.",
         Advice("{option} on the same photos adds them, and encodes nothing.", "`model.index`", "`mirage index`"),
     )
-    UNPLACED = "This says nothing of {files:file} with no position."
     NONE_DATED = "None of these files has a date."
     NO_TEXT = "No text has been read in these images.", Advice("Index them with {option}.", "`ocr=True`", "--ocr")
     NEEDS_OCR = "No text has been read in these images. {install}"
@@ -107,6 +110,15 @@ class Note(enum.Enum):
         _READ_ALL,
     )
     MANY_COPIES = "Of a match's copies, only the first {limit} are listed."
+
+    # Money.
+    UNREAD_TOTALS = "No total could be read on {receipts:receipt}: {names:list}."
+    NOT_RECEIPTS = "Left out {documents:document} with that name, but no sign of being a receipt: {names:list}."
+    REFUNDS = "Took {refunds:refund} as negative."
+    IN_CURRENCY = "The currency is {currency}."
+    CURRENCY_ASSUMED = "Took {currency} for the currency of {receipts:receipt} on which it is not clear."
+    CURRENCIES_APART = "Each currency is kept apart, and none is converted."
+    NO_CURRENCY = "No currency is named on {receipts:receipt}."
 
     # How far to trust it.
     UNSURE = "This is unsure: check the cited image."

@@ -94,9 +94,20 @@ def _kinds(plan: lang.Kinds, collection: IndexCollection) -> Result:
 
 def _count(thing: str, where: lang.Condition | None, collection: IndexCollection) -> Result:
     alone = replace(collection, request=replace(collection.request, choices=None))  # with crops of its own to spend
+    if side := next((one for one in collection.request.query.sides if one.words == thing), None):
+        return _count_within(np.flatnonzero(side.entries[collection.index.entries]), where, alone)
     counted = execute(lang.Count(lang.both(where, lang.Shows(thing))), alone)
     collection.scored = alone.scored
     return counted
+
+
+def _count_within(rows: np.ndarray, where: lang.Condition | None, collection: IndexCollection) -> Result:
+    if not len(rows):
+        return Result(0, counts=np.eye(1, len(collection) + 1)[0])
+    counted = execute(lang.Count(where), collection.narrowed(rows))
+    counts = np.eye(1, len(rows) + 1, _total(counted))[0] if counted.counts is None else counted.counts
+    counts = np.pad(counts, (0, len(collection) + 1 - len(counts)))
+    return replace(counted, rows=rows[list(counted.rows)].tolist(), counts=counts)
 
 
 def _citing(counted: Mapping[str, Result], collection: IndexCollection) -> Result:

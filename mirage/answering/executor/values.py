@@ -12,10 +12,11 @@ from functools import cached_property, reduce
 import numpy as np
 
 from mirage.answering.collection import IndexCollection, Reply
+from mirage.answering.executor.facts import fact_of
 from mirage.answering.inference.cells import Cell
 from mirage.answering.inference.logits import SURE, logit, sigmoid, softmax
 from mirage.answering.reading import Response
-from mirage.media.receipts import total_of
+from mirage.answering.receipts import receipts_in
 from mirage.plans import language as lang
 from mirage.plans.editing import subjects
 from mirage.query.phrases import COLOURS, SHADES
@@ -118,12 +119,9 @@ class Values:
         collection, value = self._collection, self._value
         if isinstance(value, lang.Date):
             return (taken := collection.days[row].item()) and _period(taken, value.by)
-        if isinstance(value, lang.Location):
-            from mirage.media.exif import Position  # TEMPORARY
-
-            at = collection.index.store.facts.position_of(collection.index.entries[row])
-            return at and Position.of(*at)
-        return total_of(collection.index.text(row))
+        if isinstance(value, lang.Location | lang.Fact):
+            return fact_of(collection.index, row, value)
+        return receipts_in(collection.index)[row].total
 
     def _shown(self, rows: Sequence[int]) -> list[list[int]]:
         """For each of several things, the rows in which it is to be counted."""
