@@ -9,7 +9,7 @@ from PIL import Image, ImageDraw, ImageFont
 FILLER = "This line is here so that the page has enough words to count as text."
 
 
-def write_pdf(path, pages, *, size=(300, 400), trailer=""):
+def write_pdf(path, pages, *, size=(300, 400), trailer="", info=""):
     """Each page is some lines of text. The file has no table of offsets, which readers make up for."""
     font = b"<< /Type /Font /Subtype /Type1 /BaseFont /Helvetica /Encoding /WinAnsiEncoding >>"
     objects = [b"<< /Type /Catalog /Pages 2 0 R >>", b"", font]
@@ -21,6 +21,9 @@ def write_pdf(path, pages, *, size=(300, 400), trailer=""):
         objects.append(f"<< /Type /Page {page} /Resources << /Font << /F 3 0 R >> >> >>".encode())
     kids = " ".join(f"{5 + 2 * number} 0 R" for number in range(len(pages)))
     objects[1] = f"<< /Type /Pages /Count {len(pages)} /Kids [{kids}] >>".encode()
+    if info:
+        objects.append(f"<< {info} >>".encode())
+        trailer += f"/Info {len(objects)} 0 R"
     body = b"".join(b"%d 0 obj\n%s\nendobj\n" % one for one in enumerate(objects, 1))
     path.write_bytes(b"%PDF-1.4\n" + body + f"trailer\n<< /Root 1 0 R {trailer} >>\n%%EOF\n".encode())
     return path

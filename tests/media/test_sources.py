@@ -30,7 +30,7 @@ def colour(source):
 
 def test_a_pdf_gives_its_pages_with_their_text(tmp_path):
     pages = [f"Café number {number}\n{FILLER}" for number in range(40)]
-    found = parts(write_pdf(tmp_path / "a.PDF", [*pages, "41"], trailer="/Info << /CreationDate (D:20160128145745) >>"))
+    found = parts(write_pdf(tmp_path / "a.PDF", [*pages, "41"]))
     assert [part.page for part in found] == list(range(1, 42))
     assert [part.text for part in found] == [*pages, None]  # a lone number may be a stamp on a scan
     first, last = (np.asarray(read_image(found[n], min_side=300).pixels) for n in (0, -1))
@@ -51,7 +51,7 @@ def test_a_pdf_gives_its_pages_with_their_text(tmp_path):
     ],
 )
 def test_a_pdf_is_dated_as_far_as_it_says(tmp_path, written, created):
-    file = write_pdf(tmp_path / "a.pdf", ["a"], trailer=f"/Info << /Title (Lease) /CreationDate ({written}) >>")
+    file = write_pdf(tmp_path / "a.pdf", ["a"], info=f"/Title (Lease) /CreationDate ({written})")
     assert pdf.tags(str(file)) == {"title": "Lease"} | ({"created": created} if created else {})
 
 
