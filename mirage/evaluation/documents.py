@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -11,7 +12,7 @@ from pathlib import Path
 from mirage.backbones.backbone import searchable
 from mirage.errors import NotFoundError
 from mirage.evaluation.sampling import stratified
-from mirage.formats.files import as_text, located, read_records
+from mirage.formats.files import as_pages, as_text, folded, located, read_records
 from mirage.index.view import Index
 from mirage.model import MirageModel
 from mirage.retrieval.scoring import Scores, ranked
@@ -54,17 +55,19 @@ def read_sets(folder: Path) -> list[DocumentSet]:
 
 def _shops(records: list[dict]) -> list[Case]:
     """A shop whose name is within another's, as a branch's may be, is the same shop."""
-    plain = {as_text(one["company"]): re.sub(r"\W", "", one["company"]).lower() for one in records}
+    shops = [unicodedata.normalize("NFC", as_text(one["company"])) for one in records]
+    plain = {shop: re.sub(r"\W", "", folded(shop)) for shop in shops}
     cases = []
     for shop, own in plain.items():
-        same = [one for one in records if own in plain[one["company"]] or plain[one["company"]] in own]
+        same = [one for one, other in zip(records, shops, strict=True) if own in plain[other] or plain[other] in own]
         totals = [as_text(one["total"]) for one in same]
         cases.append(Case(f"receipt from {shop}", {(one["path"], None) for one in same}, totals))
     return cases
 
 
 def _questions(records: list[dict]) -> list[Case]:
-    right = ({(one["path"], page) for page in one.get("evidence_pages", [None])} for one in records)
+    pages = ([None] if one.get("evidence_pages") is None else as_pages(one["evidence_pages"]) for one in records)
+    right = ({(one["path"], page) for page in own} for one, own in zip(records, pages, strict=True))
     return [Case(as_text(one["question"]), places) for one, places in zip(records, right, strict=True) if places]
 
 

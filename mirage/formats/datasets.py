@@ -15,7 +15,7 @@ from PIL import Image
 
 from mirage.errors import InputError, NotFoundError
 from mirage.formats.examples import Example
-from mirage.formats.files import as_text, check_folder, located, read_keyed, read_records, read_text
+from mirage.formats.files import as_pages, as_text, check_folder, located, read_keyed, read_records, read_text
 from mirage.media.decode import read_image
 from mirage.media.unreadable import UnreadableImage
 
@@ -50,7 +50,7 @@ def read_slidevqa(path: Path, image_folder: Path) -> Iterator[Example]:
         with located(path, f"entry {number}"):
             deck = image_folder / entry["deck_name"]
             slides = tuple(deck / PurePosixPath(urlsplit(url).path).name for url in entry["image_urls"])
-            pages, evidence = range(1, len(slides) + 1), set(map(int, entry["evidence_pages"]))
+            pages, evidence = range(1, len(slides) + 1), set(as_pages(entry["evidence_pages"]))
             if not evidence.issubset(pages):
                 raise InputError(f"evidence_pages must lie from 1 to {len(slides)}, not {sorted(evidence)}.")
             turn = as_text(entry["question"]), as_text(entry["answer"])

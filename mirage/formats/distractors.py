@@ -9,6 +9,7 @@ from pathlib import Path
 
 from mirage.errors import InputError
 from mirage.formats.examples import Example
+from mirage.formats.files import folded
 from mirage.query.function_words import AUXILIARIES, DEFINITE, WH_WORDS
 
 # Words that do not say what an image shows, those of LLaVA's answer-style instructions among them.
@@ -27,7 +28,7 @@ _QUICK_DRAWS = 200
 
 def keywords(text: str) -> frozenset[str]:
     """Stems, good only for comparing with each other: "buses" and "bus" both give "bu"."""
-    words = (_IRREGULAR.get(word, word) for word in re.findall(r"[^\W\d_]+", text.lower()))
+    words = (_IRREGULAR.get(word, word) for word in re.findall(r"[^\W\d_]+", folded(text)))
     kept = (word for word in words if word not in _STOP_WORDS and word.removesuffix("s") not in _STOP_WORDS)
     return frozenset(re.sub(r"(?<=..)(?:ies?|y|s*e?s*)$", "", word) for word in kept)
 

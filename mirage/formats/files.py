@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -73,6 +75,20 @@ def as_text(value: object) -> str:
     if isinstance(value, bool) or not isinstance(value, str | int | float):
         raise InputError(f"Expected text, not {value!r:.60}.")
     return str(value)
+
+
+def folded(text: str) -> str:
+    """In lower case, with single spaces, and with the ü that a Mac stores as two characters as one."""
+    return " ".join(unicodedata.normalize("NFC", text.lower()).split())
+
+
+def as_pages(value: object) -> list[int]:
+    """Page numbers. Exports write them as text, as 2.0, or the whole list as one string."""
+    listed = re.findall(r"[^\s,;\[\]'\"]+", value) if isinstance(value, str) else value
+    pages = [as_text(page).strip() for page in (listed if isinstance(listed, list) else [listed])]
+    if not all(re.fullmatch(r"\d{1,9}(\.0+)?", page) for page in pages):
+        raise InputError(f"Expected page numbers, such as [2, 3], not {value!r:.60}.")
+    return [int(float(page)) for page in pages]
 
 
 def check_folder(folder: Path) -> None:

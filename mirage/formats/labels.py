@@ -11,7 +11,7 @@ import numpy as np
 
 from haystacks import Photos
 from mirage.errors import InputError
-from mirage.formats.files import read_text
+from mirage.formats.files import folded, read_text
 
 
 def read_table(path: Path, needed: Sequence[str], optional: Sequence[str] = ()) -> list[list[str]]:
@@ -42,9 +42,10 @@ def read_labels(path: Path) -> Photos:
 
 def labels_of(pairs: Sequence[tuple[str, str]]) -> Photos:
     images = {image: row for row, image in enumerate(dict.fromkeys(image for image, _ in pairs))}
-    classes = sorted({label.lower() for _, label in pairs if label})
+    pairs = [(image, folded(label)) for image, label in pairs]
+    classes = sorted({label for _, label in pairs if label})
     holds = np.zeros((len(images), len(classes)), dtype=bool)
     for image, label in pairs:
         if label:
-            holds[images[image], classes.index(label.lower())] = True
+            holds[images[image], classes.index(label)] = True
     return Photos(list(images), classes, holds)

@@ -14,8 +14,11 @@ import torch
 from mirage.backbones.backbone import Backbone
 from mirage.errors import InputError, MissingExtraError, needs_extra
 from mirage.index.view import Index
+from mirage.index.words import words
 from mirage.media import ocr
 from mirage.media.decode import read_image
+from mirage.media.garbled import is_garbled, is_garbled_line
+from mirage.media.part import LAST_SOUND, PARTLY_READ
 from mirage.media.unreadable import UnreadableImage
 from mirage.runtime.console import progress
 
@@ -30,6 +33,16 @@ def check_ocr(option: object) -> None:
         raise InputError(f"ocr must be True, False or 'auto', not {option!r}.")
     if option is True and not ocr.installed():
         raise MissingExtraError(needs_extra("Reading text", "ocr"))
+
+
+def combined(own: str, read: str) -> str:
+    """A page's ``own`` text, which is exact, and the lines that only OCR has ``read``. The longer goes first."""
+    is_junk = bool(read) and is_garbled(own)
+    kept = [line for line in own.strip().splitlines() if not (is_junk and is_garbled_line(line))]
+    known = "".join(words(" ".join(kept)))
+    new = [line for line in read.splitlines() if not kept or any(word not in known for word in words(line))]
+    first, second = sorted([kept, new], key=lambda lines: -sum(map(len, lines)))
+    return LAST_SOUND * own.startswith(LAST_SOUND) + "\n".join([*first, *second])
 
 
 @dataclass(frozen=True)
@@ -47,7 +60,9 @@ class Transcriber:
         """The rows that are still to be read."""
         listing = index.store.listing
         rows = np.sort(np.unique(index.slots, return_index=True)[1])  # a file's copies share its text
-        rows = rows[~listing.is_read[index.entries[rows]]]
+        unread, written = ~listing.is_read[index.entries], np.flatnonzero(index.text_sizes)
+        unread[written] = listing.texts[listing.text_starts[index.entries[written] + 1] - 1] == ord(PARTLY_READ)
+        rows = rows[unread[rows]]
         if len(rows) and not self.everything:
             with self.turn():
                 rows = rows[(listing.page[index.entries[rows]] > 0) | self._look_like_text(index.rows(rows))]
@@ -61,7 +76,7 @@ class Transcriber:
                     image = read_image(index.original(row), min_side=ocr.READ_SIDE).pixels
                 except UnreadableImage:
                     continue
-                yield row, ocr.read_text(image, torch.get_num_threads())
+                yield row, combined(index.text(row), ocr.read_text(image, torch.get_num_threads()))
                 bar.update()
 
     @torch.no_grad()

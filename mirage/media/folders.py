@@ -9,6 +9,7 @@ from collections import deque
 from dataclasses import dataclass, field
 
 from mirage.media.decode import check_header
+from mirage.media.live_photos import motion_clips
 from mirage.media.sources import raw, source_of, suffix_of
 from mirage.media.unreadable import UnreadableImage
 
@@ -21,8 +22,16 @@ def _suffixes(names: str) -> frozenset[str]:
 
 
 _IMAGES = _suffixes("jpg jpeg jpe jfif jif mpo png apng webp avif bmp dib tif tiff gif heic heif hif jp2 ppm pgm pbm")
-_SIDECARS = _suffixes("xmp aae thm pp3 dop")
-_CLUTTER = {"thumbs.db", "ehthumbs.db", "desktop.ini", "@eadir", "__macosx", "#recycle", "$recycle.bin"}
+_SIDECARS = _suffixes("xmp aae thm pp3 dop json mp")  # Google Takeout's: a photo's facts, and its motion
+# What systems and file servers keep among the photos: thumbnails, bins and snapshots.
+_CLUTTER = re.compile(
+    r"""\..* | (eh)?thumbs\.db | desktop\.ini | __macosx | .*\.lrdata
+    | [#@$~](recycle(\.bin)? | (recently-)?snapshots?) | ~snapsht | @gmt-\d{4}\..*
+    | @(eadir | tmp | sharebin | sharesnap | transcode | __thumb | thumbnails?)
+    | (?-i:RECYCLE[RD]) | trashbox | network\ (trash\ folder | recycle\ bin(\ \d+)?) | temporary\ items
+    | system\ volume\ information | lost\+found""",
+    re.IGNORECASE | re.VERBOSE | re.DOTALL,
+)
 
 
 @dataclass
@@ -58,7 +67,9 @@ def list_images(folder: str) -> Listing:
         elif target not in visited and os.path.dirname(target) not in visited:
             visited.add(target)
             _add_file(link, listing)
-    listing.paths = sorted(_without_raw_twins(listing.paths), key=natural_key)
+    paths = _without_raw_twins(listing.paths)
+    clips = motion_clips(paths, (path for path in paths if has_image_suffix(path) or suffix_of(path) in raw.SUFFIXES))
+    listing.paths = sorted((path for path in paths if path not in clips), key=natural_key)
     return listing
 
 
@@ -101,7 +112,7 @@ def _enter(folder: str, visited: set[str], listing: Listing) -> list[os.DirEntry
         return []
     if any(entry.name == CATALOGUE_NAME for entry in entries):
         return []
-    return [entry for entry in entries if not entry.name.startswith(".") and entry.name.lower() not in _CLUTTER]
+    return [entry for entry in entries if not _CLUTTER.fullmatch(entry.name)]
 
 
 def _add_file(entry: os.DirEntry[str], listing: Listing) -> None:

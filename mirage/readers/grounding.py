@@ -10,7 +10,7 @@ from decimal import Decimal
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
-from mirage.index.text_search import slips_allowed, words
+from mirage.index.words import is_unspaced, slips_allowed, words
 from mirage.readers.llama import BRIEF_HINT
 
 _MAX_EXCERPT = 1000  # characters. More confuses a small reader, and slows it
@@ -33,13 +33,18 @@ def page_prompt(question: str, text: str, terms: Sequence[str], choices: Sequenc
 def _excerpt(text: str, terms: Sequence[str]) -> list[str]:
     """The lines with most of the question's words, and their neighbours."""
     lines, stems = [line[:_MAX_EXCERPT] for line in text.splitlines()], {term[:5] for term in terms}
-    hits = [0, *(len(stems & {word[:5] for word in words(line)}) for line in lines), 0]
+    hits = [0, *(_hits(stems, words(line)) for line in lines), 0]
     room, kept = _MAX_EXCERPT, []
     for number in sorted(range(len(lines)), key=lambda at: -(hits[at] + 3 * hits[at + 1] + hits[at + 2])):
         if (room := room - len(lines[number])) < 0:
             break
         kept.append(number)
     return [lines[number] for number in sorted(kept)]
+
+
+def _hits(stems: set[str], line: list[str]) -> int:
+    starts = {word[:5] for word in line}
+    return sum(stem in ("".join(line) if is_unspaced(stem) else starts) for stem in stems)
 
 
 def unsupported(reply: str, text: str, question: str, wanted: str) -> str | None:

@@ -6,15 +6,13 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
-from rapidfuzz.distance import OSA
 
-from mirage.index.text_search import TextSearch, may_be_glued, slips_allowed, words
 from mirage.index.view import Index
+from mirage.index.words import may_be_glued, words
 from mirage.plans.filters import About
 from mirage.retrieval.ranking import top
 
 NAMED = 0.75  # the share of a name that has to be there
-_ONE_SLIP = 0.5  # what a short word counts for with a letter wrong: too little for a name of one word
 _HEADING_LINES = 6  # a name counts half this far down, since whoever issues a document heads it
 _DOCUMENT_BYTES = 60
 # Against BM25, whose best is taken as 1:
@@ -66,18 +64,10 @@ def rank(index: Index, about: About, required: str = "") -> TextRanking:
     shares = rarity @ (each > 0) / max(rarity.sum(), 1e-9)
     kept = scores > 0
     if name:
-        named = [terms.index(word) for word in name]
-        weights, shares = rarity[named], np.zeros(len(rows))
-        # Lines are slow to search, so a text is passed over if its words fall short wherever they stand.
-        anywhere = each[named] + in_view([_split_in_two(search, word) for word in name]) > 0
-        at_most = weights @ np.where(anywhere, 1, _ONE_SLIP) / weights.sum()
-        glued = in_view([search.loosely("".join(name), always=True)])[0] > 0
-        candidates = np.flatnonzero((at_most >= NAMED) | glued).tolist()
+        shares, lines = in_view([*search.naming(name, rarity[[terms.index(word) for word in name]])])
         scores = each[[term not in name for term in terms]].sum(axis=0)  # the other words choose among a shop's own
         scores *= _OTHER_WORDS / max(scores.max(), 1)
-        for place in candidates:
-            shares[place], line = _name_in(index.text(rows[place]), name, weights)
-            scores[place] += shares[place] + _HEADING_LINES / (_HEADING_LINES + line)
+        scores += shares + _HEADING_LINES / (_HEADING_LINES + lines)
         kept = shares >= NAMED
     else:
         on_page = _on_page(index, rows, about.page)
@@ -87,36 +77,6 @@ def rank(index: Index, about: About, required: str = "") -> TextRanking:
     coverage = float(shares[order].max(initial=0))
     logits = _LOGITS_PER_UNIT * (2 * coverage - 1 + scores[order] - scores[order[:1]].sum())
     return TextRanking(rows[order], logits, coverage, bool(pairs[:, order[:1]].any()))
-
-
-def _split_in_two(search: TextSearch, word: str) -> np.ndarray:
-    """[texts]: above 0 for each that has the word with a space inside it."""
-    halves = (search.scores([word[:at], word[at:]]) for at in range(1, len(word)))
-    return sum(halves, np.zeros(search.size))
-
-
-def _name_in(text: str, name: list[str], weights: np.ndarray) -> tuple[float, int]:
-    """The largest share of a name that stands on two lines in a row, and the number of the first."""
-    lines = [words(line) for line in text.splitlines()]
-    best, where = 0.0, len(lines)
-    for number, (line, following) in enumerate(pairwise([*lines, []])):
-        near = line + following
-        if len(name) > 1 and may_be_glued("".join(name)) and "".join(name) in "".join(near):
-            return 1.0, number
-        if (share := float(weights @ [_likeness(word, near) for word in name] / weights.sum())) > best:
-            best, where = share, number
-    return best, where
-
-
-def _likeness(word: str, near: list[str]) -> float:
-    if word in near or word in map("".join, pairwise(near)):
-        return 1.0
-    if may_be_glued(word) and any(other.startswith(word) or other.endswith(word) for other in near):
-        return 0.9
-    slips = min((OSA.distance(word, other) for other in near), default=len(word))
-    if slips <= slips_allowed(word):
-        return 0.85
-    return _ONE_SLIP * (slips == 1 and len(word) > 2 and not word.isdecimal())
 
 
 def _file_shares(index: Index, rows: np.ndarray, terms: list[str], has: np.ndarray) -> np.ndarray:

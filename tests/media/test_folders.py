@@ -44,6 +44,15 @@ def test_clutter_is_ignored_and_the_rest_is_counted(tmp_path):
     assert gather(tmp_path).notes == ["Left out as unsupported: 2 other files."]
 
 
+def test_bins_snapshots_and_sidecars_are_ignored_and_their_namesakes_are_not(tmp_path):
+    bins = ["#snapshot", "#Recycle", "@Recycle", "@Recently-Snapshot", "~snapshot", "$RECYCLE.BIN", "RECYCLER"]
+    bins += ["@GMT-2024.01.01-00.00.00", "@sharesnap", "Network Recycle Bin 1", "lost+found", "My Previews.lrdata"]
+    own = ["#1 hits", "@home", "Recycled", "snapshot", "Snapshots"]
+    make(tmp_path, *(f"{name}/2020/a.jpg" for name in bins + own), "a.jpg.supplemental-metadata.json", "a.JPG.XMP")
+    assert (listed(tmp_path), gather(tmp_path).notes) == ([f"{name}/2020/a.jpg" for name in own], [])
+    assert listed(tmp_path / "#snapshot") == ["2020/a.jpg"]  # asked for by name
+
+
 def test_links_are_followed_without_loops_or_duplicates(tmp_path):
     make(tmp_path, "in/real/a.jpg", "elsewhere/b.jpg", "neighbour/c.jpg")
     links = {"alias": "real", "real/up": "..", "top": "..", "far": "../elsewhere", "a.jpg": "real/a.jpg"}

@@ -1,5 +1,6 @@
 """PDFs, videos and RAW files: their pictures, and the reason when they have none."""
 
+import io
 import sys
 from dataclasses import replace
 from datetime import datetime
@@ -9,11 +10,11 @@ import pytest
 import tifffile
 from PIL import Image
 
-from mirage.media import ocr
 from mirage.media.decode import check_header, read_image
-from mirage.media.sources import pdf, pictures_of, raw, video
+from mirage.media.part import PARTLY_READ
+from mirage.media.sources import pdf, pdf_file, pictures_of, raw, video
 from mirage.media.unreadable import UnreadableImage
-from tests.documents import FILLER, printed, write_pdf, write_video
+from tests.documents import FILLER, write_pdf, write_video
 
 RED, GREEN, BLUE = (Image.new("RGB", (64, 48), colour) for colour in ("red", "lime", "blue"))
 SCENES = [(RED, 6.6), (GREEN, 4), (BLUE, 9)]
@@ -32,7 +33,7 @@ def test_a_pdf_gives_its_pages_with_their_text(tmp_path):
     pages = [f"Café number {number}\n{FILLER}" for number in range(40)]
     found = parts(write_pdf(tmp_path / "a.PDF", [*pages, "41"]))
     assert [part.page for part in found] == list(range(1, 42))
-    assert [part.text for part in found] == [*pages, None]  # a lone number may be a stamp on a scan
+    assert [part.text for part in found] == [*pages, "41" + PARTLY_READ]  # a lone number may be a stamp on a scan
     first, last = (np.asarray(read_image(found[n], min_side=300).pixels) for n in (0, -1))
     assert first.shape == (400, 300, 3)
     assert (first < 128).sum() > 5 * (last < 128).sum() > 0
@@ -82,7 +83,7 @@ def test_a_bad_pdf_gives_its_reason(tmp_path, monkeypatch):
             parts(tmp_path / f"{reason}.pdf")
     with pytest.raises(UnreadableImage):
         parts(write_pdf(tmp_path / "no pages.pdf", []))
-    monkeypatch.setattr(pdf, "MAX_PAGES", 2)
+    monkeypatch.setattr(pdf_file, "MAX_PAGES", 2)
     with pytest.raises(UnreadableImage, match="3 pages, and the limit is 2"):
         check_header(str(tmp_path / "whole.pdf"))
 
@@ -147,17 +148,52 @@ def test_a_dng_is_developed(tmp_path):
         parts(tmp_path / "b.nef")
 
 
+@pytest.mark.parametrize("side", [480, 120, 0])
+def test_a_dng_in_jpeg_xl_gives_its_preview(tmp_path, side):
+    main = [
+        (50706, "B", 4, (1, 7, 0, 0)),
+        (50708, "s", 0, "Test"),
+        (274, "H", 1, 6),
+        (306, "s", 0, "2024:02:03 04:05:06"),
+    ]
+    with tifffile.TiffWriter(file := tmp_path / "a.dng") as tiff:
+        if side:
+            RED.resize((side * 4 // 3, side)).save(jpeg := io.BytesIO(), "JPEG")
+            shape, preview = (side, side * 4 // 3, 3), {"subfiletype": 1, "subifds": 1, "rowsperstrip": side}
+            tiff.write(
+                iter([jpeg.getvalue()]),
+                shape=shape,
+                dtype="u1",
+                photometric="rgb",
+                compression=8,
+                extratags=main,
+                **preview,
+            )
+        shape, tags = (600, 800, 3), [] if side else main
+        tiff.write(
+            iter([b"\xff\x0a" * 99]),
+            shape=shape,
+            dtype="u2",
+            photometric=34892,
+            compression=8,
+            rowsperstrip=600,
+            extratags=tags,
+        )
+    with tifffile.TiffFile(file, mode="r+") as tiff:  # which has no encoder for either
+        tiff.pages[0].tags["Compression"].overwrite(7)
+        (tiff.pages[0].pages[0] if side else tiff.pages[0]).tags["Compression"].overwrite(52546)
+    (part,) = parts(file)
+    assert raw.tags(str(file)) == {"created": "2024-02-03T04:05:06"}
+    if side:
+        assert (read_image(part, min_side=side).pixels.size, colour(part)) == ((side, side * 4 // 3), 0)
+    else:
+        with pytest.raises(UnreadableImage, match="compression that LibRaw lacks"):
+            colour(part)
+
+
 @pytest.mark.parametrize(("name", "module"), [("a.pdf", "pypdfium2"), ("a.video.mp4", "av"), ("a.raw", "rawpy")])
 def test_without_its_extra_a_file_gets_the_install_line(tmp_path, monkeypatch, name, module):
     monkeypatch.setitem(sys.modules, module, None)
     (tmp_path / name).write_bytes(b"any")
     with pytest.raises(UnreadableImage, match=rf"pip install .\.\[{name.split('.')[1]}]"):
         check_header(str(tmp_path / name))
-
-
-@pytest.mark.parametrize("tilt", [0, 3])
-def test_ocr_keeps_a_label_on_the_line_of_its_amount(tilt):
-    image = printed(["Harbour Bakery", ("Rye loaf", "4.20"), ("Coffee", "3.10"), ("Total", "7.30")], width=700)
-    text = ocr.read_text(image.rotate(tilt, Image.Resampling.BICUBIC, fillcolor="white"), 1)
-    assert text.splitlines() == ["Harbour Bakery", "Rye loaf 4.20", "Coffee 3.10", "Total 7.30"]
-    assert ocr.read_text(RED, 1) == ""

@@ -12,7 +12,7 @@ from PIL import ExifTags, Image
 
 from mirage.media import exif
 from mirage.media.part import Part
-from mirage.media.unreadable import check_not_empty, codec, reading
+from mirage.media.unreadable import UnreadableImage, check_not_empty, codec, reading
 
 SUFFIXES = frozenset(
     ("dng", "cr2", "cr3", "crw", "nef", "nrw", "arw", "sr2", "raf", "orf", "rw2", "pef", "srw", "x3f", "raw", "kdc")
@@ -41,16 +41,27 @@ def parts(path: str) -> Iterator[Part]:
 
 def render(part: Part, min_side: int) -> Image.Image:
     with _opened(part.path) as raw:
-        with suppress(Exception):  # it has none, or none that Pillow reads
-            data = raw.extract_thumb().data
-            preview = (
-                Image.open(io.BytesIO(data), formats=["JPEG"]) if isinstance(data, bytes) else Image.fromarray(data)
-            )
-            if min(preview.size) >= _LEAST_PREVIEW:
-                preview.draft(None, (min_side, min_side))
-                bare = Image.frombytes("RGB", preview.size, preview.convert("RGB").tobytes())  # or it might turn twice
-                return bare.rotate(_TURNS.get(raw.sizes.flip, 0), expand=True)
-        return Image.fromarray(raw.postprocess(half_size=True, use_camera_wb=True).squeeze())
+        preview = _preview(raw, min_side, _LEAST_PREVIEW)
+        if preview is not None:
+            return preview
+        small = _preview(raw, min_side, 1)  # now, since LibRaw forgets a file that it fails to develop
+        try:
+            return Image.fromarray(raw.postprocess(half_size=True, use_camera_wb=True).squeeze())
+        except codec("rawpy", "RAW", "raw").LibRawFileUnsupportedError as error:
+            if small is None:
+                raise UnreadableImage("a RAW file with no preview, in a compression that LibRaw lacks") from error
+            return small
+
+
+def _preview(raw: Any, min_side: int, least: int) -> Image.Image | None:
+    with suppress(Exception):  # it has none, or none that Pillow reads
+        data = raw.extract_thumb().data
+        preview = Image.open(io.BytesIO(data), formats=["JPEG"]) if isinstance(data, bytes) else Image.fromarray(data)
+        if min(preview.size) >= least:
+            preview.draft(None, (min_side, min_side))
+            bare = Image.frombytes("RGB", preview.size, preview.convert("RGB").tobytes())  # or it might turn twice
+            return bare.rotate(_TURNS.get(raw.sizes.flip, 0), expand=True)
+    return None
 
 
 def _exif_date(path: str) -> datetime | None:
