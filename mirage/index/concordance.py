@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from itertools import chain, count
 
 import numpy as np
@@ -12,6 +13,7 @@ import regex
 
 from mirage.index.words import UNSPACED, words
 
+_AT_ONCE, _REMEMBERED = 500, 2**17  # texts, and runs of characters between spaces. Both bound the memory of a build
 _PUNCTUATION = regex.compile(rf"[^\w\s](?<=[{UNSPACED}].)")
 _STOP = "."  # a term in its place, so that in a script without spaces no word is found across it
 
@@ -23,24 +25,30 @@ class Concordance:
         import pyarrow as pa  # slow to import, and most questions search no text
         import pyarrow.compute as pc
 
-        lines = [text.splitlines() or [""] for text in texts]
-        chunks = pc.utf8_split_whitespace(pa.array(chain.from_iterable(lines), pa.large_string()))
-        distinct = chunks.flatten().dictionary_encode()
         numbers: dict[str, int] = defaultdict(count().__next__)
-        spelt = [[numbers[word] for word in _words_of(chunk)] for chunk in distinct.dictionary.to_pylist()]
-        terms = pa.array(spelt, pa.large_list(pa.int32())).take(distinct.indices)
+        spell = lru_cache(_REMEMBERED)(lambda chunk: tuple(numbers[word] for word in _words_of(chunk)))
+        lines_of_texts: list[int] = []
+        words_of_lines, terms = [np.zeros(0, np.int32)], [np.zeros(0, np.int32)]
+        for start in range(0, len(texts), _AT_ONCE):
+            lines = [text.splitlines() or [""] for text in texts[start : start + _AT_ONCE]]
+            chunks = pc.utf8_split_whitespace(pa.array(chain.from_iterable(lines), pa.large_string()))
+            distinct = chunks.flatten().dictionary_encode()
+            spelt = pa.array(map(spell, distinct.dictionary.to_pylist()), pa.list_(pa.int32())).take(distinct.indices)
+            lines_of_texts += map(len, lines)
+            words_of_lines.append(np.diff(spelt.offsets.to_numpy()[chunks.offsets.to_numpy()]))
+            terms.append(spelt.flatten().to_numpy())
         self.vocabulary = list(numbers)
-        self.terms: np.ndarray = terms.flatten().to_numpy()
+        self.terms = np.concatenate(terms)
         """At each place."""
-        self.first_lines = _starts([len(own) for own in lines])
-        """Of each text, and then the end of the last, as for all that follow."""
-        self._line_starts = terms.offsets.to_numpy()[chunks.offsets.to_numpy()]
+        self.first_lines = _starts(lines_of_texts)
+        """Of each text, and then the end of the last, as for all the starts that follow."""
+        self._line_starts = _starts(np.concatenate(words_of_lines))
         self.text_starts = self._line_starts[self.first_lines]
-        self._postings = np.sort(self.terms.astype(np.int64) << 32 | np.arange(len(self.terms))).astype(np.uint32)
+        self._postings = _by_term(self.terms)
         self._posting_starts = _starts(np.bincount(self.terms, minlength=len(numbers)))
         letters = pa.array(self.vocabulary, pa.large_string()).take(self.terms)
         self._letter_starts = np.frombuffer(letters.buffers()[1], np.int64, len(letters) + 1)
-        self._letters = letters.buffers()[2].to_pybytes()
+        self._letters = letters.buffers()[2]
 
     def places(self, terms: Iterable[int]) -> np.ndarray:
         each = (self._postings[self._posting_starts[term] : self._posting_starts[term + 1]] for term in terms)
@@ -67,6 +75,14 @@ def _words_of(chunk: str) -> list[str]:
     if chunk.isascii():
         return [chunk.lower()] if chunk.isalnum() else words(chunk)
     return [word for piece in _PUNCTUATION.split(chunk) for word in (_STOP, *words(piece))][1:]
+
+
+def _by_term(terms: np.ndarray) -> np.ndarray:
+    """A stable argsort, in a fraction of its time: each place is the low half of its key."""
+    keys = np.left_shift(terms, 32, dtype=np.int64)
+    keys |= np.arange(len(terms), dtype=np.uint32)
+    keys.sort()
+    return keys.astype(np.uint32)
 
 
 def _starts(sizes: Sequence[int] | np.ndarray) -> np.ndarray:

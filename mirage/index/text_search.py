@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 import sqlite3
 import threading
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import closing
+from functools import lru_cache, partial
 
 import numpy as np
 import xxhash
@@ -37,9 +37,7 @@ class TextSearch:
         """For each entry of the listing, its column in ``scores``; or -1."""
         self.numbers[list(texts)] = np.arange(self.size)
         self._words = Concordance(list(texts.values()))
-        self._by_stem = defaultdict(list)
-        for term, stem in enumerate(_stems(self._words.vocabulary)):
-            self._by_stem[stem].append(term)
+        self._forms = lru_cache(1024)(partial(_forms, self._words.vocabulary))
 
     @classmethod
     def of(cls, listing: Listing) -> TextSearch:
@@ -58,7 +56,7 @@ class TextSearch:
         """[texts], for some of ``words`` in a row, in any of their English forms."""
         if any(map(is_unspaced, phrase)):
             return self._bm25(self._words.spelling("".join(phrase))[0])
-        first, *others = (self._by_stem.get(stem, []) for stem in _stems(phrase))
+        first, *others = map(self._forms, phrase)
         places = self._words.places(first)
         for step, terms in enumerate(others, 1):
             places = places[places + step < self._words.text_starts[self._words.text_of(places) + 1]]
@@ -130,9 +128,17 @@ class TextSearch:
         return rarity * counts * (_K1 + 1) / (counts + _K1 * (1 - _B + _B * lengths / lengths.mean()))
 
 
-def _stems(vocabulary: Sequence[str]) -> list[str]:
+def _forms(vocabulary: list[str], word: str) -> list[int]:
+    """The terms that have the same stem. Only a stem's last two letters may be other than its words'."""
+    (stem,) = _stems([word])
+    start = stem[: max(1, len(stem) - 2)]
+    alike = {other: term for term, other in enumerate(vocabulary) if other.startswith(start)}
+    return [term for term, own in zip(alike.values(), _stems(list(alike)), strict=True) if own == stem]
+
+
+def _stems(given: Sequence[str]) -> list[str]:
     """By Porter's rules, which SQLite has."""
-    stems = list(vocabulary)
+    stems = list(given)
     english = [at for at, word in enumerate(stems) if "a" <= word[-1] <= "z"]
     with closing(sqlite3.connect(":memory:")) as db:
         db.execute("CREATE VIRTUAL TABLE text USING fts5(words, content='', tokenize='porter ascii')")

@@ -35,6 +35,14 @@ def check_ocr(option: object) -> None:
         raise MissingExtraError(needs_extra("Reading text", "ocr"))
 
 
+def unread(index: Index) -> np.ndarray:
+    """[rows]: whether OCR has not read the picture, and no text of its own is known to be all that it shows."""
+    listing, written = index.store.listing, np.flatnonzero(index.text_sizes)
+    waiting = ~listing.is_read[index.entries]
+    waiting[written] = listing.texts[listing.text_starts[index.entries[written] + 1] - 1] == ord(PARTLY_READ)
+    return waiting
+
+
 def combined(own: str, read: str) -> str:
     """A page's ``own`` text, which is exact, and the lines that only OCR has ``read``. The longer goes first."""
     is_junk = bool(read) and is_garbled(own)
@@ -60,9 +68,7 @@ class Transcriber:
         """The rows that are still to be read."""
         listing = index.store.listing
         rows = np.sort(np.unique(index.slots, return_index=True)[1])  # a file's copies share its text
-        unread, written = ~listing.is_read[index.entries], np.flatnonzero(index.text_sizes)
-        unread[written] = listing.texts[listing.text_starts[index.entries[written] + 1] - 1] == ord(PARTLY_READ)
-        rows = rows[unread[rows]]
+        rows = rows[unread(index)[rows]]
         if len(rows) and not self.everything:
             with self.turn():
                 rows = rows[(listing.page[index.entries[rows]] > 0) | self._look_like_text(index.rows(rows))]

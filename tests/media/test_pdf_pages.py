@@ -132,6 +132,7 @@ def test_the_sound_pages_are_encoded_once_and_the_others_are_named(model, tmp_pa
         assert (index.notes, index.skipped) == ([f"Left out of {file} as damaged: {said}."], [])
         assert index.store.listing.page.tolist() == [*sound, 1]
         assert [int(index.text(row).split()[1]) for row in range(len(sound))] == sound
+        assert index.narrowed([len(sound)]).notes == index.notes  # the lost page might have passed the filter
         assert index.subset([folder / "b.pdf"]).notes == []
     assert pdf.render(Part(str(file)), 30).size == (30, 40)
 
