@@ -64,8 +64,9 @@ def arrange(media: Path, library: Path) -> None:
 
 def served(model: MirageModel, index: Index, request: dict[str, Any]) -> tuple[bool, str]:
     """And what came back."""
+    wanted = [path.name for path in index.paths if path and path.name.startswith(tuple(request.get("files", ())))]
     if "search" in request:
-        matches, text, checks = model.search(index, request["search"], len(request.get("files", "x"))), "", []
+        matches, text, checks = model.search(index, request["search"], len(wanted) or 1), "", []
     else:
         after = model.answer(index, request["after"]) if "after" in request else None
         answer = model.answer(index, request["ask"], after=after, max_new_tokens=24)
@@ -77,7 +78,6 @@ def served(model: MirageModel, index: Index, request: dict[str, Any]) -> tuple[b
             checks.append(repr(answer.to_dict()["value"]) == repr(request["value"]))
     cited = [path.name for match in matches for path in (match.path, *match.copies) if path]
     if "files" in request:
-        wanted = [path.name for path in index.paths if path and path.name.startswith(tuple(request["files"]))]
         extra = [name for name in cited if name not in wanted and not name.startswith(tuple(request.get("maybe", ())))]
         checks.append(set(wanted) <= set(cited) and not extra)
     if "first" in request:

@@ -77,7 +77,9 @@ class Labels:
         if words and one.kind == "name":
             return words, False
         place = next((each for way in (name, *plainer(name)) if (each := self._as_places(way))), [])
-        ways = {f"in {area}": mask for part in place for area, mask in self._lookup.in_place(part).items()}
+        ways: Ways = {}
+        for area, mask in (pair for part in place for pair in self._lookup.in_place(part).items()):
+            ways[f"in {area}"] = mask | ways.get(f"in {area}", False)  # a continent comes country by country
         if not place or (one.kind == "name" and not ways):
             return words, False
         # A name in the tags of a photo that was taken in another country is some other thing's: "turkey".
@@ -133,7 +135,7 @@ class Labels:
         for way in plainer(name)[: None if loosely else 2]:
             if found := self._fitting(kinds, lambda label, way=way: holds(label, way), way):  # type: ignore[misc]
                 return found
-            own = set(stems(way))
+            own = set(stems(way)) - {"and"}  # which a folder's name writes as "&"
             others = [kind for kind in kinds if kind != "person" and (len(own) > 1 or kind in ("keyword", FOLDER))]
             is_loose = loosely and (len(own) > 1 or not name.endswith(("'s", "\u2019s")))
             if is_loose and (found := self._fitting(others, lambda label, own=own: own <= set(stems(label)), way)):  # type: ignore[misc]

@@ -56,7 +56,8 @@ def unread_text(query: Query, collection: IndexCollection) -> Query:
 def text_or_pictures(query: Query, collection: IndexCollection) -> Query:
     """Whether the subject is a topic of the text, rather than a thing to be seen."""
     request, plan, about = collection.request, query.plan, query.about
-    if request.strategy in ("all", "scan") or request.reader == "compressed" or len(collection) == 1 or about is None:
+    is_alone = len(collection) == 1 and (isinstance(plan, lang.Best) or Media("receipt") not in query.filters)
+    if request.strategy in ("all", "scan") or request.reader == "compressed" or is_alone or about is None:
         return query
     if not (documents := documents_of(collection.index)).any() or Media("video") in query.filters:
         return query
