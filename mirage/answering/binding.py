@@ -20,7 +20,7 @@ from mirage.index.lookup import FILE_NAME
 from mirage.plans import language as lang
 from mirage.plans.editing import picked, substituted, swapped, with_where
 from mirage.plans.filters import Field, Labelled, Says, Taken, is_a_time
-from mirage.query.labels import spoken_of
+from mirage.query.names import spoken_of
 from mirage.query.query import Query
 from mirage.results.notes import Note, Noted
 from mirage.retrieval.text_ranking import documents_of

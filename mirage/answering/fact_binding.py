@@ -15,7 +15,7 @@ from mirage.plans import language as lang
 from mirage.plans.aggregates import Tally
 from mirage.plans.editing import picked
 from mirage.plans.filters import Field, Filter, Labelled, Says, Selected
-from mirage.query.labels import is_capitalised, spoken_of, thing_in, with_whole_name
+from mirage.query.names import is_capitalised, spoken_of, thing_in, with_whole_name
 from mirage.query.query import Query
 from mirage.results.notes import Note, Noted
 

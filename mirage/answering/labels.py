@@ -14,7 +14,7 @@ from mirage.media.names import folded, holds, stems
 from mirage.media.places import areas_named
 from mirage.media.sources import raw
 from mirage.plans.filters import Field, Labelled, Selected
-from mirage.query.labels import plainer
+from mirage.query.names import plainer
 from mirage.results.notes import spoken_list
 
 _HOW = {

@@ -107,6 +107,7 @@ def _evidence(result: Result, collection: IndexCollection, asked: Query) -> tupl
     plan = collection.request.query.plan
     # A lone image goes straight to the reader, with a plan that no longer says what is sought.
     sought = asked.plan if len(collection) == 1 and collection.relevance is None else plan
+    sought = lang.List(plan.where) if isinstance(plan, lang.Rank) and collection.request.query.sides else sought
     matches = collection.matches(
         rows, scores, boxes_of(sought, rows, collection, crops=True) if _shows_it(result) else None
     )

@@ -147,7 +147,7 @@ class Intake:
 
     def _store(self, result: Embedded) -> None:
         file, about = self._in_flight.pop(result.position)
-        (item, record), about = file.waiting[0], about._replace(digest=result.digest)
+        (item, record), about = file.waiting[0], about._replace(digest=result.digest or 0)
         if result.values is None:
             file.problem = result.reason
         elif isinstance(item.source, str) and stamp_of(item.source) != record.stamp:

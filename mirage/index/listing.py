@@ -23,7 +23,7 @@ class About(NamedTuple):
     text: str | None = None
     """None until it has been read."""
     digest: int | None = None
-    """Of the pixels that the encoder was given."""
+    """Of the pixels that the encoder was given. 0 if it is not known, and None if it is from before format 4."""
 
     @classmethod
     def of(cls, number: int, picture: object, digest: int | None = None) -> About:

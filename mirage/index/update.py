@@ -12,7 +12,7 @@ from mirage.index.catalogue import SET_ASIDE, Catalogue, from_stored
 from mirage.index.drives import record_mounts, worth_waiting_for
 from mirage.index.embedding import Encoding
 from mirage.index.intake import Borrow, Intake, Item
-from mirage.index.refreshing import note_pixels, refresh_facts
+from mirage.index.refreshing import note_pixels, refresh_facts, refresh_pages
 from mirage.index.schema import MAYBE_SIDEWAYS
 from mirage.index.survey import Survey, survey
 from mirage.index.view import Index, other_weights
@@ -92,6 +92,7 @@ def update_index(
         with catalogue.transaction() as db:
             db.execute("DELETE FROM skipped")
             removed += intake.record_skipped()
+        refresh_pages(catalogue, root)
         writer.transcribe(encoding.transcriber)
         if encoding.square and not automatic:  # it opens every photo, which no question should wait for
             note_pixels(catalogue, root, encoding.square)

@@ -12,7 +12,7 @@ from mirage.plans.filters import About, Filter, Labelled, Media, Says, Taken
 from mirage.query import dates
 from mirage.query.config import Tag
 from mirage.query.function_words import DEFINITE, LINKS
-from mirage.query.labels import join_labels, label_of
+from mirage.query.labels import joined, label_of
 from mirage.query.numbers import first_number, is_number
 from mirage.query.query import search_terms
 from mirage.query.tagged import Tagged
@@ -53,8 +53,9 @@ def filters_of(tagged: Tagged, before: Taken | None = None) -> tuple[list[Filter
         if tag in _MEDIA:
             filters.append(Media(_MEDIA[tag], negated))
         elif tag in _LABELS and _says_something(tagged, run):
-            links = [tagged.words[at].text for at in between]
-            join_labels(filters, label_of(tagged, run, negated=negated), links)
+            label, links = label_of(tagged, run, negated=negated), [tagged.words[at].text for at in between]
+            both = joined(filters[-1], label, links) if filters else None
+            filters[len(filters) - bool(both) :] = [both or label]
         elif tag is Tag.DOCUMENT and (kind := _generic(words)):
             filters.append(Media(kind, negated))
         elif tag is Tag.DOCUMENT and negated:

@@ -12,6 +12,7 @@ from mirage import Index, MirageError
 from mirage.index import refreshing, writer
 from mirage.index.cache import cached_indexes
 from mirage.index.catalogue import Catalogue
+from tests.documents import FILLER, write_pdf
 from tests.index.helpers import checked_paths, update
 from tests.tagged import BELEM, COLOSSEUM, EIFFEL, PARIS_TEXAS, SINTRA, UFFIZI, photo, xmp
 
@@ -143,3 +144,14 @@ def test_altered_facts_are_noticed_and_mended(trips, tmp_path):
 def test_an_index_of_ones_own_takes_what_the_automatic_cache_has_encoded(model, trips, tmp_path, encoded):
     model.search(trips, "dog")
     assert (len(model.index(trips, tmp_path / "index")), len(encoded)) == (8, 8)
+
+
+def test_pages_from_an_earlier_format_get_their_own_text_and_keep_what_ocr_read(tmp_path):
+    (tmp_path / "papers").mkdir()
+    write_pdf(tmp_path / "papers" / "a.pdf", [f"Typed {FILLER}", "Page 2", ""])
+    update(tmp_path / "papers", tmp_path / "index")
+    with closing(Catalogue(tmp_path / "index")) as catalogue, catalogue.transaction() as db:
+        db.execute("UPDATE contents SET digest = NULL, text = iif(page = 1, 'junk', 'Scanned words')")
+    assert update(tmp_path / "papers", tmp_path / "index").encoded == 0
+    index = Index.open(tmp_path / "index")
+    assert [index.text(row) for row in range(3)] == [f"Typed {FILLER}", "Scanned words\nPage 2", "Scanned words"]

@@ -170,8 +170,8 @@ def test_a_video_is_dated_on_the_local_clock(tmp_path, in_chicago, name, tags, t
 
 
 def test_a_pdf_gives_its_title_and_keywords(tmp_path):
-    info = "/Info << /CreationDate (D:201603) /Title (Lease) /Keywords (flat; Leeds) >>"
-    own = facts(write_pdf(tmp_path / "a.pdf", ["x"], trailer=info))
+    info = "/CreationDate (D:201603) /Title (Lease) /Keywords (flat; Leeds)"
+    own = facts(write_pdf(tmp_path / "a.pdf", ["x"], info=info))
     assert (own.taken, own.tags) == (datetime(2016, 3, 1), {"title": "Lease", "keyword": ["flat", "Leeds"]})
 
 
