@@ -17,7 +17,7 @@ import mmred_env
 from mirage.formats.files import read_records
 from mirage.plans import language as lang
 from mirage.plans.editing import absent, picked
-from mirage.plans.filters import Labelled, Taken
+from mirage.plans.filters import Field, Labelled, Taken
 from mirage.query import dates
 from mirage.query.planner import Planner
 from mirage.query.query import Query
@@ -93,7 +93,9 @@ def of_people(planner: Planner, data: Path) -> Iterator[Mark]:
 
 
 def _doubts(query: Query) -> bool:
-    return query.plan is None or bool(query.unchecked) or any(isinstance(one, Labelled) for one in query.filters)
+    return (
+        query.plan is None or bool(query.unchecked) or any(isinstance(one, Labelled | Field) for one in query.filters)
+    )
 
 
 def _step(query: Query) -> object:

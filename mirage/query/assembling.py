@@ -101,6 +101,8 @@ def _plan(reading: Reading, filters: list[Filter]) -> lang.Plan | Noted:
         plan = building.completed(reading.decoded, kind, tagged, reading.text)
     elif of_images:
         plan = of_images(building.subject_without(tagged))
+    elif kind is Kind.OPEN and tagged.runs(Tag.FIND) and facts.named(tagged):
+        plan = building.of_best_match(kind, reading.granted, tagged, reading.text)
     else:
         return Note.UNPLANNED()
     # With no words that must be written in it, a letter or a chart is known by its look.

@@ -10,7 +10,7 @@ from mirage.plans.editing import with_where
 from mirage.plans.language import Condition, Plan, Shows
 from mirage.query import across
 from mirage.query.config import Kind, Tag
-from mirage.query.function_words import ASKS_FOR_A_NAME, EMPTY, PICTURES, PREPOSITIONS
+from mirage.query.function_words import ASKS_FOR_A_NAME, EMPTY, LINKS, PICTURES, PREPOSITIONS
 from mirage.query.tagged import Tagged
 
 _COUNTING = frozenset({"count", "number", "visible", "shown", "seen", "pictured"})
@@ -140,7 +140,11 @@ def left_out(plan: Plan, tagged: Tagged) -> list[str]:
         return []
     used = set(" ".join(lang.phrases(plan)).lower().split())
     runs = tagged.runs(Tag.FIND, Tag.ASKED, Tag.OTHER)
-    return [tagged.typed(run) for run in runs if (own := tagged.phrase(run)) and used.isdisjoint(own.lower().split())]
+    return [
+        tagged.typed(run)
+        for run in runs
+        if (own := set((tagged.phrase(run) or "").lower().split()) - LINKS) and used.isdisjoint(own)
+    ]
 
 
 def _shows(words: str | None) -> Condition | None:

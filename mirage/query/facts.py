@@ -25,7 +25,7 @@ def completed(plan: lang.Plan, tagged: Tagged) -> lang.Plan:
     """The decoder writes only that there is a place, or a question."""
     value, words = getattr(plan, "value", None), [word.text for word in tagged.words]
     plain = [word for word, tag in zip(words, tagged.tags, strict=True) if tag in (Tag.NONE, Tag.VALUE)]
-    if fact := _fact_named(plan, tagged):
+    if fact := _of_the_file(plan, tagged):
         value = lang.Fact(fact)
     elif isinstance(value, lang.Location):
         value = lang.Location(next((by for by, own in _AREAS.items() if set(own.split()) & set(plain)), "place"))
@@ -39,13 +39,17 @@ def completed(plan: lang.Plan, tagged: Tagged) -> lang.Plan:
     return replace(plan, gives="number" if counts else "all")
 
 
-def _fact_named(plan: lang.Plan, tagged: Tagged) -> str | None:
+def named(tagged: Tagged) -> str | None:
+    """The fact that the question's word for a value may be."""
+    word = " ".join(tagged.phrases(Tag.VALUE)).replace("file name", "filename")
+    return "person" if word == "who" else FACTS.get(word, (None,))[0]
+
+
+def _of_the_file(plan: lang.Plan, tagged: Tagged) -> str | None:
     """Of a photo, as in "the title of the tulip photo", and not of a thing in one: "the title of the book"."""
     if not isinstance(getattr(plan, "value", None), lang.Read | lang.Property | lang.Location):
         return None
-    named = " ".join(tagged.phrases(Tag.VALUE)).replace("file name", "filename")
-    fact = "person" if named == "who" else FACTS.get(named, (None,))[0]
-    texts = ["", "", *(word.text for word in tagged.words)]
+    fact, texts = named(tagged), ["", "", *(word.text for word in tagged.words)]
     of_a_photo = any(word in PICTURES and "in" not in texts[at - 2 : at] for at, word in enumerate(texts))
     is_of_the_file = (
         fact == "person" or of_a_photo or (not lang.phrases(plan) and isinstance(plan, Aggregate | lang.Best))
