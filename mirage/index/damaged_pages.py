@@ -22,7 +22,7 @@ def damaged_pages(listing: Listing, entries: np.ndarray, path_of: Callable[[int]
     written = listing.text_starts[pages + 1] > listing.text_starts[pages]
     ends[written] = listing.texts[listing.text_starts[pages[written]]] == ord(LAST_SOUND)
     found = np.flatnonzero((listing.page[pages] > before + 1) | ends)
-    lost = defaultdict(list)
+    lost: dict[str | None, list[str]] = defaultdict(list)
     for at in found[np.isin(listing.position[pages[found]], listing.position[entries])] if len(found) else ():
         first, page, runs = before[at] + 1, listing.page[pages[at]], lost[path_of(pages[at])]
         if page > first:

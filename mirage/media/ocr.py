@@ -76,7 +76,7 @@ def _widened(tile: Image.Image) -> tuple[Image.Image, tuple[int, int]]:
     if min(tile.size) >= least:
         return tile, (0, 0)
     size, tile = (max(tile.width, least), max(tile.height, least)), tile.convert("RGB")
-    canvas = Image.new("RGB", size, tuple(np.median(tile, axis=(0, 1)).astype(int)))
+    canvas = Image.new("RGB", size, tuple(np.median(np.asarray(tile), axis=(0, 1)).astype(int)))
     canvas.paste(tile, margin := ((size[0] - tile.width) // 2, (size[1] - tile.height) // 2))
     return canvas, margin
 

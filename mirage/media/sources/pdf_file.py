@@ -71,7 +71,7 @@ def opened(path: str) -> Iterator[Pdf]:
         with open(path, "rb") as file:
             status = os.fstat(file.fileno())
             key = path, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
-            parsed = _parsed[key] = _parsed.pop(key, None) or Pdf(pdfium, file)
+            parsed = _parsed[key] = _parsed.pop(key) if key in _parsed else Pdf(pdfium, file)
             parsed.file = file
             try:
                 if (pages := len(parsed.document)) > MAX_PAGES:
