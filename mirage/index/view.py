@@ -20,6 +20,7 @@ import torch
 from mirage.backbones import packing
 from mirage.errors import InputError, StorageError
 from mirage.index.catalogue import SET_ASIDE, Catalogue, explained, from_stored
+from mirage.index.damaged_pages import damaged_pages
 from mirage.index.dates import When, period
 from mirage.index.files import content_hash
 from mirage.index.listing import NO_HASH, Listing
@@ -64,8 +65,7 @@ class Store:
 
     @cached_property
     def text_search(self) -> TextSearch:
-        entries = np.flatnonzero(np.diff(self.listing.text_starts)).tolist()
-        return TextSearch({entry: self.listing.text(entry) for entry in entries}, len(self.listing))
+        return TextSearch.of(self.listing)
 
     @cached_property
     def composed_paths(self) -> list[str]:
@@ -139,7 +139,7 @@ class Index:
     @property
     def notes(self) -> list[str]:
         """What every result from this view must say."""
-        return [*filter(None, [self.store.unfinished]), *self._notes]
+        return [*filter(None, [self.store.unfinished]), *self._notes, *self._damage]
 
     def subset(self, paths_or_positions: Iterable[str | os.PathLike[str] | int]) -> Index:
         """A view of these entries, in the order given. A relative path may start at the indexed folder."""
@@ -194,6 +194,7 @@ class Index:
         """As ``rows``, with all that this view says of what was left out."""
         view = Index(self.store, self.entries[rows], self._skipped, self._notes)
         view._is_one_file = self._is_one_file  # the only video among photos still counts as one
+        view._damage = self._damage
         return view
 
     def matches(
@@ -321,6 +322,10 @@ class Index:
         if sha256 not in (content_hash(path), NO_HASH):
             raise UnreadableImage("changed since it was indexed")
         return path if listing.place(entry) == (None, None) else Part(path, *listing.place(entry))
+
+    @cached_property
+    def _damage(self) -> list[str]:
+        return damaged_pages(self.store.listing, self.entries, self.store.path)
 
     @cached_property
     def _is_one_file(self) -> bool:
