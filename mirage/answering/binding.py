@@ -16,11 +16,9 @@ from mirage.answering.options import for_the_reader
 from mirage.answering.selecting import select, undated_files
 from mirage.answering.text_binding import text_or_pictures, unread_text
 from mirage.backbones.backbone import searchable
-from mirage.index.lookup import FILE_NAME
 from mirage.plans import language as lang
 from mirage.plans.editing import picked, substituted, swapped, with_where
 from mirage.plans.filters import Field, Labelled, Says, Taken, is_a_time
-from mirage.query.names import spoken_of
 from mirage.query.query import Query
 from mirage.results.notes import Note, Noted
 from mirage.retrieval.text_ranking import documents_of
@@ -116,8 +114,6 @@ def _not_understood(query: Query, collection: IndexCollection) -> Query:
     """The encoder reads many languages, so the closest images may still help."""
     if query.plan is not None:
         return query
-    if files := [one for one in spoken_of(query, collection.index.store.lookup.names(FILE_NAME)) if " " in one]:
-        return Query(query.prompt, lang.List(), (Labelled("name", files[0], False, (files[0],), (FILE_NAME,)),))
     words = searchable(collection.readers.backbone, query.guess or query.prompt)
     return replace(query, plan=lang.Closest(lang.Shows(words)), filters=(), unchecked=(query.prompt,))
 

@@ -15,7 +15,7 @@ from mirage.plans import language as lang
 from mirage.plans.aggregates import Tally
 from mirage.plans.editing import picked
 from mirage.plans.filters import Field, Filter, Labelled, Says, Selected
-from mirage.query.names import is_capitalised, spoken_of, thing_in, with_whole_name
+from mirage.query.names import is_capitalised, is_definite, name_within, spoken_of, thing_in, with_whole_name
 from mirage.query.query import Query
 from mirage.results.notes import Note, Noted
 
@@ -28,13 +28,14 @@ def whole_names(query: Query, collection: IndexCollection) -> Query:
     labels, is_a_noun = Labels(collection.index), collection.readers.backbone.is_a_noun
     known = labels.proper_names()
     if labels.has("place"):
-        things = [one for one in map(thing_in, lang.phrases(query.plan)) if is_capitalised(one, query)]
-        known = {one: ("place", one) for one in things if collection.index.store.lookup.in_place(one)} | known
+        things = map(thing_in, lang.phrases(query.plan) if query.plan else [query.prompt])
+        known |= {one: ("place", one) for one in things if collection.index.store.lookup.in_place(one)}
     for name in spoken_of(query, known.keys() - {thing_in(one) for one in query.taught}):
         kind, typed = known[name]
         is_named, is_common = is_capitalised(name, query), is_a_noun(name)
-        is_proper = (is_named or not is_common) if kind == "person" else is_named and (kind == "place" or not is_common)
-        query = with_whole_name(query, name, typed, is_proper=is_proper)
+        is_proper = (is_named or not is_common) if kind in ("person", "place") else is_named and not is_common
+        label = Labelled("place" if kind == "place" else "name", typed, names=(typed,))
+        query = with_whole_name(query, label, is_proper=is_proper)
     return query
 
 
@@ -84,6 +85,9 @@ def _settled(one: Labelled, labels: Labels, unchecked: list[str], notes: list[No
     nowhere = np.zeros(len(labels.index.store.listing), bool)
     for name in one.names:
         own, is_a_place = labels.named(one, name)
+        if not (own or is_a_place) and one.kind != "field" and (inner := name_within(name)):  # "miss Biscuit"
+            if own := labels.named(one, inner[0])[0]:
+                unchecked.append(inner[1])
         if is_a_place and (own or labels.has("place")):
             ways |= own or {f"in {_greatest(name)}": nowhere}
             doubtful = ~labels.with_any("place") & ~np.any([nowhere, *own.values()], axis=0)
@@ -124,10 +128,8 @@ def _unread(collection: IndexCollection) -> list[Noted]:
 def tags_as_looks(query: Query, collection: IndexCollection) -> Query:
     """A photo that its owner has tagged "wedding" shows one, whatever the retriever makes of it."""
     labels = Labels(collection.index)
-    if not (labels.has("keyword") or labels.has("title")):
-        return query
     phrases = dict.fromkeys(one for one in lang.phrases(query.plan) if one not in query.counted)
-    each = ((one, labels.tagged_as(thing_in(one))) for one in phrases)
+    each = ((one, labels.tagged_as(thing_in(one), or_folder=is_definite(one, query))) for one in phrases)
     return replace(query, tagged=tuple(selected(one, ways) for one, ways in each if ways))
 
 

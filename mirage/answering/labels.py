@@ -75,7 +75,7 @@ class Labels:
             return self._in_words(name, one.within), False
         words = self._in_words(name, [*_NAMES, *self._fields])
         if words and one.kind == "name":
-            return words, False
+            return self._of_a_person(name, words), False
         place = next((each for way in (name, *plainer(name)) if (each := self._as_places(way))), [])
         ways: Ways = {}
         for area, mask in (pair for part in place for pair in self._lookup.in_place(part).items()):
@@ -95,10 +95,10 @@ class Labels:
         people = {} if ways else self._in_words(name, ["person"])
         return ways or people, not people
 
-    def tagged_as(self, thing: str) -> Ways:
-        """The files whose keyword or title is just this folded phrase, in the singular or the plural."""
-        own = stems(thing)
-        return self._fitting(("keyword", "title"), lambda label: stems(label) == own, thing) if thing else {}
+    def tagged_as(self, thing: str, *, or_folder: bool) -> Ways:
+        """The files whose keyword or title, ``or_folder``, is just this folded phrase, in either number."""
+        own, kinds = stems(thing), ("keyword", "title", *[FOLDER] * or_folder)
+        return self._fitting(kinds, lambda label: stems(label) == own, thing) if thing else {}
 
     def proper_names(self) -> dict[str, tuple[str, str]]:
         """Those that a question may hold, folded: each with its kind, and as it is written."""
@@ -128,6 +128,14 @@ class Labels:
             else:
                 places.append(part)
         return places
+
+    def _of_a_person(self, name: str, ways: Ways) -> Ways:
+        """Where she is tagged, she is not in all of a folder that only mentions her: "Anna and Tom's wedding"."""
+        if not any(how.startswith(_HOW["person"]) for how in ways):
+            return ways
+        own = self._fitting([FOLDER], folded(name).__eq__, name)
+        rest = {how: mask for how, mask in ways.items() if not how.startswith(_HOW[FOLDER])}
+        return rest | {how: mask for how, mask in own.items() if not mask.all()}
 
     def _in_words(self, name: str, kinds: Sequence[str], *, loosely: bool = True) -> Ways:
         """The files with its words in a row. Failing that, with all of them in any order and number."""

@@ -208,9 +208,9 @@ def _with_unchecked(query: Query, result: Result, text: str) -> str:
     could_not = f"could not check {_quoted(query.unchecked, 'or')}"
     if isinstance(query.plan, lang.Closest):
         return f"I {could_not}. The images that look most like those words are cited."
-    if not isinstance(query.plan, lang.List):
+    if not isinstance(query.plan, lang.List) and text:
         return f"I {could_not}. Leaving that aside: {text}"
-    where, noun = query.plan.where, _noun(query)
+    where, noun = getattr(query.plan, "where", None), _noun(query)
     if where is None and not query.filters:
         return f"I {could_not}, and the question names nothing else to look for."
     with_numbers = {one.thing: phrase for phrase, one in query.counted.items()}

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from datetime import datetime
 
 from PIL import Image
 
@@ -21,7 +20,6 @@ class Part:
     """From 1."""
     time: float | None = None
     """Seconds into a video."""
-    taken: datetime | None = None
     text: str | None = None
     """A page's own, if it has any. See the marks above."""
     pixels: Image.Image | None = field(default=None, compare=False)

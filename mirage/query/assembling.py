@@ -13,6 +13,7 @@ from mirage.query import across, building, facts, filtering, following, quantiti
 from mirage.query.config import COMPARING, Kind, Tag
 from mirage.query.dates import ALWAYS
 from mirage.query.function_words import PICTURES
+from mirage.query.labels import names_a_file
 from mirage.query.phrases import in_other_colours
 from mirage.query.query import Query, quotation
 from mirage.query.tagged import Tagged
@@ -45,6 +46,8 @@ def _assembled(reading: Reading, after: Query | None) -> Query:
     kind, tagged = reading.kind, reading.tagged
     if (quoted := quotation(reading.text)) is not None:
         return quoted
+    if kind in _REFUSED and names_a_file(reading.text):
+        kind, reading = Kind.WHICH_IMAGES, replace(reading, kind=Kind.WHICH_IMAGES, decoded=None)
     if after is not None and _is_a_fragment(reading):
         kind = Kind.SAME
     period = next((one for one in (after.filters if after else ()) if isinstance(one, Taken)), None)

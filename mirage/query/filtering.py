@@ -93,7 +93,9 @@ def _pages(texts: list[str]) -> Iterator[tuple[int | None, range]]:
 
 def _says_something(tagged: Tagged, run: range) -> bool:
     """A stray "that" does not."""
-    return any(tagged.words[at].text not in LINKS | DEFINITE and terms_of(tagged.words[at].text) for at in run)
+    return any(
+        tagged.words[at].text not in LINKS | DEFINITE | {"i", "we"} and terms_of(tagged.words[at].text) for at in run
+    )
 
 
 def _add_says(filters: list[Filter], says: Says, *, both: bool) -> None:

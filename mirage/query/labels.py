@@ -7,10 +7,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import takewhile
 
+from mirage.media.folders import has_image_suffix
 from mirage.media.names import folded
+from mirage.media.sources import source_of
 from mirage.plans.filters import Field, Filter, Labelled
 from mirage.query.config import Tag
-from mirage.query.function_words import AUXILIARIES, BETWEEN_THINGS, DEFINITE, EMPTY
+from mirage.query.function_words import ARTICLES, AUXILIARIES, BETWEEN_THINGS, DEFINITE, EMPTY
 from mirage.query.numbers import numbers_in
 from mirage.query.quantities import bounds
 from mirage.query.tagged import Tagged
@@ -39,11 +41,12 @@ FACTS = _by_word(
 _NAMING = {word for word, kinds in FACTS.items() if kinds[0] in ("keyword", "folder", "title", "caption", "file name")}
 _EQUIPMENT = ("camera", "lens", "format")
 _WITHOUT = {"no", "not", "without", "missing", "lack", "lacks", "lacking", "unrated", "dont", "never"}
-_GIVING = {"that", "which", "whose", "i", "with", "gave", "give", "given", "marked", "as", "them", "it"}
+_GIVING = {"that", "which", "whose", "i", "with", "gave", "give", "given", "marked", "got", "as", "them", "it"}
 _FILLERS = BETWEEN_THINGS | EMPTY | _GIVING | {"made", "captured", "using", "old", "new", "saved", "stored", "format"}
 _FILLERS |= {"data", "embedded", "information", "info"}
 _GRADES = {"higher": "more", "better": "more", "lower": "less", "worse": "less", "up": "more"}
 _PRAISE, _PRAISED = {"top", "best", "highly", "high", "highest"}, 4  # and the stars that those mean
+_TELLING = {"about", "mentioning", "saying", "containing"}
 _NEAR = 4  # words, within which one such as "folder" says where a name stands
 
 
@@ -73,11 +76,31 @@ def joined(last: Filter, new: Filter, between: Sequence[str]) -> Labelled | None
 
 
 def mark_names(tagged: Tagged) -> None:
-    """What stands straight after "keyword" or "captioned" is a name, as is what a caption is said to hold."""
+    """A file's name is one, as is what stands straight after "keyword", and what a caption is said to hold."""
+    for found in _file_names(tagged.text):
+        tagged.retag(
+            [at for at, (start, end) in enumerate(tagged.places) if start < found.end() and end > found.start()],
+            Tag.NAME,
+        )
     for run in tagged.runs(Tag.FIND, Tag.SAYS):
         before = _plain(tagged, range(run.start - 1, -1, -1))
-        if not _NAMING.isdisjoint(before if tagged.tags[run[0]] is Tag.SAYS else before[:1]):
+        told = [word for word in before if word not in _TELLING | ARTICLES] if _TELLING & set(before) else before
+        if not _NAMING.isdisjoint(before if tagged.tags[run[0]] is Tag.SAYS else told[:1]):
             tagged.retag(run, Tag.NAME)
+    for run in tagged.runs(Tag.UNCHECKED):
+        if getattr(_field(tagged.typed(run), False), "least", None):  # it is a rating
+            tagged.retag(run, Tag.FIELD)
+
+
+def names_a_file(text: str) -> bool:
+    """Such a request looks like one to open, move or delete it, which are off the topic."""
+    return any(set(folded(text.replace(one[0], "")).split()) <= EMPTY | {"open"} for one in _file_names(text))
+
+
+def _file_names(text: str) -> list[re.Match[str]]:
+    return [
+        one for one in re.finditer(r'(?<![\w"-])[\w-]+\.\w+', text) if has_image_suffix(one[0]) or source_of(one[0])
+    ]
 
 
 def _cues(tagged: Tagged, run: range) -> Iterator[tuple[int, tuple[str, ...]]]:

@@ -10,7 +10,7 @@ from mirage.media.names import folded, holds
 from mirage.plans import language as lang
 from mirage.plans.editing import pruned, with_where
 from mirage.plans.filters import Labelled, Taken
-from mirage.query.function_words import AUXILIARIES, BETWEEN_THINGS, DEFINITE, LINKS, PICTURES
+from mirage.query.function_words import AUXILIARIES, BETWEEN_THINGS, DEFINITE, EMPTY, LINKS, PICTURES
 from mirage.query.query import Query
 
 _OUTINGS = {"trip", "holiday", "holidays", "vacation", "visit", "weekend", "tour", "area"}
@@ -38,17 +38,32 @@ def spoken_of(query: Query, names: Iterable[str]) -> list[str]:
     return sorted({name for name in names if name and holds(said, name)}, key=lambda name: (-len(name), name))
 
 
-def with_whole_name(query: Query, name: str, typed: str, *, is_proper: bool) -> Query:
+def name_within(words: str) -> tuple[str, str] | None:
+    """The capitalised words that end them, and those in lower case before."""
+    found = re.fullmatch(r"((?:[a-z]+ )+)([A-Z]\S*(?: [A-Z]\S*)*)", words)
+    return found and (found[2], found[1].strip())
+
+
+def is_definite(phrase: str, query: Query) -> bool:
+    """Whether the question speaks of it as of an occasion: "the safari", "our honeymoon"."""
+    return any(holds(folded(query.prompt), f"{word} {thing_in(phrase)}") for word in ("the", "our", "my"))
+
+
+def with_whole_name(query: Query, label: Labelled, *, is_proper: bool) -> Query:
     """The planner may cut a name that it does not know into a name, a date and a look: "Elder" and "park".
 
     Unless ``is_proper``, a look is taken for a part of it only where another part was taken for a name.
     """
+    name = folded(label.words)
+    if query.plan is None:
+        is_all = set(folded(query.prompt).split()) - EMPTY == set(name.split()) - EMPTY
+        return Query(query.prompt, lang.List(), (label,)) if is_all else query
 
     def is_a_part(words: str) -> bool:
         return bool(own := _trimmed(folded(words).split())) and holds(name, " ".join(own))
 
     labels = [one for one in query.filters if isinstance(one, Labelled) and one.kind in ("name", "place")]
-    if query.plan is None or any(holds(folded(whole), name) for one in labels for whole in one.names):
+    if any(holds(folded(whole), name) for one in labels for whole in one.names):
         return query
     cut = [one for one in labels if any(map(is_a_part, one.names))]
     # "London 2018" is better served as a place and a year.
@@ -71,9 +86,8 @@ def with_whole_name(query: Query, name: str, typed: str, *, is_proper: bool) -> 
         return query
     dates = [one for one in query.filters if isinstance(one, Taken) and cut and is_a_part(one.words)]
     others = dict.fromkeys(part for one in cut for part in one.names if not is_a_part(part))
-    whole = Labelled(
-        "name", " or ".join([*others, typed]), any(negated), (*others, typed), cut[0].within if cut else ()
-    )
+    names, within = (*others, label.words), cut[0].within if cut else ()
+    whole = replace(label, words=" or ".join(names), negated=any(negated), names=names, within=within)
     filters = (*(one for one in query.filters if one not in (*cut, *dates)), whole)
     return replace(query, plan=plan, filters=filters, unchecked=unchecked)
 

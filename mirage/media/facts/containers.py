@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 from contextlib import suppress
+from datetime import datetime
+from typing import Any
 
 from PIL import ExifTags, Image
 
@@ -21,12 +23,9 @@ _VENDOR = re.compile(r"com\.(apple\.quicktime|android)\.")
 def read(path: str) -> Found:
     source = source_of(path)
     assert source is not None
-    if source is raw:
-        with suppress(Exception), open(path, "rb") as file:  # most RAW formats are TIFFs
-            exif = Image.Exif()
-            exif.load_from_fp(file)
-            yield from embedded.of_exif(exif)
-            yield from xmp.read(bytes(exif.get(ExifTags.Base.XMLPacket) or b"").rstrip(b"\0 "))
+    if source is raw and (found := _of_tiff(path)):
+        yield from found
+        return
     written = source.tags(path)
     tags = {_VENDOR.sub("", key.lower()): value for key, value in written.items()}
     with suppress(Exception):
@@ -36,7 +35,18 @@ def read(path: str) -> Found:
     yield "recorded" if any(map(_VENDOR.match, written)) else "unsure", as_date(tags.get("creation_time"))
     yield "camera", camera(tags.get("make") or tags.get("manufacturer", ""), tags.get("model", ""))
     yield from keywords(tags.get("keywords", ""))
-    if found := re.match(
+    if place := re.match(
         r"([-+]\d\d?(?:\.\d+)?)([-+]\d{1,3}(?:\.\d+)?)", tags.get("location.iso6709") or tags.get("location", "")
     ):
-        yield "position", Position.of(float(found[1]), float(found[2]))
+        yield "position", Position.of(float(place[1]), float(place[2]))
+
+
+def _of_tiff(path: str) -> list[tuple[str, Any]]:
+    """Most RAW formats are TIFFs. Nothing, unless it gives a date."""
+    found: list[tuple[str, Any]] = []
+    with suppress(Exception), open(path, "rb") as file:
+        exif = Image.Exif()
+        exif.load_from_fp(file)
+        found += embedded.of_exif(exif)
+        found += xmp.read(bytes(exif.get(ExifTags.Base.XMLPacket) or b"").rstrip(b"\0 "))
+    return found if any(isinstance(value, datetime) for _, value in found) else []

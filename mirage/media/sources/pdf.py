@@ -11,7 +11,6 @@ from typing import Any
 
 from PIL import Image
 
-from mirage.media import exif
 from mirage.media.part import LAST_SOUND, PARTLY_READ, Part
 from mirage.media.sources.pdf_file import Pdf, opened
 from mirage.media.sources.pdf_text import text_of
@@ -38,7 +37,7 @@ def parts(path: str) -> Iterator[Part]:
     """Without the pages that are damaged. The others keep their numbers."""
     with opened(path) as pdf:
         count = len(pdf.document)
-    taken, last = exif.as_date(tags(path).get("created")), None
+    last = None
     for number in range(1, count + 1):
         with opened(path) as pdf:
             if (page := pdf.page(number)) is None:
@@ -47,7 +46,7 @@ def parts(path: str) -> Iterator[Part]:
                 text = text_of(page)
         if last:
             yield last
-        last = Part(path, page=number, taken=taken, text=text)
+        last = Part(path, page=number, text=text)
     if last is None:
         raise UnreadableImage(_ALL_DAMAGED)
     yield last if last.page == count else replace(last, text=LAST_SOUND + (last.text or PARTLY_READ))

@@ -5,12 +5,10 @@ from __future__ import annotations
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from datetime import datetime
 from typing import Any
 
-from PIL import ExifTags, Image
+from PIL import Image
 
-from mirage.media import exif
 from mirage.media.part import Part
 from mirage.media.unreadable import UnreadableImage, check_not_empty, codec, reading
 
@@ -27,16 +25,14 @@ def check(path: str) -> None:
 
 
 def tags(path: str) -> dict[str, str]:
-    """rawpy gives LibRaw's date only after it has unpacked the sensor's data, so the file's EXIF is tried first."""
+    """LibRaw's date. It unpacks the sensor's data, so this is for a file that is no TIFF, whose EXIF cannot be read."""
     with _opened(path) as raw:
-        taken = _exif_date(path)
-        with suppress(Exception):  # LibRaw lacks this compression
-            taken = taken or raw.other.timestamp
-    return {"created": taken.isoformat()} if taken and taken.year > 1970 else {}
+        return {"created": taken.isoformat()} if (taken := raw.other.timestamp) else {}
 
 
 def parts(path: str) -> Iterator[Part]:
-    yield Part(path, taken=exif.as_date(tags(path).get("created")))
+    check(path)
+    yield Part(path)
 
 
 def render(part: Part, min_side: int) -> Image.Image:
@@ -61,16 +57,6 @@ def _preview(raw: Any, min_side: int, least: int) -> Image.Image | None:
             preview.draft(None, (min_side, min_side))
             bare = Image.frombytes("RGB", preview.size, preview.convert("RGB").tobytes())  # or it might turn twice
             return bare.rotate(_TURNS.get(raw.sizes.flip, 0), expand=True)
-    return None
-
-
-def _exif_date(path: str) -> datetime | None:
-    """Most RAW formats are TIFFs."""
-    with suppress(Exception), open(path, "rb") as file:
-        main = Image.Exif()
-        main.load_from_fp(file)
-        found = {**main, **main.get_ifd(ExifTags.IFD.Exif)}
-        return exif.as_date(found.get(ExifTags.Base.DateTimeOriginal) or found.get(ExifTags.Base.DateTime))
     return None
 
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from datetime import datetime, timedelta
 from functools import lru_cache
 from itertools import islice
 from typing import Any
@@ -13,7 +12,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from mirage.media import exif, tone
+from mirage.media import tone
 from mirage.media.part import Part
 from mirage.media.sources import timeline
 from mirage.media.unreadable import UnreadableImage, check_not_empty, codec, reading
@@ -25,6 +24,7 @@ MAX_PIXELS = 8192 * 4608
 _CONTAINERS = "mov,matroska,avi,mpegts,mpeg,mpegvideo,asf"
 _STILLS = ("mjpeg", "png", "bmp", "gif", "webp")
 _BT709 = 1  # FFmpeg's number for these primaries
+_OPTIONS = {"format_whitelist": _CONTAINERS, "export_xmp": "1"}
 _STEP = 1.0  # seconds between the frames that are looked at
 _GRID, _CHANGED = 48, 16  # cells a side, and the levels by which one must differ from the last kept frame's
 _CUT, _MOTION, _DRIFT = 0.4, 0.02, 0.002  # the shares of changed cells that keep a frame after one step, two, and ten
@@ -72,7 +72,7 @@ def tags(path: str) -> dict[str, str]:
 def parts(path: str) -> Iterator[Part]:
     check(path)
     with _opened(path) as (container, stream):
-        began, kept, kept_at, due = _began(container), None, 0.0, 0.0
+        kept, kept_at, due = None, 0.0, 0.0
         for time, frame in timeline.frames(container, stream):
             if time > MAX_HOURS * 3600:
                 raise _too_long()
@@ -84,8 +84,7 @@ def parts(path: str) -> Iterator[Part]:
             needed = _CUT if steps < 2 else _MOTION if steps < 10 else _DRIFT
             if kept is None or (abs(cells - kept).max(axis=2) > _CHANGED).mean() > needed:
                 kept, kept_at = cells, time
-                taken = began and began + timedelta(seconds=int(time))
-                yield Part(path, time=round(time, 3), taken=taken, pixels=_picture(frame, stream, _KEPT_SIDE))
+                yield Part(path, time=round(time, 3), pixels=_picture(frame, stream, _KEPT_SIDE))
         if kept is None:
             raise UnreadableImage("a video with no frames")
 
@@ -141,13 +140,6 @@ def _picture(frame: Any, stream: Any, min_side: int) -> Image.Image:
     return image.rotate(frame.rotation, expand=True)  # a phone that was held upright
 
 
-def _began(container: Any) -> datetime | None:
-    """Apple's tag is on the camera's clock. The other is in UTC, or at the epoch if the clock was never set."""
-    tags = container.metadata
-    date = exif.as_date(tags.get("com.apple.quicktime.creationdate") or tags.get("creation_time"))
-    return date if date and date.year > 1970 else None
-
-
 def _no_video() -> UnreadableImage:
     return UnreadableImage("a file with no video in it")
 
@@ -163,7 +155,7 @@ def _opened(path: str) -> Iterator[tuple[Any, Any]]:
         check_not_empty(path)
         with (
             open(path, "rb") as file,
-            av.open(file, container_options={"format_whitelist": _CONTAINERS}, metadata_errors="replace") as container,
+            av.open(file, container_options=_OPTIONS, metadata_errors="replace") as container,
         ):
             streams = [container.streams.best("video"), *container.streams.video]
             moving = (one for one in streams if one and not one.disposition & av.stream.Disposition.attached_pic)
