@@ -85,9 +85,9 @@ def _settled(one: Labelled, labels: Labels, unchecked: list[str], notes: list[No
     nowhere = np.zeros(len(labels.index.store.listing), bool)
     for name in one.names:
         own, is_a_place = labels.named(one, name)
-        if not (own or is_a_place) and one.kind != "field" and (inner := name_within(name)):  # "miss Biscuit"
-            if own := labels.named(one, inner[0])[0]:
-                unchecked.append(inner[1])
+        inner = None if own or is_a_place or one.kind == "field" else name_within(name)  # "miss Biscuit"
+        if inner and (own := labels.named(one, inner[0])[0]):
+            unchecked.append(inner[1])
         if is_a_place and (own or labels.has("place")):
             ways |= own or {f"in {_greatest(name)}": nowhere}
             doubtful = ~labels.with_any("place") & ~np.any([nowhere, *own.values()], axis=0)

@@ -104,7 +104,7 @@ def _plan(reading: Reading, filters: list[Filter]) -> lang.Plan | Noted:
         plan = building.completed(reading.decoded, kind, tagged, reading.text)
     elif of_images:
         plan = of_images(building.subject_without(tagged))
-    elif kind is Kind.OPEN and tagged.runs(Tag.FIND) and facts.named(tagged):
+    elif kind is Kind.OPEN and tagged.runs(Tag.FIND, Tag.NAME) and facts.named(tagged):
         plan = building.of_best_match(kind, reading.granted, tagged, reading.text)
     else:
         return Note.UNPLANNED()

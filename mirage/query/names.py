@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from mirage.media.names import folded, holds
+from mirage.media.names import folded, holds, stems
 from mirage.plans import language as lang
 from mirage.plans.editing import pruned, with_where
 from mirage.plans.filters import Labelled, Taken
@@ -31,11 +31,17 @@ def is_capitalised(name: str, query: Query) -> bool:
     return bool(typed) and all(word[0].isupper() or folded(word) in LINKS for word in typed)
 
 
-def spoken_of(query: Query, names: Iterable[str]) -> list[str]:
+def spoken_of(query: Query, names: Collection[str]) -> list[str]:
     """Those of a collection's folded names that the query holds, the longest first."""
     pieces = [*(one.words for one in query.filters if isinstance(one, Labelled)), *query.unchecked]
     said = f"{folded(query.prompt)} , {folded(' '.join([*pieces, *lang.phrases(query.plan)]))}"
-    return sorted({name for name in names if name and holds(said, name)}, key=lambda name: (-len(name), name))
+    loosely = _loosely(said)
+    starts = {word[:3] for word in said.split()}  # which spares most names a closer look
+    found = {name for name in names if name and holds(said, name)}
+    found |= {
+        name for name in names if " " in name and name[:3].split()[0] in starts and holds(loosely, _loosely(name))
+    }
+    return sorted(found, key=lambda name: (-len(name), name))
 
 
 def name_within(words: str) -> tuple[str, str] | None:
@@ -60,7 +66,7 @@ def with_whole_name(query: Query, label: Labelled, *, is_proper: bool) -> Query:
         return Query(query.prompt, lang.List(), (label,)) if is_all else query
 
     def is_a_part(words: str) -> bool:
-        return bool(own := _trimmed(folded(words).split())) and holds(name, " ".join(own))
+        return bool(own := _trimmed(folded(words).split())) and holds(_loosely(name), _loosely(" ".join(own)))
 
     labels = [one for one in query.filters if isinstance(one, Labelled) and one.kind in ("name", "place")]
     if any(holds(folded(whole), name) for one in labels for whole in one.names):
@@ -69,8 +75,11 @@ def with_whole_name(query: Query, label: Labelled, *, is_proper: bool) -> Query:
     # "London 2018" is better served as a place and a year.
     if not (is_proper or any(one.kind == "name" for one in cut) or any(map(is_a_part, query.unchecked))):
         return query
-    spent = {word for one in cut for part in filter(is_a_part, one.names) for word in folded(part).split()}
-    missing, negated = [word for word in name.split() if word not in spent], [one.negated for one in cut]
+    spent = {word for one in cut for part in filter(is_a_part, one.names) for word in stems(part)}
+    missing, negated = (
+        [word for word in name.split() if not spent.issuperset(stems(word))],
+        [one.negated for one in cut],
+    )
 
     def shorter(shows: lang.Shows, is_unwanted: bool) -> lang.Condition | None:
         words = shows.phrase({}).split()
@@ -90,6 +99,11 @@ def with_whole_name(query: Query, label: Labelled, *, is_proper: bool) -> Query:
     whole = replace(label, words=" or ".join(names), negated=any(negated), names=names, within=within)
     filters = (*(one for one in query.filters if one not in (*cut, *dates)), whole)
     return replace(query, plan=plan, filters=filters, unchecked=unchecked)
+
+
+def _loosely(words: str) -> str:
+    """A folder called "Priya & Tom wedding" is spoken of as "Priya and Tom's wedding"."""
+    return " ".join(word for word in stems(words) if word != "and")
 
 
 def _run_of(words: Sequence[str], name: Sequence[str]) -> range:
