@@ -14,7 +14,7 @@ from mirage.answering.collection import IndexCollection
 from mirage.answering.fact_binding import WHERE_TAKEN, fact_values, labelled, said_in_tags, tags_as_looks, whole_names
 from mirage.answering.options import for_the_reader
 from mirage.answering.selecting import select, undated_files
-from mirage.answering.text_binding import text_or_pictures, unread_text
+from mirage.answering.text_binding import text_or_pictures, unread_scripts, unread_text
 from mirage.backbones.backbone import searchable
 from mirage.plans import language as lang
 from mirage.plans.editing import picked, substituted, swapped, with_where
@@ -41,9 +41,9 @@ def bind(whole: IndexCollection, *, every_match: bool = False) -> Bound:
     """With ``every_match``, as for a search, a text need not be close to the best one."""
     query = whole.request.query
     if not query.given:
-        names = (_known_nouns, whole_names, said_in_tags)
-        facts = (labelled, fact_values, tags_as_looks)
-        for settle in (*names, _lone_image, unread_text, text_or_pictures, _not_understood, *facts, _crowds):
+        names, facts = (_known_nouns, whole_names, said_in_tags), (labelled, fact_values, tags_as_looks)
+        text = (unread_scripts, unread_text, text_or_pictures)
+        for settle in (*names, _lone_image, *text, _not_understood, *facts, _crowds):
             query = settle(query, whole)
     reads = every_match or isinstance(query.plan, lang.Best)
     chosen = select(

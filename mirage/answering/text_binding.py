@@ -53,6 +53,22 @@ def unread_text(query: Query, collection: IndexCollection) -> Query:
     return replace(query, plan=plan, unchecked=(*query.unchecked, *names)).noting(*[cause] * bool(names))
 
 
+def unread_scripts(query: Query, collection: IndexCollection) -> Query:
+    """Words in a script that OCR cannot read are found only in a PDF's own text."""
+    index = collection.index
+    for one in (one for one in query.filters if isinstance(one, Says)):
+        if not (scripts := ocr.unreadable_scripts(" ".join(one.alternatives))):
+            continue
+        query, has_pictures = (
+            query.noting(Note.UNREAD_SCRIPT(scripts=scripts)),
+            not index.store.listing.page[index.entries].all(),
+        )
+        if has_pictures and not any(_is_written(name, collection) for name in one.alternatives):
+            filters = tuple(other for other in query.filters if other != one)
+            query = replace(query, filters=filters, unchecked=(*query.unchecked, *one.alternatives), about=None)
+    return query
+
+
 def text_or_pictures(query: Query, collection: IndexCollection) -> Query:
     """Whether the subject is a topic of the text, rather than a thing to be seen."""
     request, plan, about = collection.request, query.plan, query.about

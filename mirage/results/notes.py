@@ -81,6 +81,7 @@ class Note(enum.Enum):
     NONE_DATED = "None of these files has a date."
     NO_TEXT = "No text has been read in these images.", Advice("Index them with {option}.", "`ocr=True`", "--ocr")
     NEEDS_OCR = "No text has been read in these images. {install}"
+    UNREAD_SCRIPT = "OCR cannot read {scripts:list}, so such words are found only in a PDF's own text."
     LITTLE_TEXT = (
         "Most of these images have no text that was read.",
         Advice("{option} reads all.", "`ocr=True`", "--ocr"),

@@ -304,3 +304,8 @@ def test_sums_and_counts_are_of_every_document_however_many(model, said, tmp_pat
 def test_the_end_of_a_very_long_page_is_searched(model, said, tmp_path):
     write_pdf(tmp_path / "poster.pdf", [f"{FILLER}\n" * 800 + "Walruses", FILLER], size=(300, 10_000))
     assert model.answer(tmp_path, said(COUNT, "How many [document:pages] mention [says:walruses]?")).text == "1"
+
+
+def test_words_in_a_script_that_ocr_cannot_read_get_no_plain_no(model, papers, said):
+    answer = model.answer(papers, said("EXISTS", "Do I have a [receipt:receipt] from [says:Магнит]?"))
+    assert (answer.value, answer.unchecked, "OCR cannot read Cyrillic" in answer.notes[0]) == (None, ["Магнит"], True)

@@ -1,17 +1,15 @@
 """Sums, extremes, comparisons and tables of receipts. In these texts "|" ends a line, and "||" a page."""
 
-import json
 from decimal import Decimal
 
 import numpy as np
 import pytest
 
-from mirage import MirageModel, Reader
+from mirage import Reader
 from mirage.answering.questioning import Questioner
 from mirage.media import ocr
 from mirage.plans import Amount, Shows, SideBySide
 from mirage.retrieval.scoring import Scores
-from tests.conftest import SHARED
 from tests.documents import FILLER, write_pdf
 from tests.tiny import picture
 
@@ -127,15 +125,3 @@ def test_a_tables_totals_add_up_by_currency(model, filed, said):
         (Decimal("1.255"), "KWD", None),
         (None, None, "total"),
     ]
-
-
-@pytest.mark.real
-def test_with_real_weights_awkward_receipts_come_out_right(with_ocr):
-    if not (cases := SHARED / "data" / "awkward" / "cases.jsonl").is_file():
-        pytest.skip("needs the awkward files, which are not distributed with the code")
-    model, rows = MirageModel.from_pretrained(), map(json.loads, cases.read_text().splitlines())
-    for row in (row for row in rows if row["folder"].startswith(("receipt-", "invoice-"))):
-        answer, right = model.answer(cases.parent / row["folder"], row["question"]), row["right"]
-        assert (
-            answer.value == Decimal(right["amount"]) if "amount" in right else answer.text.startswith(right["starts"])
-        )

@@ -11,8 +11,9 @@ import tifffile
 from PIL import Image
 
 from mirage.media.decode import check_header, read_image
+from mirage.media.facts import read_facts
 from mirage.media.part import PARTLY_READ
-from mirage.media.sources import pdf, pdf_file, pictures_of, raw, video
+from mirage.media.sources import pdf, pdf_file, pictures_of, video
 from mirage.media.unreadable import UnreadableImage
 from tests.documents import FILLER, write_pdf, write_video
 
@@ -110,7 +111,7 @@ def test_a_video_is_upright_and_dated(tmp_path):
     file = write_video(tmp_path / "a.mov", [(half, 3), (GREEN, 2)], rotation=-90, creation_time="2021-05-06T07:08:09Z")
     first, second = parts(file)
     assert (first.pixels.size, colour(first.pixels.crop((0, 0, 48, 20)))) == ((48, 64), 0)  # turned clockwise
-    assert (first.taken, second.taken) == (datetime(2021, 5, 6, 7, 8, 9), datetime(2021, 5, 6, 7, 8, 12))
+    assert (read_facts(str(file)).taken, second.time) == (datetime(2021, 5, 6, 7, 8, 9), 3)
 
 
 def test_a_bad_video_gives_its_reason(tmp_path, monkeypatch):
@@ -140,7 +141,7 @@ def test_a_dng_is_developed(tmp_path):
     tags = [(50706, "B", 4, (1, 4, 0, 0)), (33421, "H", 2, (2, 2)), (33422, "B", 4, (0, 1, 1, 2)), (274, "H", 1, 6)]
     tags += [(50708, "s", 0, "Test"), (306, "s", 0, "2019:02:03 04:05:06")]
     tifffile.imwrite(tmp_path / "a.dng", mosaic, photometric="cfa", extratags=tags)
-    assert raw.tags(str(tmp_path / "a.dng")) == {"created": "2019-02-03T04:05:06"}
+    assert read_facts(str(tmp_path / "a.dng")).taken == datetime(2019, 2, 3, 4, 5, 6)
     (part,) = parts(tmp_path / "a.dng")
     assert (read_image(part, min_side=60).size, colour(part)) == ((60, 80), 0)
     (tmp_path / "b.nef").write_bytes(b"no photo")
@@ -183,7 +184,7 @@ def test_a_dng_in_jpeg_xl_gives_its_preview(tmp_path, side):
         tiff.pages[0].tags["Compression"].overwrite(7)
         (tiff.pages[0].pages[0] if side else tiff.pages[0]).tags["Compression"].overwrite(52546)
     (part,) = parts(file)
-    assert raw.tags(str(file)) == {"created": "2024-02-03T04:05:06"}
+    assert read_facts(str(file)).taken == datetime(2024, 2, 3, 4, 5, 6)
     if side:
         assert (read_image(part, min_side=side).size, colour(part)) == ((side, side * 4 // 3), 0)
     else:
