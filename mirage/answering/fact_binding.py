@@ -20,7 +20,10 @@ from mirage.query.query import Query
 from mirage.results.notes import Note, Noted
 
 WHERE_TAKEN = "where it was taken"
-_FEW_DAYS = 14
+# Where no camera has one of these names, none was used. Other words, such as "flash", may be a fact that is not read.
+_MAKERS = """apple canon dji fuji fujifilm gopro hasselblad huawei ipad iphone kodak leica motorola nikon nokia olympus
+    oneplus panasonic pentax pixel ricoh samsung sony xiaomi""".split()  # noqa: SIM905
+_FEW_DAYS, _FEW_WORDS = 14, 3
 
 
 def whole_names(query: Query, collection: IndexCollection) -> Query:
@@ -28,7 +31,7 @@ def whole_names(query: Query, collection: IndexCollection) -> Query:
     labels, is_a_noun = Labels(collection.index), collection.readers.backbone.is_a_noun
     known = labels.proper_names()
     if labels.has("place"):
-        things = map(thing_in, lang.phrases(query.plan) if query.plan else [query.prompt])
+        things = map(thing_in, lang.phrases(query.plan) if query.plan else query.prompt.split()[:_FEW_WORDS])
         known |= {one: ("place", one) for one in things if collection.index.store.lookup.in_place(one)}
     for name in spoken_of(query, known.keys() - {thing_in(one) for one in query.taught}):
         kind, typed = known[name]
@@ -94,6 +97,9 @@ def _settled(one: Labelled, labels: Labels, unchecked: list[str], notes: list[No
             notes += _about(Note.LACKING, doubtful, labels, fact="position")
         elif own:
             ways |= own
+        elif one.kind == "field" and name.split()[0] in _MAKERS and labels.has("camera"):
+            ways[f'taken with "{name}"'] = nowhere
+            notes += _about(Note.LACKING, ~labels.with_any("camera"), labels, fact="camera")
         elif one.kind != "field" and one.within and labels.has(one.within[0]):
             ways[f'with the {one.within[0]} "{name}"'] = nowhere
         else:
@@ -105,7 +111,9 @@ def _settled(one: Labelled, labels: Labels, unchecked: list[str], notes: list[No
     if not ways:
         return None
     found = selected(one.words, ways, negated=one.negated)
-    if one.negated and any(note.note is Note.LACKING for note in notes[-1:]):  # those may have been taken there
+    if (
+        one.negated and one.kind != "field" and any(note.note is Note.LACKING for note in notes[-1:])
+    ):  # those may have been taken there
         found = replace(found, entries=found.entries | ~labels.with_any("place"))
     return found
 

@@ -70,7 +70,8 @@ class Labels:
     def named(self, one: Labelled, name: str) -> tuple[Ways, bool]:
         """For one of its names. And whether it is known to be a place, so that files with no position are in doubt."""
         if one.kind == "field":
-            return self._in_words(name, [*one.within, *self._fields]) or self._of_format(name), False
+            found = (self._in_words(name, kinds) for kinds in (["camera"], ["lens"], self._fields))
+            return next(filter(None, found), None) or self._of_format(name) or self._of_maker(name), False
         if one.within:
             return self._in_words(name, one.within), False
         words = self._in_words(name, [*_NAMES, *self._fields])
@@ -139,7 +140,6 @@ class Labels:
 
     def _in_words(self, name: str, kinds: Sequence[str], *, loosely: bool = True) -> Ways:
         """The files with its words in a row. Failing that, with all of them in any order and number."""
-        kinds = [kind for kind in kinds if kind != "format"]
         for way in plainer(name)[: None if loosely else 2]:
             if found := self._fitting(kinds, lambda label, way=way: holds(label, way), way):  # type: ignore[misc]
                 return found
@@ -168,6 +168,10 @@ class Labels:
                 shown = [name] if kind in ("caption", FILE_NAME) or len(whole) > _MOST_NAMED else whole
                 how = f"whose {kind} is" if lookup.is_a_field(kind) else _HOW[kind]
                 yield how + " " + spoken_list([f'"{one}"' for one in shown], "or"), lookup.holding(kind, hits)
+
+    def _of_maker(self, name: str) -> Ways:
+        """By the start of its name, as "Fuji" is said for Fujifilm."""
+        return self._fitting(["camera"], lambda label: len(name) > 3 and label.startswith(name), name)
 
     def _of_format(self, name: str) -> Ways:
         own = {name, name.removesuffix("s")}

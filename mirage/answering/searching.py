@@ -20,8 +20,8 @@ from mirage.backbones.backbone import searchable
 from mirage.errors import InputError, check_text
 from mirage.index import build
 from mirage.index.originals import lost_originals
-from mirage.index.text_search import words as terms_of
 from mirage.index.view import Index
+from mirage.index.words import words as terms_of
 from mirage.media.folders import has_image_suffix
 from mirage.media.inputs import Images, Inputs, absolute
 from mirage.media.skipped import say_left_out

@@ -12,6 +12,7 @@ from mirage.answering.labels import Labels
 from mirage.answering.options import for_the_reader
 from mirage.backbones.backbone import searchable
 from mirage.errors import needs_extra
+from mirage.index import transcription
 from mirage.media import ocr
 from mirage.plans import language as lang
 from mirage.plans.aggregates import Aggregate
@@ -34,6 +35,8 @@ def unread_text(query: Query, collection: IndexCollection) -> Query:
     kinds = [one for one in query.filters if isinstance(one, Media) and one.kind in _WRITTEN]
     if not says and not kinds:
         return query
+    if says and (pages := int((transcription.unread(index) & (index.store.listing.page[index.entries] > 0)).sum())):
+        query = query.noting(Note.PAGES_UNREAD(pages=pages))
     documents = documents_of(index)
     if documents.any() and (kinds or documents.mean() >= 0.5):
         return query

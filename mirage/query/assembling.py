@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from mirage.index.text_search import words as terms_of
+from mirage.index.words import words as terms_of
 from mirage.plans import language as lang
 from mirage.plans.editing import with_where
 from mirage.plans.filters import Filter, Media, Says, Taken

@@ -8,10 +8,11 @@ from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 
 from dateutil.relativedelta import relativedelta
+from rapidfuzz.distance import OSA
 
 from mirage.errors import InputError
 from mirage.plans.filters import Span, Taken
-from mirage.query.numbers import first_number
+from mirage.query.numbers import first_number, is_number
 
 ALWAYS = date.min, date.max
 _DAY = timedelta(days=1)
@@ -50,7 +51,8 @@ _CUE = (
     rf"|(?=(?:{_PLAINLY_A_DATE})\b)"
 )
 _DATES = rf"(?P<dates>{_DATE}(?:(?:,|,? or|,? and) (?:in |from )?{_DATE})*)"
-_PERIOD = re.compile(rf"{_LEAD}\b(?:{_RANGE}|(?:{_CUE}){_DATES})(?:'s)?(?P<onward> onwards?)?", re.IGNORECASE)
+_OPEN_END = r"(?P<onward> onwards?| (?:or|and) (?:later|newer))?(?P<back> (?:or|and) (?:earlier|older))?"
+_PERIOD = re.compile(rf"{_LEAD}\b(?:{_RANGE}|(?:{_CUE}){_DATES})(?:'s)?{_OPEN_END}", re.IGNORECASE)
 # Words that the planner has marked as a date need no preposition.
 _BARE = re.compile(rf"^(?P<negated>(?:not|except|excluding|other than) )?(?:the year |of |for )?(?={_DATE})", re.I)
 _ANY_TIME = re.compile(r"(?:(?:at|of|from|for|in) )?(?:(?:any|all) ?(?:time|year|date|day)s?|ever)", re.IGNORECASE)
@@ -60,6 +62,7 @@ _STEP = re.compile(
     rf"(?P<unit>year|month|week|day|{_SEASON})(?(lead)| (?:before|after|earlier|later)(?: that)?)",
     re.IGNORECASE,
 )
+_DAY_IN_WORDS = re.compile(rf"\b(?:(?:twenty|thirty)[- ])?[a-z]+(?:st|nd|rd|th)(?= of {_MONTH})", re.IGNORECASE)
 _NUMERIC = re.compile(rf"\b(\d\d?)([/.])(\d\d?)\2({_YEAR})\b")
 
 
@@ -73,7 +76,8 @@ def read(words: str, today: date | None = None, before: Taken | None = None) -> 
 
     ``before`` is the period of the question that these words follow up.
     """
-    today, text = today or date.today(), " ".join(words.split())
+    today, text = today or date.today(), " ".join(map(mended, words.split()))
+    text = _DAY_IN_WORDS.sub(_in_digits, text)
     if _ANY_TIME.fullmatch(text):
         return Taken((ALWAYS,), words)
     text = _SEASON_ALONE.sub(r"this \1", text)
@@ -94,6 +98,16 @@ def read(words: str, today: date | None = None, before: Taken | None = None) -> 
             within = [(first, last) for first, last in pairs if first <= last]
         spans += within
     return Taken(tuple(dict.fromkeys(spans)), words, bool(re.fullmatch(r"from the \S+0'?s", text, re.IGNORECASE)))
+
+
+def mended(word: str) -> str:
+    """With a slip in it, "befor 2010" would mean that year."""
+    is_near = (one for one in ("before", "after", "since", "until") if OSA.distance(word.lower(), one) <= 1)
+    return next(is_near, word)
+
+
+def _in_digits(day: re.Match[str]) -> str:
+    return str(first_number(day[0], ordinals=True)) if is_number(day[0].lower()) else day[0]
 
 
 def _stepped(span: Span, step: re.Match[str]) -> Span:
@@ -126,7 +140,7 @@ def _spans(match: re.Match[str], today: date, latest: date) -> list[Span]:
     earlier, later = (date.min, first - _DAY), (last + _DAY, date.max)
     if how in _BEFORE + _AFTER:
         return [earlier if (how in _AFTER) == bool(match["negated"]) else later]
-    if how in _UNTIL:
+    if how in _UNTIL or match["back"]:
         return [later if match["negated"] else (date.min, last)]
     if how == "since" or match["onward"]:
         return [earlier if match["negated"] else (first, date.max)]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import replace
 from itertools import pairwise
 
@@ -18,6 +19,10 @@ _AREAS = {
     "country": "country countries",
 }
 _PLURALS = {word for words in _AREAS.values() for word in words.split()[1::2]} | {"places", "locations", "lenses"}
+_ASKED = re.compile(  # where the planner has marked no value
+    r"^(?:(?:which|what) (camera|lens)|(who)(?:'s| is| was| are) in (?:the|this|that) (?:photo|picture|pic|one))\b"
+    r"|\bthe (caption|description|keywords) of\b"
+)
 _RANKING = {"most", "commonest", "top", "favourite", "favorite"}
 
 
@@ -42,15 +47,20 @@ def completed(plan: lang.Plan, tagged: Tagged) -> lang.Plan:
 def named(tagged: Tagged) -> str | None:
     """The fact that the question's word for a value may be."""
     word = " ".join(tagged.phrases(Tag.VALUE)).replace("file name", "filename")
+    if not word and (asked := _ASKED.search(" ".join(one.text for one in tagged.words))):
+        word = next(filter(None, asked.groups()))
     return "person" if word == "who" else FACTS.get(word, (None,))[0]
 
 
 def _of_the_file(plan: lang.Plan, tagged: Tagged) -> str | None:
     """Of a photo, as in "the title of the tulip photo", and not of a thing in one: "the title of the book"."""
-    if not isinstance(getattr(plan, "value", None), lang.Read | lang.Property | lang.Location):
+    value = getattr(plan, "value", None)
+    if not isinstance(value, lang.Read | lang.Property | lang.Location) or getattr(value, "reply", "") == "yes/no":
         return None
     fact, texts = named(tagged), ["", "", *(word.text for word in tagged.words)]
-    of_a_photo = any(word in PICTURES and "in" not in texts[at - 2 : at] for at, word in enumerate(texts))
+    of_a_photo = any(
+        word in PICTURES | {"photograph"} and "in" not in texts[at - 2 : at] for at, word in enumerate(texts)
+    )
     is_of_the_file = (
         fact == "person" or of_a_photo or (not lang.phrases(plan) and isinstance(plan, Aggregate | lang.Best))
     )

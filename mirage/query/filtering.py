@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Literal
 
-from mirage.index.text_search import words as terms_of
+from mirage.index.words import words as terms_of
 from mirage.plans.filters import About, Filter, Labelled, Media, Says, Taken
 from mirage.query import dates
 from mirage.query.config import Tag
 from mirage.query.function_words import DEFINITE, LINKS
-from mirage.query.labels import joined, label_of
+from mirage.query.labels import is_excepted, joined, label_of
 from mirage.query.numbers import first_number, is_number
 from mirage.query.query import search_terms
 from mirage.query.tagged import Tagged
@@ -34,6 +34,10 @@ def mark_dates(tagged: Tagged, *, anywhere: bool) -> None:
         ends_it = any(run.start in within[1:] and run[-1] == within[-1] for run in tagged.runs(*_LABELS, Tag.UNCHECKED))
         if anywhere or ends_it or any(tagged.tags[at] is Tag.DATE for at in within):
             tagged.retag(within, Tag.DATE)
+    for run in tagged.runs(Tag.DATE):
+        before = tagged.words[run.start - 1].text
+        if run.start and tagged.tags[run.start - 1] is Tag.NONE and dates.mended(before) != before:
+            tagged.retag([run.start - 1], Tag.DATE)
 
 
 def filters_of(tagged: Tagged, before: Taken | None = None) -> tuple[list[Filter], list[str]]:
@@ -50,6 +54,7 @@ def filters_of(tagged: Tagged, before: Taken | None = None) -> tuple[list[Filter
         tag, words, between = tagged.tags[run[0]], tagged.typed(run), range(last + 1, run[0])
         carried = negated and all(tagged.words[at].text in ("or", "nor", ",") for at in between)
         negated, last = carried or any(tagged.tags[at] is Tag.NOT for at in between[-_NEAR:]), run[-1]
+        negated = negated or (tag in _LABELS and is_excepted(tagged, run))
         if tag in _MEDIA:
             filters.append(Media(_MEDIA[tag], negated))
         elif tag in _LABELS and _says_something(tagged, run):

@@ -39,14 +39,15 @@ FACTS = _by_word(
 )
 """The word for a fact, and where such a one is looked for."""
 _NAMING = {word for word, kinds in FACTS.items() if kinds[0] in ("keyword", "folder", "title", "caption", "file name")}
-_EQUIPMENT = ("camera", "lens", "format")
+_EQUIPMENT = ("camera", "lens")
 _WITHOUT = {"no", "not", "without", "missing", "lack", "lacks", "lacking", "unrated", "dont", "never"}
 _GIVING = {"that", "which", "whose", "i", "with", "gave", "give", "given", "marked", "got", "as", "them", "it"}
 _FILLERS = BETWEEN_THINGS | EMPTY | _GIVING | {"made", "captured", "using", "old", "new", "saved", "stored", "format"}
 _FILLERS |= {"data", "embedded", "information", "info"}
 _GRADES = {"higher": "more", "better": "more", "lower": "less", "worse": "less", "up": "more"}
 _PRAISE, _PRAISED = {"top", "best", "highly", "high", "highest"}, 4  # and the stars that those mean
-_TELLING = {"about", "mentioning", "saying", "containing"}
+_EXCEPTING = {"except", "excluding", "without", "outside", "besides", "minus", "not"}
+_TELLING = {"about", "says", "something", "mentions", "mentioning", "saying", "containing"}
 _NEAR = 4  # words, within which one such as "folder" says where a name stands
 
 
@@ -54,7 +55,7 @@ def label_of(tagged: Tagged, run: range, *, negated: bool) -> Filter:
     tag, words = tagged.tags[run[0]], tagged.typed(run)
     if tag is Tag.FIELD:
         return _field(words, negated)
-    within = min(_cues(tagged, run), default=(0, ()))[1]
+    within = ("file name",) if _is_a_file(words) else min(_cues(tagged, run), default=(0, ()))[1]
     return Labelled("place" if tag is Tag.PLACE else "name", words, negated, (words,), within)
 
 
@@ -83,24 +84,37 @@ def mark_names(tagged: Tagged) -> None:
             Tag.NAME,
         )
     for run in tagged.runs(Tag.FIND, Tag.SAYS):
-        before = _plain(tagged, range(run.start - 1, -1, -1))
+        before = _plain(tagged, range(run.start - 1, -1, -1), _NEAR + 2)
         told = [word for word in before if word not in _TELLING | ARTICLES] if _TELLING & set(before) else before
         if not _NAMING.isdisjoint(before if tagged.tags[run[0]] is Tag.SAYS else told[:1]):
             tagged.retag(run, Tag.NAME)
     for run in tagged.runs(Tag.UNCHECKED):
-        if getattr(_field(tagged.typed(run), False), "least", None):  # it is a rating
+        if isinstance(_field(tagged.typed(run), False), Field):
             tagged.retag(run, Tag.FIELD)
 
 
 def names_a_file(text: str) -> bool:
     """Such a request looks like one to open, move or delete it, which are off the topic."""
-    return any(set(folded(text.replace(one[0], "")).split()) <= EMPTY | {"open"} for one in _file_names(text))
+    return any(len(set(folded(text.replace(one[0], "")).split()) - EMPTY) <= 1 for one in _file_names(text))
 
 
 def _file_names(text: str) -> list[re.Match[str]]:
-    return [
-        one for one in re.finditer(r'(?<![\w"-])[\w-]+\.\w+', text) if has_image_suffix(one[0]) or source_of(one[0])
+    return [one for one in re.finditer(r'(?<![\w"-])[\w-]+(?:\.\w+)?', text) if _is_a_file(one[0])]
+
+
+def _is_a_file(name: str) -> bool:
+    """By its suffix, or by the way that cameras number theirs."""
+    return has_image_suffix(name) or bool(
+        source_of(name) or re.fullmatch(r"(?i)_?(img|dsc[nf]?|pxl|vid|mvi|gopr|dji)[_-]?\d[\w-]+", name)
+    )
+
+
+def is_excepted(tagged: Tagged, run: range) -> bool:
+    """By a word that the planner may have left unmarked."""
+    before = [
+        word for word in _plain(tagged, range(run.start - 1, -1, -1)) if word in _EXCEPTING or word not in _FILLERS
     ]
+    return not _EXCEPTING.isdisjoint(before[:1])
 
 
 def _cues(tagged: Tagged, run: range) -> Iterator[tuple[int, tuple[str, ...]]]:
@@ -115,10 +129,10 @@ def _cues(tagged: Tagged, run: range) -> Iterator[tuple[int, tuple[str, ...]]]:
         yield from ((at, FACTS[word]) for at, word in enumerate(after) if word in _NAMING and not word.endswith("ed"))
 
 
-def _plain(tagged: Tagged, positions: range) -> list[str]:
+def _plain(tagged: Tagged, positions: range, most: int = _NEAR) -> list[str]:
     """The first few of these words, up to one that has a role of its own."""
     own = takewhile(
-        lambda at: tagged.tags[at] in (Tag.NONE, Tag.NOT) and tagged.words[at].text != "and", positions[:_NEAR]
+        lambda at: tagged.tags[at] in (Tag.NONE, Tag.NOT) and tagged.words[at].text != "and", positions[:most]
     )
     words = [tagged.words[at].text for at in own]
     return ["filename" if word == "name" and "file" in words else word for word in words]
@@ -141,4 +155,4 @@ def _field(words: str, negated: bool) -> Filter:
     name = " ".join(word for word in said if word not in _FILLERS | _WITHOUT and word not in FACTS)
     if not name and len(facts) == 1 and facts.isdisjoint(_EQUIPMENT):
         return Field(facts.pop(), words, negated != lacks)
-    return Labelled("field", words, negated, (name,) * bool(name and not lacks), _EQUIPMENT)
+    return Labelled("field", words, negated, (name,) * bool(name and not lacks))

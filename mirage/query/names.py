@@ -62,8 +62,8 @@ def with_whole_name(query: Query, label: Labelled, *, is_proper: bool) -> Query:
     """
     name = folded(label.words)
     if query.plan is None:
-        is_all = set(folded(query.prompt).split()) - EMPTY == set(name.split()) - EMPTY
-        return Query(query.prompt, lang.List(), (label,)) if is_all else query
+        rest = [word for word in folded(query.prompt).split() if word not in {*name.split(), *EMPTY, "foto", "fotos"}]
+        return query if rest else Query(query.prompt, lang.List(), (label,))
 
     def is_a_part(words: str) -> bool:
         return bool(own := _trimmed(folded(words).split())) and holds(_loosely(name), _loosely(" ".join(own)))

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, TypeAdapter, ValidationError
 
 from mirage.errors import InputError, check_text
-from mirage.index.text_search import words
+from mirage.index.words import words
 from mirage.plans import language as lang
 from mirage.plans.checking import check
 from mirage.plans.editing import picked, swapped, with_where

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from mirage.index.text_search import words
+from mirage.index.words import words
 
 _EMPTY = frozenset(words("a an the this that it its there is are was were has have in on at of with and image photo"))
 _LONGEST = 5  # words. More are a sentence, such as a refusal

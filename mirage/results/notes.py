@@ -72,7 +72,7 @@ class Note(enum.Enum):
     COULD_NOT_CHECK = "Could not check {words:or}."
     NOT_TAGGED = "No tag, caption, folder, file name or known place has {words:or}. Faces are not recognised."
     NO_SUCH_FACT = "None of these files has a {fact}."
-    NONE_SELECTED = "No image is {how}."
+    NONE_SELECTED = "Nothing was found {how}."
     LACKING = "This says nothing of {files:file} with no {fact}."
     FACTS_UNREAD = (
         "The places and tags of {files:file} have not been read yet.",
@@ -81,6 +81,7 @@ class Note(enum.Enum):
     NONE_DATED = "None of these files has a date."
     NO_TEXT = "No text has been read in these images.", Advice("Index them with {option}.", "`ocr=True`", "--ocr")
     NEEDS_OCR = "No text has been read in these images. {install}"
+    PAGES_UNREAD = "OCR has not read {pages:page} with little or no text of their own, so words may be missed there."
     UNREAD_SCRIPT = "OCR cannot read {scripts:list}, so such words are found only in a PDF's own text."
     LITTLE_TEXT = (
         "Most of these images have no text that was read.",

@@ -115,13 +115,13 @@ def test_a_side_with_no_date_is_named(ask, tmp_path):
 def test_places_are_the_files_positions(ask, said, tmp_path):
     question = said("OPEN compare _ _ place same", "were the [bus] and the [train] in the same place")
     near = ask(SCORES, question, images=dated(tmp_path, None, None, positions=[(-33.5, 151), (-33.501, 151)]))
-    assert near.text == "Yes. Bus: 33.5000 S, 151.0000 E. Train: 33.5010 S, 151.0000 E."
+    assert near.text == "Yes. Bus: {0}. Train: {0}.".format("Glenorie, New South Wales, Australia")
     images = dated(tmp_path, None, None, positions=[(0, 10), (1, 10)])
     far = ask(SCORES, question, images=images)
     assert far.value is False
     assert "111.2 km apart" in far.notes[-1]  # a degree of a great circle
     country = ask(SCORES, said("OPEN compare _ _ place same", "[bus] and [train] in the same country"), images=images)
-    assert (country.value, country.unchecked) == (None, ["country"])
+    assert country.text == "No. Bus: Gabon. Train: Equatorial Guinea."
 
 
 def test_an_open_comparison_goes_whole_to_a_reader_that_takes_several(ask, model, said):

@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 from PIL import ExifTags, Image
 
 from mirage import MirageModel, Reader
-from mirage.index.text_search import TextSearch, words
+from mirage.index.text_search import TextSearch
+from mirage.index.words import words
 from mirage.media import ocr
 from mirage.readers.grounding import unsupported
 from mirage.results.notes import Note

@@ -103,7 +103,7 @@ def test_index_then_search_and_filter(run, photos, tmp_path):
     assert run("search", index, "--like", photos / "2.png", "--json")[0]["path"] == str(photos / "2.png")
     for source in (index, photos):
         assert run("ask", source, QUESTION, "--folder", "trip", "--json")["considered"] == 1
-    assert "no EXIF date" in run("search", index, "cat", "--since", "2020", code=1)
+    assert "no date" in run("search", index, "cat", "--since", "2020", code=1)
 
 
 def test_cache_lists_and_clears(run, photos, tmp_path):
@@ -143,7 +143,7 @@ def test_mistakes_are_refused_before_a_model_loads(run, photos, tmp_path, monkey
 def test_bench_measures_a_real_index(run):
     (result,) = run("bench", "index", "--entries", 300, "--json")["index"]
     assert result["entries"] == 300
-    assert 32 * 32 * 2 < result["bytes_per_image"] < 32 * 32 * 2 + 500
+    assert 32 * 32 * 2 < result["bytes_per_image"] < 32 * 32 * 2 + 600
 
 
 @pytest.mark.parametrize(

@@ -107,3 +107,16 @@ def test_words_that_are_understood_only_in_part_are_no_period(words):
 )
 def test_a_follow_up_counts_from_the_period_before(before, words, period):
     assert read(words, TODAY, read(before, TODAY)).period == period
+
+
+@pytest.mark.parametrize(
+    ("words", "span"),
+    [
+        ("befor 2010", (date.min, date(2009, 12, 31))),
+        ("2020 or later", (date(2020, 1, 1), date.max)),
+        ("in 2020 or earlier", (date.min, date(2020, 12, 31))),
+        ("on the twenty-first of April 2015", (date(2015, 4, 21),) * 2),
+    ],
+)
+def test_slips_open_ends_and_days_in_words(words, span):
+    assert dates.read(words).spans == (span,)

@@ -10,6 +10,7 @@ from playwright.sync_api import expect, sync_playwright
 from mirage.cli.serve import _open_browser
 from mirage.server import service
 from tests.server.conftest import TOKEN
+from tests.tagged import COLOSSEUM, photo
 from tests.tiny import picture
 
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -134,3 +135,18 @@ def test_the_browser_is_let_in_by_a_file_and_not_by_its_command_line(serve, brow
         (page := context.new_page()).goto(opened[0])
         expect(page.locator("img")).to_have_count(6)
         assert page.url == f"{home}/"
+
+
+def test_the_viewer_shows_what_a_file_says_and_the_filters_offer_it(serve, visit, photos):
+    photo(photos / "rome.jpg", at=COLOSSEUM, people=[MARKUP], keywords=["ruins"], xmp_Rating=4)
+    page = visit(serve(photos))
+    page.locator("#filters summary").click()
+    expect(page.locator("#place-choices option")).to_have_count(3)
+    expect(page.locator("#person-choices option")).to_have_attribute("value", MARKUP)
+    page.locator("[name=place]").fill("Italia")
+    page.locator("[name=rating]").fill("3")
+    page.get_by_role("button", name="Apply").click()
+    expect(page.locator(".card")).to_have_count(1)
+    page.locator(".card").click()
+    for words in ("Rome, Lazio, Italy", "41.8902 N, 12.4922 E", f"People{MARKUP}", "ruins", "Stars4"):
+        expect(page.locator("dialog dl")).to_contain_text(words)
