@@ -89,8 +89,8 @@ class Labels:
         elsewhere = tags.holding("country") & ~tags.equal_to("country", countries)
         for part in place:
             others = [area.name for area in areas_named(part)[:1] if area.level != "countries"]  # "Rome" for "Roma"
-            for each in dict.fromkeys([part, *others]):
-                own = self._in_words(each, [*_NAMES[1:], *self._fields], loosely=False)
+            for spelling in dict.fromkeys([part, *others]):
+                own = self._in_words(spelling, [*_NAMES[1:], *self._fields], loosely=False)
                 ways |= {how: mask & ~elsewhere for how, mask in own.items()}
         ways = self._of_these(ways)
         people = {} if ways else self._in_words(name, ["person"])

@@ -44,7 +44,7 @@ class Columns:
                 own, pairs = by_name[name]
                 for value in held if isinstance(held, list) else [held] * (held is not None):
                     pairs += own.setdefault(_spelt(value), len(own)), code
-        spans, values, pairs = {}, [], []
+        spans, values, pairs = {}, list[bytes](), []
         for name, (own, its_pairs) in by_name.items():
             spans[name] = len(values), len(values) + len(own), len(pairs) // 2, (len(pairs) + len(its_pairs)) // 2
             values += own

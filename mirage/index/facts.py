@@ -33,9 +33,8 @@ class FactRow(NamedTuple):
     @classmethod
     def read(cls, source: ImageInput, sidecars: Sequence[str] = (), stamp: int = 0) -> FactRow:
         facts = read_facts(source, sidecars)
-        return cls(
-            stamp, facts.taken and facts.taken.isoformat(), *facts.position or (None, None), json.dumps(facts.tags)
-        )  # type: ignore[arg-type]
+        north, east = facts.position or (None, None)
+        return cls(stamp, facts.taken.isoformat() if facts.taken else None, north, east, json.dumps(facts.tags))
 
 
 def stamp_for(sha256: bytes, path: str, sidecars: Sequence[str]) -> int:

@@ -28,7 +28,7 @@ class About(NamedTuple):
     @classmethod
     def of(cls, number: int, picture: object, digest: int | None = None) -> About:
         """``picture`` is what was encoded, which has more to tell if it is a ``Part``."""
-        return cls(number, *(getattr(picture, name, None) for name in ("page", "time", "text")), digest)  # type: ignore[arg-type, call-arg]
+        return cls(number, *(getattr(picture, name, None) for name in ("page", "time", "text")), digest)  # type: ignore[call-arg]
 
 
 class Entry(NamedTuple):

@@ -136,7 +136,7 @@ class Lookup:
         used = {code: folders[code] for code in np.unique(codes).tolist() if folders[code]}
         drives = {os.path.splitdrive(one)[0] for one in used.values()}
         top = self._root or (os.path.commonpath(list(used.values())) if len(drives) == 1 else "")
-        above, named = os.path.join(composed(os.path.dirname(top)), ""), {}
+        above, named = os.path.join(composed(os.path.dirname(top)), ""), dict[str, list[int]]()
         for code, folder in used.items():
             for name in filter(None, folder.removeprefix(above).split(os.sep)):
                 named.setdefault(name, []).append(code)

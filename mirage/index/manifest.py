@@ -18,7 +18,7 @@ import safetensors.numpy
 import xxhash
 
 from mirage.index.catalogue import Catalogue, Place, Shard, damaged, key_of
-from mirage.index.facts import FactRow, FactTable
+from mirage.index.facts import FactTable
 from mirage.index.listing import Listing
 from mirage.index.schema import MANIFEST, MAYBE_SIDEWAYS
 from mirage.index.shards import write_synced
@@ -119,9 +119,9 @@ class Manifest:
             for number in np.flatnonzero(self.listing.part == 0).tolist():
                 one, record_id = entries[number][0], facts.fields[number].get("id")
                 key, tags = one.name if record_id is None else key_of(record_id), facts.tags.text(number)
-                position = facts.position_of(number) or (None, None)
+                north, east = facts.position_of(number) or (None, None)
                 catalogue.put_files([(key, one.position, one.sha256, -1, 0, 0)])
-                catalogue.put_facts([(key, *FactRow(0, one.taken, *position, tags if facts.is_read[number] else None))])
+                catalogue.put_facts([(key, 0, one.taken, north, east, tags if facts.is_read[number] else None)])
                 catalogue.put_records([(key, facts.fields.text(number), one.name)] * (record_id is not None))
 
     def _arrays(self) -> dict[str, np.ndarray]:

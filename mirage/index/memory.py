@@ -89,7 +89,7 @@ def index_in_memory(
             source, record = image_of(given), given if isinstance(given, Record) else None
             path = source if isinstance(source, str) else None
             names[position] = replace(record, image=b"") if record else path
-            facts[position] = FactRow.read(source, sidecars.of(path) if path else ()), record and record.fields
+            facts[position] = FactRow.read(source, sidecars.of(path) if path else ()), record.fields if record else None
             try:
                 for number, picture in enumerate(of_source(position, source)):
                     pictures.append((position, About.of(number, picture) if path else About()))

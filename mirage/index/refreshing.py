@@ -35,7 +35,8 @@ def refresh_facts(catalogue: Catalogue, root: str) -> None:
             stale.append((FileRecord(*row), path, beside, stamp))
     for some in _in_turns("Reading tags", stale, len(stale)):
         # One that has changed, or is out of reach, keeps what it had until the intake comes to it.
-        rows = [(file.path, *FactRow.read(path, *rest)) for file, path, *rest in some if stamp_of(path) == file.stamp]
+        same = (one for one in some if stamp_of(one[1]) == one[0].stamp)
+        rows = [(file.path, *FactRow.read(path, beside, stamp)) for file, path, beside, stamp in same]
         with catalogue.transaction():
             catalogue.put_facts(rows)
 

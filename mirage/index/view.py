@@ -227,8 +227,8 @@ class Index:
     ) -> list[Match]:
         """By default numbered by their rows."""
         entries, listing = self.rows(rows).entries, self.store.listing
-        matches, positions = [], map(int, rows) if positions is None else positions
-        for row, entry, position, score in zip(rows, entries.tolist(), positions, scores, strict=True):
+        matches, numbers = [], list(map(int, rows)) if positions is None else positions
+        for row, entry, position, score in zip(rows, entries.tolist(), numbers, scores, strict=True):
             (page, time), (own_id, metadata) = listing.place(entry), self.store.facts.described(entry)
             facts = {
                 "taken": listing.dates[entry].item(),

@@ -58,7 +58,7 @@ def read_image(source: ImageInput, *, min_side: int) -> Image.Image:
         image.load()
         return _upright(image, shrink_to_srgb(image, factor=max(1, min(image.size) // min_side)))
 
-    return _decoded(_rendered(source, min_side), decode)
+    return _decoded(rendered(source, min_side), decode)
 
 
 def read_plainly(source: ImageInput, *, max_side: int) -> Image.Image:
@@ -70,11 +70,11 @@ def read_plainly(source: ImageInput, *, max_side: int) -> Image.Image:
         plain = factor == 1 and image.mode not in DEEP_MODES  # which that conversion would turn white
         return _upright(image, image.convert("RGB") if plain else shrink_to_srgb(image, factor))
 
-    return _decoded(_rendered(source, _RENDERED_SIDE), decode)
+    return _decoded(rendered(source, _RENDERED_SIDE), decode)
 
 
 def is_stored_upright(path: str) -> bool:
-    with opened(_rendered(path, _RENDERED_SIDE)) as image:
+    with opened(rendered(path, _RENDERED_SIDE)) as image:
         return _turn(image) is None
 
 
@@ -99,7 +99,7 @@ def _turn(image: Image.Image) -> Image.Transpose | None:
         return None
 
 
-def _rendered(source: ImageInput, min_side: int) -> _Image:
+def rendered(source: ImageInput, min_side: int) -> _Image:
     """A page or a frame is drawn. Given a whole PDF or video, that is its first."""
     part = Part(os.fspath(source)) if isinstance(source, str | os.PathLike) else source
     if not isinstance(part, Part):

@@ -36,7 +36,7 @@ _CHANNELS = (1, 3, 4)
 _OVERSHOOT = 0.25  # bicubic resizing leaves values a little outside 0 to 1
 MAX_BYTES = 2**30  # of one image that is read from a file object
 _One = ImageInput | Tensor | BinaryIO | Mapping[str, Any]
-Images = _One | Iterable[_One]
+Images = _One | Iterable[_One | Record]
 Input = str | bytes | Image.Image | np.ndarray | Part  # a string is an absolute path
 
 

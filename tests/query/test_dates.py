@@ -119,4 +119,4 @@ def test_a_follow_up_counts_from_the_period_before(before, words, period):
     ],
 )
 def test_slips_open_ends_and_days_in_words(words, span):
-    assert dates.read(words).spans == (span,)
+    assert read(words).spans == (span,)

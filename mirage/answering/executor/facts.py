@@ -38,7 +38,7 @@ def name_of_fact(value: lang.Node | None) -> str | None:
     """As in "a file with no ...". None for a value that no file gives."""
     if isinstance(value, lang.Fact):
         return "tagged person" if value.name == "person" else value.name
-    return {lang.Date: "date", lang.Location: "position"}.get(type(value))
+    return "date" if isinstance(value, lang.Date) else "position" if isinstance(value, lang.Location) else None
 
 
 def _typed(value: Any) -> Any:

@@ -9,7 +9,7 @@ from typing import Any
 
 from PIL import ExifTags, Image, IptcImagePlugin, PngImagePlugin
 
-from mirage.media.decode import ImageInput, opened
+from mirage.media.decode import ImageInput, opened, rendered
 from mirage.media.facts import xmp
 from mirage.media.facts.dates import as_date
 from mirage.media.facts.found import Found, camera, keywords, rating
@@ -25,7 +25,7 @@ _MAKERS_CAPTION = re.compile(r"(?i).*digital camera|\w* ?DSC|default|DCIM\W.*|ex
 
 def read(source: ImageInput) -> Found:
     """EXIF's date goes before XMP's, and XMP's words, which are Unicode, before the others'."""
-    with opened(source) as image:
+    with opened(rendered(source, 1)) as image:
         found: list[list[tuple[str, Any]]] = [[], [], []]
         with suppress(Exception):
             _read_past_the_pixels(image)
