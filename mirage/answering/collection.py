@@ -101,8 +101,14 @@ class IndexCollection:
             if phrase in phrases and (rows is None or row in rows):
                 logits[row if rows is None else rows.index(row), [one == phrase for one in phrases]] = revised
         for column, phrase in enumerate(phrases if self.request.query.tagged else ()):
-            logits[self._tagged(phrase)[slice(None) if rows is None else list(rows)], column] = _TAGGED
+            logits[:, column] = self._with_tags(phrase, logits[:, column], rows)
         return logits
+
+    def _with_tags(self, phrase: str, logits: np.ndarray, rows: Sequence[int] | None) -> np.ndarray:
+        is_all = any(one.is_all for one in self.request.query.tagged if one.words == phrase)
+        return np.where(
+            self._tagged(phrase)[slice(None) if rows is None else list(rows)], _TAGGED, -_TAGGED if is_all else logits
+        )
 
     def _tagged(self, phrase: str) -> np.ndarray:
         """[rows]: whether its tags say that it shows this."""
@@ -130,7 +136,7 @@ class IndexCollection:
         """By crops, which tell whether the thing is there, and not its number."""
         if (thing := self._thing(phrase)) != phrase:
             return self._so_many(phrase, self.rerank(rows, thing, self._seen([thing], rows)[:, 0]), rows)
-        return np.where(self._tagged(phrase)[list(rows)], _TAGGED, self._zoom.rerank(rows, phrase, logits))
+        return self._with_tags(phrase, self._zoom.rerank(rows, phrase, logits), rows)
 
     def crop(self, row: int, phrase: str) -> Crop | None:
         """The one that was reranked, or else a new one."""

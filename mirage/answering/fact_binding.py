@@ -9,13 +9,13 @@ import numpy as np
 from mirage.answering.collection import IndexCollection
 from mirage.answering.labels import Labels, Ways, selected
 from mirage.answering.options import for_the_reader
-from mirage.media.names import stems
-from mirage.media.places import areas_named
+from mirage.media.names import folded, holds, stems
+from mirage.media.places import Area, areas_named
 from mirage.plans import language as lang
 from mirage.plans.aggregates import Tally
 from mirage.plans.editing import picked
 from mirage.plans.filters import Field, Filter, Labelled, Says, Selected
-from mirage.query.names import is_capitalised, is_definite, name_within, spoken_of, thing_in, with_whole_name
+from mirage.query.names import is_capitalised, is_definite, name_within, plainer, spoken_of, thing_in, with_whole_name
 from mirage.query.query import Query
 from mirage.results.notes import Note, Noted
 
@@ -24,6 +24,7 @@ WHERE_TAKEN = "where it was taken"
 _MAKERS = """apple canon dji fuji fujifilm gopro hasselblad huawei ipad iphone kodak leica motorola nikon nokia olympus
     oneplus panasonic pentax pixel ricoh samsung sony xiaomi""".split()  # noqa: SIM905
 _FEW_DAYS, _FEW_WORDS = 14, 3
+_WELL_KNOWN = 25_000  # inhabitants
 
 
 def whole_names(query: Query, collection: IndexCollection) -> Query:
@@ -61,67 +62,88 @@ def fits_any(one: Labelled, labels: Labels) -> bool:
 
 def labelled(query: Query, collection: IndexCollection) -> Query:
     """Each filter on a fact becomes the files that pass it."""
-    labels, filters, sides = Labels(collection.index), list[Filter](), list[Selected]()
-    unchecked, notes = list(query.unchecked), list[Noted]()
+    settling, filters, sides = _Settling(Labels(collection.index), query.plan), list[Filter](), list[Selected]()
     compared = query.plan.values if isinstance(query.plan, lang.Rank) else ()
     for one in query.filters:
         if isinstance(one, Labelled) and set(one.names) & set(compared):
-            each = [_settled(replace(one, words=name, names=(name,)), labels, unchecked, notes) for name in one.names]
-            sides += filter(None, each)
-        elif isinstance(one, Labelled):
-            filters += filter(None, [_settled(one, labels, unchecked, notes)])
-        elif isinstance(one, Field) and (found := labels.field(one)) is None:
-            unchecked.append("not " * (one.negated and one.least is not None) + one.words)
-            notes.append(Note.NO_SUCH_FACT(fact=one.name))
+            sides += filter(None, (settling.label(replace(one, words=name, names=(name,))) for name in one.names))
+        elif isinstance(one, Labelled | Field):
+            filters += filter(None, [settling.label(one) if isinstance(one, Labelled) else settling.field(one)])
         else:
-            filters.append(found if isinstance(one, Field) and found else one)
-    if len(unchecked) > len(query.unchecked) and isinstance(query.plan, lang.Rank) and len(sides) < len(compared):
-        query = replace(query, plan=lang.List(query.plan.where)) if set(unchecked) & set(compared) else query
-    if filters != list(query.filters):
-        notes = _unread(collection) or notes
-    return replace(query, filters=(*filters,), sides=(*sides,), unchecked=(*unchecked,)).noting(*notes)
+            filters.append(one)
+    if isinstance(query.plan, lang.Rank) and set(settling.unchecked) & set(compared):
+        query = replace(query, plan=lang.List(query.plan.where))
+    notes = (filters != list(query.filters) and _unread(collection)) or settling.notes
+    unchecked = (*query.unchecked, *settling.unchecked)
+    return replace(query, filters=(*filters,), sides=(*sides,), unchecked=unchecked).noting(*notes)
 
 
-def _settled(one: Labelled, labels: Labels, unchecked: list[str], notes: list[Noted]) -> Selected | None:
-    """None if it cannot be checked at all. Its names that cannot are added to ``unchecked``."""
-    ways: Ways = {}
-    nowhere = np.zeros(len(labels.index.store.listing), bool)
-    for name in one.names:
+class _Settling:
+    """Gives None for a filter that cannot be checked at all, and gathers the words that cannot."""
+
+    def __init__(self, labels: Labels, plan: lang.Plan | None) -> None:
+        self._labels, self._plan, self._nowhere = labels, plan, np.zeros(len(labels.index.store.listing), bool)
+        self.unchecked, self.notes = list[str](), list[Noted]()
+
+    def field(self, one: Field) -> Selected | None:
+        if (found := self._labels.field(one)) is None:
+            self.unchecked.append("not " * (one.negated and one.least is not None) + one.words)
+            self.notes.append(Note.NO_SUCH_FACT(fact=one.name))
+        return found
+
+    def label(self, one: Labelled) -> Selected | None:
+        each = {name: self._ways(one, name) for name in one.names}
+        ways = {how: mask for own, _ in each.values() for how, mask in own.items()}
+        if not ways:
+            self.unchecked.append(str(one))
+            return None
+        self.unchecked += ["not " * one.negated + name for name, (own, _) in each.items() if not own]
+        if one.each and isinstance(self._plan, lang.Any):
+            empty = {how: mask for how, mask in ways.items() if mask is self._nowhere}
+            self.unchecked += [f"each of {one.words}"] * (not empty and picked(self._plan) is not None)
+            ways = empty or ways
+        found = selected(one.words, ways, negated=one.negated)
+        for fact in dict.fromkeys(fact for _, fact in each.values() if fact):
+            doubtful = ~self._labels.with_any(fact) & ~found.entries
+            self.notes += _about(Note.LACKING, doubtful, self._labels, fact="position" if fact == "place" else fact)
+            found = replace(found, entries=found.entries | doubtful) if one.negated else found  # those may fit it too
+        return found
+
+    def _ways(self, one: Labelled, name: str) -> tuple[Ways, str | None]:
+        """And the fact that it goes by, if the files without that are in doubt."""
+        labels = self._labels
         own, is_a_place = labels.named(one, name)
-        inner = None if own or is_a_place or one.kind == "field" else name_within(name)  # "miss Biscuit"
-        if inner and (own := labels.named(one, inner[0])[0]):
-            unchecked.append(inner[1])
-        if is_a_place and (own or labels.has("place")):
-            ways |= own or {f"in {_greatest(name)}": nowhere}
-            doubtful = ~labels.with_any("place") & ~np.any([nowhere, *own.values()], axis=0)
-            notes += _about(Note.LACKING, doubtful, labels, fact="position")
-        elif own:
-            ways |= own
-        elif one.kind == "field" and name.split()[0] in _MAKERS and labels.has("camera"):
-            ways[f'taken with "{name}"'] = nowhere
-            notes += _about(Note.LACKING, ~labels.with_any("camera"), labels, fact="camera")
-        elif one.kind != "field" and one.within and labels.has(one.within[0]):
-            ways[f'with the {one.within[0]} "{name}"'] = nowhere
-        else:
-            unchecked.append(str(one) if len(one.names) == 1 else "not " * one.negated + name)
-            cause = Note.NO_SUCH_FACT(fact="position") if is_a_place else Note.NOT_TAGGED(words=[name])
-            notes += [cause] * (one.kind != "field")
-    if not one.names:
-        unchecked.append(str(one))
-    if not ways:
-        return None
-    found = selected(one.words, ways, negated=one.negated)
-    if (
-        one.negated and one.kind != "field" and any(note.note is Note.LACKING for note in notes[-1:])
-    ):  # those may have been taken there
-        found = replace(found, entries=found.entries | ~labels.with_any("place"))
-    return found
+        if own:
+            return own, "place" if is_a_place else None
+        if is_a_place:
+            return self._of_no_file(name), "place" if labels.has("place") else None
+        if one.kind == "field":
+            is_known = name.split()[0] in _MAKERS and labels.has("camera")
+            return ({f'taken with "{name}"': self._nowhere}, "camera") if is_known else ({}, None)
+        if (inner := name_within(name)) and (own := labels.named(one, inner[0])[0]):
+            self.unchecked.append(inner[1])
+            return own, None
+        if one.within and labels.has(one.within[0]):
+            return {f'with the {one.within[0]} "{name}"': self._nowhere}, None
+        self.notes.append(Note.NOT_TAGGED(words=[name]))
+        return {}, None
+
+    def _of_no_file(self, place: str) -> Ways:
+        """If only a village has that name, it may well mean something else, as "Middle East" does."""
+        if not self._labels.has("place"):
+            self.notes.append(Note.NO_SUCH_FACT(fact="position"))
+            return {}
+        areas = (area for way in (place, *plainer(place)) for area in areas_named(way))
+        greatest = max(areas, key=_renown, default=None)
+        if greatest is not None and _renown(greatest) < _WELL_KNOWN:
+            self.notes.append(Note.ONLY_A_VILLAGE(place=str(greatest)))
+            return {}
+        return {f"in {greatest or place}": self._nowhere}
 
 
-def _greatest(name: str) -> str:
-    """The place that it was taken for, in case that is the wrong one."""
-    areas = areas_named(name)
-    return str(max(areas, key=lambda area: (area.level[:6] in ("countr", "region"), area.reach))) if areas else name
+def _renown(area: Area) -> float:
+    """A county is taken to be as well known as a town that is just large enough."""
+    return _WELL_KNOWN if area.level == "county" else area.population
 
 
 def _about(note: Note, entries: np.ndarray, labels: Labels, **facts: str) -> list[Noted]:
@@ -136,9 +158,14 @@ def _unread(collection: IndexCollection) -> list[Noted]:
 def tags_as_looks(query: Query, collection: IndexCollection) -> Query:
     """A photo that its owner has tagged "wedding" shows one, whatever the retriever makes of it."""
     labels = Labels(collection.index)
-    phrases = dict.fromkeys(one for one in lang.phrases(query.plan) if one not in query.counted)
+    phrases = dict.fromkeys(one for one in lang.phrases(query.plan) if one not in {*query.counted, *query.taught})
     each = ((one, labels.tagged_as(thing_in(one), or_folder=is_definite(one, query))) for one in phrases)
-    return replace(query, tagged=tuple(selected(one, ways) for one, ways in each if ways))
+    people = {one: labels.of_person(thing_in(one)) for one in phrases}
+    named = [
+        selected(one, ways) for one, ways in people.items() if ways and not collection.readers.backbone.is_a_noun(one)
+    ]
+    own = (selected(one, ways) for one, ways in each if ways)
+    return replace(query, tagged=(*(replace(one, is_all=True) for one in named), *own))
 
 
 def fact_values(query: Query, collection: IndexCollection) -> Query:
@@ -151,6 +178,16 @@ def fact_values(query: Query, collection: IndexCollection) -> Query:
         return _of_all(replace(query, plan=replace(plan, value=lang.Fact(fields[stems(asked)]))), collection)  # type: ignore[call-arg]
     if plan is None or not isinstance(value, lang.Location | lang.Fact | lang.Date):
         return query
+    if (
+        isinstance(plan, Tally) and value == lang.Fact("person") and plan.gives == "commonest"
+    ):  # "who is most with Anna?"
+        words = [folded(one.words) for one in query.filters if isinstance(one, Selected) and not one.negated]
+        named = (
+            one
+            for one in collection.index.store.lookup.values("person")
+            if any(holds(folded(str(one)), name) for name in words)
+        )
+        query = replace(query, plan=replace(plan, value=lang.Fact("person", tuple(named))))
     if isinstance(value, lang.Date) or labels.has(value.name if isinstance(value, lang.Fact) else "place"):
         return _of_all(query, collection)
     if (

@@ -56,7 +56,7 @@ class Labels:
     def field(self, one: Field) -> Selected | None:
         """None if no file has it, so that its lack says nothing."""
         lookup = self._lookup
-        if one.name == "favourite" and not self.has(one.name):
+        if one.name == "favourite" and not lookup.holding(one.name).any():
             return self.field(Field("rating", one.words, one.negated, 5, 5))
         if not self.has(one.name):
             return None
@@ -90,8 +90,9 @@ class Labels:
         for part in place:
             others = [area.name for area in areas_named(part)[:1] if area.level != "countries"]  # "Rome" for "Roma"
             for spelling in dict.fromkeys([part, *others]):
-                own = self._in_words(spelling, [*_NAMES[1:], *self._fields], loosely=False)
+                own = self._in_words(spelling, _NAMES[1:], loosely=False)
                 ways |= {how: mask & ~elsewhere for how, mask in own.items()}
+            ways |= self._in_words(part, self._fields, loosely=False)
         ways = self._of_these(ways)
         people = {} if ways else self._in_words(name, ["person"])
         return ways or people, not people
@@ -100,6 +101,9 @@ class Labels:
         """The files whose keyword or title, ``or_folder``, is just this folded phrase, in either number."""
         own, kinds = stems(thing), ("keyword", "title", *[FOLDER] * or_folder)
         return self._fitting(kinds, lambda label: stems(label) == own, thing) if thing else {}
+
+    def of_person(self, name: str) -> Ways:
+        return self._fitting(["person"], lambda label: holds(label, name), name) if name else {}
 
     def proper_names(self) -> dict[str, tuple[str, str]]:
         """Those that a question may hold, folded: each with its kind, and as it is written."""
@@ -145,7 +149,9 @@ class Labels:
                 return found
             own = set(stems(way)) - {"and"}  # which a folder's name writes as "&"
             others = [kind for kind in kinds if kind != "person" and (len(own) > 1 or kind in ("keyword", FOLDER))]
-            is_loose = loosely and (len(own) > 1 or not name.endswith(("'s", "\u2019s")))
+            is_loose = loosely and (
+                len(own) > 1 or not (name.istitle() or name.endswith(("'s", "\u2019s")))
+            )  # Luca is not Lucas
             if is_loose and (found := self._fitting(others, lambda label, own=own: own <= set(stems(label)), way)):  # type: ignore[misc]
                 return found
         return {}
@@ -162,6 +168,8 @@ class Labels:
         lookup = self._lookup
         for kind in kinds:
             hits = np.array([bool(label) and fits(label) for label in lookup.names(kind)], bool)
+            if lookup.is_a_field(kind) and name in lookup.names(kind):  # the shop "York" is not the shop "New York"
+                hits &= np.array(lookup.names(kind), object) == name
             if hits.any():
                 values = lookup.values(kind)
                 whole = [values[at] for at in np.flatnonzero(hits)[: _MOST_NAMED + 1]]

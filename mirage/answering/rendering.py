@@ -91,7 +91,9 @@ def reading(query: Query) -> str:
         return f"Not understood. {query.plan}"
     only = f" Only: {'; '.join(map(str, query.filters))}." * bool(query.filters)
     only += "".join(f' "{one.words}" means the images {one}.' for one in query.sides)
-    only += "".join(f' The images {one} count as showing "{one.words}".' for one in query.tagged)
+    only += "".join(
+        f' {"Only the" if one.is_all else "The"} images {one} count as showing "{one.words}".' for one in query.tagged
+    )
     return f"{query.plan}{only}" + (f" Not checked: {_quoted(query.unchecked, 'and')}." if query.unchecked else "")
 
 

@@ -38,8 +38,10 @@ def select(
         else:
             assert isinstance(one, Says | About), "bind settles the other filters"
             kept, nothing, collection = _by_text(collection, one, about, every_match)
-        if not kept.any():
-            return nothing
+        if not kept.any():  # a place that has photos may have none of Anna
+            asked = collection.request.query.filters
+            is_joint = len(asked) > 1 and any(isinstance(other, Selected) for other in asked)
+            return Note.NONE_PASSES(filters="; ".join(map(str, asked))) if is_joint else nothing
         collection = collection if kept.all() else collection.narrowed(np.flatnonzero(kept))
         if one == Media("receipt"):
             collection = _dated_as_printed(collection)

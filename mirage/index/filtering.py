@@ -29,11 +29,23 @@ def passing(lookup: Lookup, name: str, wanted: Any) -> np.ndarray:
         return np.any([lookup.holding(one, list(map(bool, map(wanted, lookup.values(one))))) for one in kinds], axis=0)
     values = as_json(list(wanted) if isinstance(wanted, list | tuple | Set | range | np.ndarray) else [wanted], name)
     lacking = ~np.any([lookup.holding(one) for one in kinds], axis=0) & (None in values)
-    if lookup.is_a_field(name) or name in ("rating", "favourite"):
-        columns = lookup.facts.fields if lookup.is_a_field(name) else lookup.facts.tags
-        lacking |= ~columns.holding(name) & (name == "favourite" and False in values and not lookup.is_a_field(name))
-        return lacking | columns.equal_to(name, values)
+    if lookup.is_a_field(name):
+        return lacking | lookup.facts.fields.equal_to(name, values)
+    if name in ("rating", "favourite"):
+        return lacking | _marked(lookup, name, [one for one in values if one is not None])
     return np.any([lacking, *(_named(lookup, name, one) for one in values if one is not None)], axis=0)
+
+
+def _marked(lookup: Lookup, name: str, values: list[Any]) -> np.ndarray:
+    tags, allowed = lookup.facts.tags, range(-1, 6) if name == "rating" else (True, False)
+    if wrong := [one for one in values if one not in allowed]:
+        raise InputError(
+            f"{name} must be {'a number from 0 to 5' if name == 'rating' else 'True or False'}, not {wrong[0]!r}."
+        )
+    if name == "rating":
+        return tags.equal_to(name, values) | (~tags.holding(name) & (0 in values))
+    is_one = tags.holding(name) if name in tags.names else tags.equal_to("rating", [5])
+    return np.isin(is_one, values)
 
 
 def _named(lookup: Lookup, name: str, value: Any) -> np.ndarray:

@@ -84,10 +84,15 @@ class Intake:
                 raise
         self._writer.commit()
 
-    def record_skipped(self) -> int:
-        """Within a transaction. Returns how many files left the index, for no longer being images."""
+    def record_skipped(self, *, keep: bool = False) -> int:
+        """Within a transaction. Returns how many files left the index, for no longer being images.
+
+        With ``keep`` none does, as for records, of which the index may hold the only good copy.
+        """
         db, unopened = self._writer.catalogue.db, [(SET_ASIDE, path) for _, path, _ in self._unopened]
         db.executemany("INSERT OR REPLACE INTO skipped VALUES (?, ?, ?)", self._unopened + self._undecodable)
+        if keep:
+            return 0
         db.executemany("UPDATE files SET position = ? WHERE path = ?", unopened)
         return db.executemany("DELETE FROM files WHERE path = ?", [[path] for _, path, _ in self._undecodable]).rowcount
 

@@ -55,14 +55,19 @@ def index_records(
             with catalogue.transaction():
                 catalogue.set(STREAMING, "all")
         intake, seen = Intake(writer, encoding, progress=progress), set[bytes]()
-        intake.run(_items(inputs, held, catalogue.end if add else None, seen), inputs.total)
+        errors: list[Exception] = []
+        intake.run(_until_broken(_items(inputs, held, catalogue.end if add else None, seen), errors), inputs.total)
+        for error in errors:
+            if isinstance(error, OSError):  # or it would pass for a fault of the index's own disk
+                raise InputError(f"The records broke off: {error!r}. The {len(seen):,} before are stored.") from error
+            raise error
         lost = set() if add else held.keys() - seen
         refusal = None if prune else _too_many_lost(folder, lost, len(held), stored=len(seen))
         with catalogue.transaction() as db:
             db.executemany("DELETE FROM files WHERE path = ?", [[key] for key in (() if refusal else lost)])
             earlier = [row for row in db.execute("SELECT path FROM skipped") if not add or row[0] in seen]
             db.executemany("DELETE FROM skipped WHERE path = ?", earlier)
-            removed = len(lost) + intake.record_skipped()
+            removed = len(lost) + intake.record_skipped(keep=True)
             if not add or catalogue.get(STREAMING) == "some":
                 catalogue.unset(STREAMING)
         writer.transcribe(encoding.transcriber)
@@ -87,7 +92,7 @@ def _items(
 ) -> Iterator[Item]:
     """New records are placed from ``end`` on. Without that, all are placed as they come."""
     seen = set() if seen is None else seen
-    for number, record in enumerate(_streamed(inputs)):
+    for number, record in enumerate(inputs):
         assert isinstance(record, Record)
         if end is not None and record.is_numbered:
             raise InputError(f"Record {number} has no id. To be added, each needs an 'id' that no other has.")
@@ -100,11 +105,12 @@ def _items(
         yield Item(position, key, image, record.fields)
 
 
-def _streamed(inputs: Inputs) -> Iterator[object]:
+def _until_broken(items: Iterator[Item], errors: list[Exception]) -> Iterator[Item]:
+    """Ends quietly, so that the records which the encoder has in hand are stored too."""
     try:
-        yield from inputs
-    except OSError as error:  # or it would pass for a fault of the index's own disk
-        raise InputError(f"The records broke off: {error!r}. Those before are stored; run again to go on.") from error
+        yield from items
+    except Exception as error:
+        errors.append(error)
 
 
 def _too_many_lost(folder: Path, lost: Set[bytes], held: int, stored: int = 0) -> StorageError | None:

@@ -62,7 +62,7 @@ class Inputs:
     def are_records(self) -> bool:
         """The first decides, and the others must agree."""
         first = list(islice(rest := iter(self.sources), 1))
-        self.sources = self.sources if isinstance(self.sources, list) else chain(first, rest)
+        self.sources = self.sources if isinstance(self.sources, list) else chain(first, rest) if first else []
         return any(isinstance(one, Record) for one in first)
 
     @property

@@ -11,7 +11,8 @@ _DROPPED = re.compile(r"(?<=s)['\u2019]s\b|[\u0300-\u036f'`\u2018\u2019\u02bb\u0
 # Not \W, which would cut Hindi and Thai at their vowel signs.
 _BETWEEN = re.compile(r"[\x00-/:-@\[-`{-\xbf\u2000-\u2bff\u3000-\u3004\u3008-\u3020\u30fb]+")
 _UNSPACED = re.compile(r"[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")
-_ENDING = re.compile(r"(?<=[a-z]{2})(?:ies|ie|y|(?<=ch|sh|ss|.x|.o)es?|(?<!s)s)$")
+_ENDING = re.compile(r"(?<=[a-z]{2})(?:(?<=ch|sh|ss|.x|.o)es?|(?<!s)s)$")
+_IN_IES = re.compile(r"(?<=[a-z]{2})(?<!self|.mov|cook|rown|ooth|zomb)ies$")
 _SHORT = {"saint": "st", "sankt": "st", "sainte": "ste", "mount": "mt", "fort": "ft"}
 
 
@@ -28,4 +29,6 @@ def holds(text: str, name: str) -> bool:
 
 def stems(name: str) -> tuple[str, ...]:
     """Its folded words, alike in the singular, the plural and the possessive."""
-    return tuple(_ENDING.sub("", word) for word in folded(name).split())
+    return tuple(
+        word if word == "glasses" else _ENDING.sub("", _IN_IES.sub("y", word)) for word in folded(name).split()
+    )

@@ -139,7 +139,7 @@ def _check_fields(node: Node) -> None:
     step = type(node).__name__
     for field in fields(node):
         given, kind = getattr(node, field.name), _types(type(node))[field.name]
-        if field.name in _EXPECTED and not isinstance(given, kind):
+        if field.name in _EXPECTED and not isinstance(node, Fact) and not isinstance(given, kind):
             raise InputError(f"{step}'s {field.name} must be {_EXPECTED[field.name]}, not {_show(given)}.")
     if isinstance(node, Tally):
         check_option("Tally's gives", node.gives, ("commonest", "all", "number"))
@@ -161,6 +161,7 @@ def _check_fields(node: Node) -> None:
         check_option("Location's by", node.by, AREAS)
     elif isinstance(node, Fact):
         check_words(node.name, "Fact's name")
+        _check_list(node.but, 0, "Fact's but")
     elif isinstance(node, Counted):
         least, most = node.least, node.least if node.most is None else node.most
         if not (_is_whole(least) and _is_whole(most) and 1 <= least <= most):

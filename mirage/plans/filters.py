@@ -75,6 +75,8 @@ class Labelled:
     """To be looked up, of which any will do. With none, it cannot be checked."""
     within: tuple[str, ...] = ()
     """The only facts in which to look, as for "the folder Trips"."""
+    each: bool = False
+    """Whether the names were joined by "and", so that a Yes needs an image for each."""
     type: Literal["Labelled"] = "Labelled"
 
     def __str__(self) -> str:
@@ -110,6 +112,8 @@ class Selected:
     entries: np.ndarray = field(compare=False, repr=False)
     """A mask over the index's listing."""
     negated: bool = False
+    is_all: bool = False
+    """For a phrase: whether no other image can show it, as with a person's name."""
     type: Literal["Selected"] = "Selected"
 
     def __str__(self) -> str:

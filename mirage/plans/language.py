@@ -11,7 +11,7 @@ from typing import ClassVar
 COMPARISONS = {"==": operator.eq, ">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
 REPLIES = ("text", "word", "name", "number", "yes/no")
 PERIODS = ("day", "week", "month", "year", "weekday")
-AREAS = ("place", "town", "region", "country")
+AREAS = ("place", "town", "county", "region", "country")
 RELATIONS = ("both", "same", "different", "more", "less", "greatest", "smallest", "difference", "open")
 # A test is named by its phrase. One of a neighbouring image, or of a position, adds fields behind a mark that no
 # checked text can hold. The mark is also the key of the offset, among the values that are bound.
@@ -257,6 +257,8 @@ class Fact(Value):
     """What the image's file or record gives under a name, such as "camera" or "keyword"."""
 
     name: str
+    but: tuple[str, ...] = ()
+    """Values to leave out."""
 
 
 # The step over all images. Images are in order of date where they have one, else in the order given.

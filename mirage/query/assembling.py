@@ -13,7 +13,7 @@ from mirage.query import across, building, facts, filtering, following, quantiti
 from mirage.query.config import COMPARING, Kind, Tag
 from mirage.query.dates import ALWAYS
 from mirage.query.function_words import PICTURES
-from mirage.query.labels import names_a_file
+from mirage.query.marking import names_a_file
 from mirage.query.phrases import in_other_colours
 from mirage.query.query import Query, quotation
 from mirage.query.tagged import Tagged
@@ -77,6 +77,8 @@ def _assembled(reading: Reading, after: Query | None) -> Query:
     if not isinstance(plan, lang.Kinds) and not any(word.value for word in tagged.words):
         unchecked += building.left_out(plan, tagged)
     plan = facts.completed(plan, tagged)
+    if isinstance(getattr(plan, "value", None), lang.Location):  # it is answered by country
+        unchecked += [word for word in _plain_words(tagged) if word.startswith("continent")]
     if isinstance(getattr(plan, "value", None), lang.Amount):
         filters = [one for one in filters if not (isinstance(plan, lang.SideBySide) and _names_a_side(one, plan))]
         query = replace(query, filters=tuple(dict.fromkeys([Media("receipt"), *filters])), of_text=True)

@@ -15,8 +15,9 @@ from mirage.query.tagged import Tagged
 
 _AREAS = {
     "town": "town towns city cities village villages",
-    "region": "region regions state states province provinces county counties",
-    "country": "country countries",
+    "region": "region regions state states province provinces",
+    "county": "county counties",
+    "country": "country countries continent continents",
 }
 _PLURALS = {word for words in _AREAS.values() for word in words.split()[1::2]} | {"places", "locations", "lenses"}
 _ASKED = re.compile(  # where the planner has marked no value
@@ -30,6 +31,8 @@ def completed(plan: lang.Plan, tagged: Tagged) -> lang.Plan:
     """The decoder writes only that there is a place, or a question."""
     value, words = getattr(plan, "value", None), [word.text for word in tagged.words]
     plain = [word for word, tag in zip(words, tagged.tags, strict=True) if tag in (Tag.NONE, Tag.VALUE)]
+    if "tagged" in plain and lang.phrases(plan) == ["people"] and isinstance(plan, lang.Best | Aggregate):
+        return Tally(None, lang.Fact("person"), "number" if "many" in plain else "all")
     if fact := _of_the_file(plan, tagged):
         value = lang.Fact(fact)
     elif isinstance(value, lang.Location):

@@ -12,7 +12,7 @@ from mirage.plans.filters import About, Filter, Labelled, Media, Says, Taken
 from mirage.query import dates
 from mirage.query.config import Tag
 from mirage.query.function_words import DEFINITE, LINKS
-from mirage.query.labels import is_excepted, joined, label_of
+from mirage.query.labels import joined, label_of
 from mirage.query.numbers import first_number, is_number
 from mirage.query.query import search_terms
 from mirage.query.tagged import Tagged
@@ -52,9 +52,9 @@ def filters_of(tagged: Tagged, before: Taken | None = None) -> tuple[list[Filter
     negated, last = False, -1
     for run in tagged.runs(*_LABELS, *_MEDIA, Tag.DOCUMENT, Tag.SAYS):
         tag, words, between = tagged.tags[run[0]], tagged.typed(run), range(last + 1, run[0])
-        carried = negated and all(tagged.words[at].text in ("or", "nor", ",") for at in between)
+        linking = ("or", "nor", ",", *("and", "the") * (tag in _LABELS and tagged.tags[last] is tag))
+        carried = negated and all(tagged.words[at].text in linking for at in between)
         negated, last = carried or any(tagged.tags[at] is Tag.NOT for at in between[-_NEAR:]), run[-1]
-        negated = negated or (tag in _LABELS and is_excepted(tagged, run))
         if tag in _MEDIA:
             filters.append(Media(_MEDIA[tag], negated))
         elif tag in _LABELS and _says_something(tagged, run):

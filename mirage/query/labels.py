@@ -12,7 +12,7 @@ from mirage.media.names import folded
 from mirage.media.sources import source_of
 from mirage.plans.filters import Field, Filter, Labelled
 from mirage.query.config import Tag
-from mirage.query.function_words import ARTICLES, AUXILIARIES, BETWEEN_THINGS, DEFINITE, EMPTY
+from mirage.query.function_words import AUXILIARIES, BETWEEN_THINGS, DEFINITE, EMPTY
 from mirage.query.numbers import numbers_in
 from mirage.query.quantities import bounds
 from mirage.query.tagged import Tagged
@@ -38,7 +38,7 @@ FACTS = _by_word(
     }
 )
 """The word for a fact, and where such a one is looked for."""
-_NAMING = {word for word, kinds in FACTS.items() if kinds[0] in ("keyword", "folder", "title", "caption", "file name")}
+NAMING = {word for word, kinds in FACTS.items() if kinds[0] in ("keyword", "folder", "title", "caption", "file name")}
 _EQUIPMENT = ("camera", "lens")
 _WITHOUT = {"no", "not", "without", "missing", "lack", "lacks", "lacking", "unrated", "dont", "never"}
 _GIVING = {"that", "which", "whose", "i", "with", "gave", "give", "given", "marked", "got", "as", "them", "it"}
@@ -46,16 +46,14 @@ _FILLERS = BETWEEN_THINGS | EMPTY | _GIVING | {"made", "captured", "using", "old
 _FILLERS |= {"data", "embedded", "information", "info"}
 _GRADES = {"higher": "more", "better": "more", "lower": "less", "worse": "less", "up": "more"}
 _PRAISE, _PRAISED = {"top", "best", "highly", "high", "highest"}, 4  # and the stars that those mean
-_EXCEPTING = {"except", "excluding", "without", "outside", "besides", "minus", "not"}
-_TELLING = {"about", "says", "something", "mentions", "mentioning", "saying", "containing"}
-_NEAR = 4  # words, within which one such as "folder" says where a name stands
+NEAR = 4  # words, within which one such as "folder" says where a name stands
 
 
 def label_of(tagged: Tagged, run: range, *, negated: bool) -> Filter:
     tag, words = tagged.tags[run[0]], tagged.typed(run)
     if tag is Tag.FIELD:
-        return _field(words, negated)
-    within = ("file name",) if _is_a_file(words) else min(_cues(tagged, run), default=(0, ()))[1]
+        return field_of(words, negated=negated)
+    within = ("file name",) if is_a_file(words) else min(_cues(tagged, run), default=(0, ()))[1]
     return Labelled("place" if tag is Tag.PLACE else "name", words, negated, (words,), within)
 
 
@@ -63,82 +61,54 @@ def joined(last: Filter, new: Filter, between: Sequence[str]) -> Labelled | None
     """As alternatives, if they are: "Anna or Ben"; and "Spain and Italy", since no photo is of both."""
     if not (isinstance(last, Labelled) and isinstance(new, Labelled) and last.names and last.negated == new.negated):
         return None
-    links = {word for word in between if word in ("and", "or") or word not in _FILLERS | _NAMING}
+    links = {word for word in between if word in ("and", "or") or word not in _FILLERS | NAMING}
     places, folders = last.kind == new.kind == "place", "folder" in (*last.within, *new.within)
     if not links or not links <= {"and", "or", ","} or not ("or" in links or places or folders):
         return None
     if places and links == {","}:  # "Paris, Texas", or else a list, which the gazetteer will tell
-        return replace(
-            last, words=f"{last.words}, {new.words}", names=(*last.names[:-1], f"{last.names[-1]}, {new.words}")
-        )
-    return replace(
-        last, words=f"{last.words} or {new.words}", names=last.names + new.names, within=last.within or new.within
-    )
+        names = (*last.names[:-1], f"{last.names[-1]}, {new.words}")
+        return replace(last, words=f"{last.words}, {new.words}", names=names)
+    link, within = "or" if "or" in links else "and", last.within or new.within
+    words, names = f"{last.words} {link} {new.words}", last.names + new.names
+    return replace(last, words=words, names=names, within=within, each=link == "and" and not last.negated)
 
 
-def mark_names(tagged: Tagged) -> None:
-    """A file's name is one, as is what stands straight after "keyword", and what a caption is said to hold."""
-    for found in _file_names(tagged.text):
-        tagged.retag(
-            [at for at, (start, end) in enumerate(tagged.places) if start < found.end() and end > found.start()],
-            Tag.NAME,
-        )
-    for run in tagged.runs(Tag.FIND, Tag.SAYS):
-        before = _plain(tagged, range(run.start - 1, -1, -1), _NEAR + 2)
-        told = [word for word in before if word not in _TELLING | ARTICLES] if _TELLING & set(before) else before
-        if not _NAMING.isdisjoint(before if tagged.tags[run[0]] is Tag.SAYS else told[:1]):
-            tagged.retag(run, Tag.NAME)
-    for run in tagged.runs(Tag.UNCHECKED):
-        if isinstance(_field(tagged.typed(run), False), Field):
-            tagged.retag(run, Tag.FIELD)
-
-
-def names_a_file(text: str) -> bool:
-    """Such a request looks like one to open, move or delete it, which are off the topic."""
-    return any(len(set(folded(text.replace(one[0], "")).split()) - EMPTY) <= 1 for one in _file_names(text))
-
-
-def _file_names(text: str) -> list[re.Match[str]]:
-    return [one for one in re.finditer(r'(?<![\w"-])[\w-]+(?:\.\w+)?', text) if _is_a_file(one[0])]
-
-
-def _is_a_file(name: str) -> bool:
+def is_a_file(name: str) -> bool:
     """By its suffix, or by the way that cameras number theirs."""
     return has_image_suffix(name) or bool(
         source_of(name) or re.fullmatch(r"(?i)_?(img|dsc[nf]?|pxl|vid|mvi|gopr|dji)[_-]?\d[\w-]+", name)
     )
 
 
-def is_excepted(tagged: Tagged, run: range) -> bool:
-    """By a word that the planner may have left unmarked."""
-    before = [
-        word for word in _plain(tagged, range(run.start - 1, -1, -1)) if word in _EXCEPTING or word not in _FILLERS
-    ]
-    return not _EXCEPTING.isdisjoint(before[:1])
-
-
 def _cues(tagged: Tagged, run: range) -> Iterator[tuple[int, tuple[str, ...]]]:
     """Each word that says where the name is to be looked for, with its distance."""
-    before, after = (_plain(tagged, side) for side in (range(run.start - 1, -1, -1), range(run.stop, len(tagged.tags))))
+    before, after = plain_before(tagged, run), plain_after(tagged, run)
     for distance, word in enumerate(before):
         # "Anna tagged in Rome" says nothing of Rome.
-        if word in _NAMING and not (word.endswith("ed") and {"in", "at", "on"} & set(before[:distance])):
+        if word in NAMING and not (word.endswith("ed") and {"in", "at", "on"} & set(before[:distance])):
             yield distance, FACTS[word]
     # In "Anna in the album Trips", the word is the next name's.
     if Tag.NAME not in tagged.tags[run.stop + len(after) :][:1]:
-        yield from ((at, FACTS[word]) for at, word in enumerate(after) if word in _NAMING and not word.endswith("ed"))
+        yield from ((at, FACTS[word]) for at, word in enumerate(after) if word in NAMING and not word.endswith("ed"))
 
 
-def _plain(tagged: Tagged, positions: range, most: int = _NEAR) -> list[str]:
-    """The first few of these words, up to one that has a role of its own."""
-    own = takewhile(
-        lambda at: tagged.tags[at] in (Tag.NONE, Tag.NOT) and tagged.words[at].text != "and", positions[:most]
-    )
+def plain_before(tagged: Tagged, run: range, most: int = NEAR) -> list[str]:
+    """The nearest first."""
+    return _plain(tagged, range(run.start - 1, -1, -1)[:most])
+
+
+def plain_after(tagged: Tagged, run: range) -> list[str]:
+    return _plain(tagged, range(run.stop, len(tagged.tags))[:NEAR])
+
+
+def _plain(tagged: Tagged, positions: range) -> list[str]:
+    """These words, up to one that has a role of its own."""
+    own = takewhile(lambda at: tagged.tags[at] in (Tag.NONE, Tag.NOT) and tagged.words[at].text != "and", positions)
     words = [tagged.words[at].text for at in own]
     return ["filename" if word == "name" and "file" in words else word for word in words]
 
 
-def _field(words: str, negated: bool) -> Filter:
+def field_of(words: str, *, negated: bool) -> Filter:
     """A rating, whether a file has some fact, or else the name of a camera, a lens or a format."""
     said = folded(words).split()
     lacks, facts = not _WITHOUT.isdisjoint(said), {FACTS[word][0] for word in said if word in FACTS}

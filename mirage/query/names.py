@@ -45,7 +45,9 @@ def spoken_of(query: Query, names: Collection[str]) -> list[str]:
 
 
 def name_within(words: str) -> tuple[str, str] | None:
-    """The capitalised words that end them, and those in lower case before."""
+    """A name among them, and the words that it leaves unchecked: "miss Biscuit", "Ben's"."""
+    if owner := re.fullmatch(r"(.+)['\u2019]s", words):  # a tag does not say what is whose
+        return owner[1], words
     found = re.fullmatch(r"((?:[a-z]+ )+)([A-Z]\S*(?: [A-Z]\S*)*)", words)
     return found and (found[2], found[1].strip())
 

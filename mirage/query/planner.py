@@ -24,7 +24,7 @@ from mirage.query.config import FORMS, MODEL_TYPE, Kind, PlannerConfig, Tag
 from mirage.query.decoding import Decoding
 from mirage.query.filtering import mark_dates
 from mirage.query.grammar import Grammar
-from mirage.query.labels import mark_names
+from mirage.query.marking import mark_names
 from mirage.query.network import Encoded, Network, Pieces
 from mirage.query.query import Query
 from mirage.query.spelling import Spelling

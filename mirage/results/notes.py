@@ -72,6 +72,8 @@ class Note(enum.Enum):
     COULD_NOT_CHECK = "Could not check {words:or}."
     NOT_TAGGED = "No tag, caption, folder, file name or known place has {words:or}. Faces are not recognised."
     NO_SUCH_FACT = "None of these files has a {fact}."
+    ONLY_A_VILLAGE = "No file is from {place}, and no larger place of that name is known."
+    NONE_PASSES = "No image is all of these: {filters}."
     NONE_SELECTED = "Nothing was found {how}."
     LACKING = "This says nothing of {files:file} with no {fact}."
     FACTS_UNREAD = (

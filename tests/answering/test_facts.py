@@ -5,7 +5,7 @@ import io
 import pytest
 
 from mirage.plans.filters import Field, Labelled
-from mirage.query.labels import _field
+from mirage.query.labels import field_of
 from tests.dictated import cited
 from tests.tagged import BELEM, COLOSSEUM, COLUMBUS, EIFFEL, PARIS_TEXAS, UFFIZI, photo
 from tests.tiny import picture
@@ -163,9 +163,37 @@ def test_a_question_can_name_a_records_field_and_a_table_has_its_id(ask, said, m
     ],
 )
 def test_ratings_in_words(words, least, most):
-    assert _field(words, False) == Field("rating", words, False, least, most)
+    assert field_of(words, negated=False) == Field("rating", words, False, least, most)
 
 
 def test_other_fields_in_words():
-    assert _field("unrated", False) == Field("rating", "unrated", True)
-    assert _field("rated about four", False) == Labelled("field", "rated about four")
+    assert field_of("unrated", negated=False) == Field("rating", "unrated", True)
+    assert field_of("rated about four", negated=False) == Labelled("field", "rated about four")
+
+
+@pytest.mark.parametrize(
+    ("line", "rows", "unchecked"),
+    [
+        ("photos [not:outside] the [place:USA] and [place:Italy]", [2, 6], []),
+        ("photos [not:without] [name:Anna] and [name:Sydney]", [2, 3, 4, 5, 7], []),
+        ("photos in [place:Rome] or [date:from 2021]", [0], ["or from 2021"]),
+        ("photos of [name:Ben] or [field:five stars]", [1], ["or five stars"]),
+        ("photos of [name:Anna] taken after [place:Rome]", [0, 1], ["after Rome"]),
+        ("photos of [name:Anna] [place:north] of [place:Rome]", [0, 1], ["north of Rome"]),
+        ("photos of [name:Anna] alone", [0, 1], ["alone"]),
+        ("photos of [name:Anna] from [place:the Middle East]", [0, 1], ["the Middle East"]),
+        ("photos of [name:Ben's]", [1], ["Ben's"]),
+    ],
+)
+def test_no_word_around_a_name_is_dropped(ask, said, line, rows, unchecked):
+    answer = ask(NONE, said(LIST, line))
+    assert (sorted(cited(answer)), answer.unchecked) == (rows, unchecked)
+
+
+def test_and_needs_each_place_and_or_takes_a_person_beside_a_look(ask, said):
+    assert ask(NONE, said("EXISTS", "Have I been to [place:Italy] and [place:Japan]?")).value is False
+    assert ask(NONE, said("EXISTS", "Have I been to [place:Italy] and [place:France]?")).value is True
+    either = said("WHICH_IMAGES list or _ _", "photos of a [dog] or [Ben]")
+    assert sorted(cited(ask({"dog": [9, *NONE[1:]], "ben": [9] * 8}, either))) == [0, 1]
+    nothing = ask(NONE, said(LIST, "photos of [name:Ben] in [place:France]"))
+    assert nothing.text == 'No image is all of these: tagged with the person "Ben"; in France.'

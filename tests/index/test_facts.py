@@ -56,6 +56,8 @@ def test_filters(model, trips, tmp_path, stored):
         ({"caption": "rain"}, "2"),
         ({"camera": "iPhone", "since": "2019"}, "1"),
         ({"rating": 3}, "1"),
+        ({"rating": 0, "place": "Italy"}, "6"),
+        ({"favourite": True}, "0"),
         ({"rating": lambda stars: stars >= 3}, "01"),
     ]:
         assert stems(index.filter(**wanted)) == passing, wanted

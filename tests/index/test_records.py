@@ -78,10 +78,10 @@ def test_a_stream_that_breaks_leaves_an_index_that_says_so_and_goes_on(model, tm
 
     with pytest.raises(MirageError, match="broke off: ConnectionError"):
         model.index(breaking(), tmp_path / "index")
-    kept = len(model.index(records(99), tmp_path / "index", add=True)) - 1
+    assert len(model.index(records(99), tmp_path / "index", add=True)) == 41
     assert "unfinished" in Index.open(tmp_path / "index").notes[0]
     encoded.clear()
-    assert (model.index(iter(records(*range(40), 99)), tmp_path / "index").notes, len(encoded)) == ([], 40 - kept)
+    assert (model.index(iter(records(*range(40), 99)), tmp_path / "index").notes, len(encoded)) == ([], 0)
 
 
 def test_a_stream_may_reuse_its_picture(model, tmp_path):
@@ -178,3 +178,10 @@ def test_columns_select_what_a_plain_loop_does():
         for value in values[1:9]:
             expected = [any(one == value and type(one) is type(value) for one in own) for own in held]
             assert columns.equal_to(name, [value]).tolist() == expected
+
+
+def test_a_failed_download_replaces_nothing_and_an_empty_stream_adds_nothing(model, tmp_path):
+    model.index(records(0, 1), tmp_path / "index")
+    index = model.index([{"image": b"junk", "id": f"sku-{n}"} for n in (0, 1)], tmp_path / "index")
+    assert (ids(index), len(index.skipped), index.original(1)) == (["sku-0", "sku-1"], 2, png(1))
+    assert len(model.index(iter([]), tmp_path / "index", add=True)) == 2

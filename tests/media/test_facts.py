@@ -192,6 +192,14 @@ def test_an_absurd_tag_costs_only_itself(tmp_path, packet, at):
     assert (own.taken, own.position, own.tags) == (datetime(2020, 1, 2, 3, 4, 5), None, {"camera": "Apple iPhone 6"})
 
 
+def test_a_sidecar_can_clear_a_rating_and_only_a_makers_own_caption_is_dropped(tmp_path):
+    (tmp_path / "a.xmp").write_bytes(xmp(xmp_Rating=0))
+    assert facts(photo(tmp_path / "a.jpg", caption="My digital camera", xmp_Rating=5)).tags == {
+        "caption": "My digital camera"
+    }
+    assert facts(photo(tmp_path / "b.jpg", caption="OLYMPUS DIGITAL CAMERA")).tags == {}
+
+
 def test_a_sidecar_that_is_a_pipe_is_not_waited_for(tmp_path):
     os.mkfifo(tmp_path / "a.xmp")
     assert facts(photo(tmp_path / "a.jpg", title="x" * 50_000)).tags == {"title": "x" * MAX_LENGTH}

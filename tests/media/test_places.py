@@ -55,3 +55,8 @@ def test_names_match_as_people_type_them():
     ]
     for one, other in (("puppy", "Puppies"), ("beach", "beaches"), ("horse", "horses"), ("Mum's 70th", "mum 70th")):
         assert stems(one) == stems(other)
+    assert (stems("selfies"), stems("Mary") == stems("Marie"), stems("glass") == stems("glasses")) == (
+        ("selfie",),
+        False,
+        False,
+    )

@@ -10,7 +10,7 @@ from mirage.index.view import Index
 from mirage.media.places import Position, label
 from mirage.plans import language as lang
 
-_PARTS = {"place": ("town", "region", "country"), "town": ("town", "country"), "region": ("region", "country")}
+_PARTS = {"place": ("town", "region", "country"), "country": ("country",)}
 
 
 class Spot(str):
@@ -23,10 +23,10 @@ def fact_of(index: Index, row: int, value: lang.Location | lang.Fact) -> Any:
     """None if it has none, and a tuple if it has several."""
     lookup, entry = index.store.lookup, index.entries[row]
     if isinstance(value, lang.Fact):
-        held = tuple(dict.fromkeys(map(_typed, lookup.of_entry(value.name, entry))))
+        held = tuple(dict.fromkeys(_typed(one) for one in lookup.of_entry(value.name, entry) if one not in value.but))
         return held if len(held) > 1 else next(iter(held), None)
     tags, position = lookup.facts.tags[entry], lookup.facts.position_of(entry)
-    name = label(*map(tags.get, _PARTS.get(value.by, (value.by,))))
+    name = label(*map(tags.get, _PARTS.get(value.by, (value.by, "country"))))
     if value.by != "place" or position is None:
         return name if name and (value.by == "place" or value.by in tags) else None
     spot = Spot(name or position)

@@ -43,7 +43,7 @@ def read_facts(source: ImageInput, beside: Sequence[str] = ()) -> Facts:
         if (value := _tidied(value)) not in (None, ""):
             found.setdefault(name, []).append(value)
     position = found["position"][0] if "position" in found else None
-    tags = {name: found[name][0] for name in SINGLES if name in found}
+    tags = {name: found[name][0] for name in SINGLES if name in found and found[name][0]}  # no stars is no rating
     written = {level: found[level][0] for level in LEVELS if level in found}
     found["location"] = [*found.get("location", ()), *written.values()]
     tags |= {name: _distinct(found[name]) for name in LISTS if found.get(name)}

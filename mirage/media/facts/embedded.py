@@ -20,7 +20,7 @@ _IPTC = {25: "keyword", 5: "title", 105: "title", 120: "caption", 92: "location"
 _IPTC |= {101: "country"}  # by the number of each data set in record 2
 _IPTC_DAY, _IPTC_TIME = (2, 55), (2, 60)
 _PNG_METADATA = (b"eXIf", b"iTXt", b"tEXt", b"zTXt")
-_MAKERS_CAPTION = re.compile(r"(?i).*digital camera|\w* ?DSC|default|DCIM\W.*|exif_jpeg.*")
+_MAKERS_CAPTION = re.compile(r"[A-Z ]*DIGITAL CAMERA|[A-Z]* ?DSC|default|DCIM\W.*|Exif_JPEG.*")
 
 
 def read(source: ImageInput) -> Found:

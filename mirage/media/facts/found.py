@@ -12,7 +12,7 @@ Found = Iterator[tuple[str, Any]]
 
 def rating(value: Any) -> int | None:
     """Stars. 0 is none given, and -1 a rejected photo."""
-    stars = re.fullmatch(r"\s*(-1|[1-5])(\.\d*)?\s*", str(value))
+    stars = re.fullmatch(r"\s*(-1|[0-5])(\.\d*)?\s*", str(value))
     return int(stars[1]) if stars else None
 
 

@@ -58,6 +58,7 @@ class Area:
     centre: Position | None = None
     """Of a town, as is the rest."""
     reach: float = 0.0
+    population: float = math.inf
     namesakes: tuple[Area, ...] = ()
     """The county or region that is named after it, and holds its outskirts."""
 
@@ -117,7 +118,16 @@ def _town(row: int, wide: list[Area]) -> Area:
     around = (Area(level, own[level], own["country"]) for level in LEVELS[1:3] if own["population"] >= _CITY)
     namesakes = tuple(one for one in around if one in wide or holds(folded(one.name), folded(own["name"])))
     centre = Position(float(own["north"]), float(own["east"]))
-    return Area("town", own["name"], own["country"], own["region"], centre, float(own["reach"]), namesakes)
+    return Area(
+        "town",
+        own["name"],
+        own["country"],
+        own["region"],
+        centre,
+        float(own["reach"]),
+        float(own["population"]),
+        namesakes,
+    )
 
 
 @cache

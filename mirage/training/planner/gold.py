@@ -8,6 +8,7 @@ from collections.abc import Callable
 from mirage.query import assembling
 from mirage.query.config import NO_PLAN, UNPLANNED
 from mirage.query.grammar import Token
+from mirage.query.marking import mark_names
 from mirage.query.numbers import first_number
 from mirage.query.query import Query
 from mirage.query.tagged import Tagged, phrase
@@ -32,5 +33,6 @@ def gold_query(request: Request, text: str, members: Members, after: Query | Non
     # A role may cover part of a word, as in [cloud]-free.
     spaced = text if split(text) == request.text.split() else request.text
     tagged = Tagged(spaced, example.words, places(spaced, example.words), example.tags)
+    mark_names(tagged)
     reading = assembling.Reading(text, request.kind, request.granted, tagged, tokens[0].kind != NO_PLAN, plan, members)
     return assembling.assemble(reading, after)
