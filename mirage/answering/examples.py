@@ -26,7 +26,7 @@ Examples = Mapping[str, Mapping[Any, bool]]
 """Each key is an ``Example``."""
 
 MAX_PHRASES, MAX_EXAMPLES = 20, 200
-_OFFERED, _CANDIDATES, _USUAL = 10, 2000, 32
+_OFFERED, _CANDIDATES, _USUAL, _SAMPLE = 10, 2000, 32, 512
 _FORM = "such as {'Biscuit': {'a.jpg': True, 'b.jpg': False}}"
 
 
@@ -60,6 +60,8 @@ def marked(examples: Examples, index: Index, positions: np.ndarray, backbone: Ba
         return {}
     stored = Index(index.store)  # an example may lie outside the view that is asked
     usual = torch.stack([stored.tokens(row).float() for row in range(0, len(stored), max(1, len(stored) // _USUAL))])
+    drawn = np.sort(np.random.default_rng(0).choice(len(index), min(len(index), _SAMPLE), replace=False))
+    sample = torch.stack([index.tokens(row).float() for row in drawn.tolist()]) if len(index) else usual[:0]
 
     def tokens_of(image: Example) -> torch.Tensor:
         place = (image.page, image.time) if isinstance(image, Match) else None
@@ -82,7 +84,7 @@ def marked(examples: Examples, index: Index, positions: np.ndarray, backbone: Ba
         if both := set(same[fits].tolist()) & set(same[~fits].tolist()):
             twice = " and ".join(str(image) for image, one in zip(own, same.tolist(), strict=True) if one == min(both))
             raise InputError(f"{twice} are one picture, marked both yes and no for {phrase!r}. Keep one mark.")
-        found[phrase] = Marked(tokens, fits, usual)
+        found[phrase] = Marked(tokens, fits, usual, sample)
     return found
 
 

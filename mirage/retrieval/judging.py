@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 import torch
 
@@ -30,8 +30,8 @@ class Judges:
         self._lessons: dict[str, Lesson] = {}
         for phrase, given in (examples or {}).items():
             marked = Marked(*(one.to(backbone.device) for one in given))
-            logits, familiarity = self._by_words(marked.tokens, phrase), self._familiarity_of_words(phrase)
-            self._lessons[phrase] = Lesson(marked, logits, familiarity, proper=phrase != phrase.lower())
+            by_words, familiarity = partial(self._by_words, phrase=phrase), self._familiarity_of_words(phrase)
+            self._lessons[phrase] = Lesson(marked, by_words, familiarity, proper=phrase != phrase.lower())
 
     def scorer(self, phrases: Sequence[str]) -> Callable[[torch.Tensor], torch.Tensor]:
         """From stored tokens to logits, [images, phrases]."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from torch.nn.functional import normalize
 
 from mirage.backbones import packing
 from mirage.backbones.backbone import EVERYDAY, LABELLED
+from mirage.retrieval.marks import Scored, fit_to_marks
 
 MARKED = 12.0
 """The size of an example's own logit, which no other image reaches."""
@@ -23,7 +25,6 @@ _NAME_LOGIT = -9.0  # a name says nothing of an image, and likeness says everyth
 _UNRELATED = -4.5  # a logit
 _SAME = 1e-4  # how far two copies' products may differ
 _BY_USUAL = 0.75  # the share of other images, beside the counter-examples, in saying what is commonplace
-_STEPS = 400
 
 
 class Marked(NamedTuple):
@@ -34,40 +35,50 @@ class Marked(NamedTuple):
     fits: torch.Tensor
     usual: torch.Tensor
     """The tokens of some other images of the collection, which show what is commonplace there."""
+    sample: torch.Tensor
+    """Those of a fair sample of the images that are asked about, which show how common the thing is."""
 
 
 class Lesson:
-    def __init__(self, marked: Marked, logits: torch.Tensor, familiarity: float, *, proper: bool) -> None:
-        """``logits`` is what the words make of each example. A ``proper`` noun was written with a capital."""
-        tokens, own, truth = marked.tokens, logits.cpu().double(), marked.fits.cpu()
+    def __init__(
+        self, marked: Marked, by_words: Callable[[torch.Tensor], torch.Tensor], familiarity: float, *, proper: bool
+    ) -> None:
+        """``by_words`` gives the words' logits for tokens. A ``proper`` noun was written with a capital."""
+        tokens, truth = marked.tokens, marked.fits.cpu()
         self._fits, self._keys = marked.fits, _keys(marked)
         self._wholes = tokens[:, 0] / tokens[:, 0].square().sum(dim=1, keepdim=True)
-        self.is_a_name = _is_a_name(own[truth], familiarity, proper=proper)
+        logits = by_words(tokens)
+        self.is_a_name = _is_a_name(logits.cpu()[truth], familiarity, proper=proper)
         """Whether the words miss the examples, as "Biscuit" misses a dog. They are then left out."""
         self._reach, say = _OF_A_NAME if self.is_a_name else _OF_WORDS
-        likeness = self._likeness(tokens @ self._keys.T).cpu().double()
-        values, vectors = torch.linalg.eigh((likeness + likeness.T) / 2)
-        fair = min(1, len(truth) / _FAIR) ** 2 * (1 if 0 < truth.sum() < len(truth) else 0.25)
+        own = self._scored(tokens, logits)._replace(marks=2.0 * truth - 1).precise()
+        values, vectors = torch.linalg.eigh((own.features[:, 2:] + own.features[:, 2:].T) / 2)
+        has_both = bool(0 < truth.sum() < len(truth))
+        fair = min(1, len(truth) / _FAIR) ** 2 * (1 if has_both else 0.25)
         level = _LEVELS[0] if self.is_a_name else fair * float(np.interp(familiarity, (0, EVERYDAY, LABELLED), _LEVELS))
         scales = torch.block_diag(
-            own.new_tensor([level, 0 if self.is_a_name else _SLOPE * level]).diag(),
+            values.new_tensor([level, 0 if self.is_a_name else _SLOPE * level]).diag(),
             vectors / values.clamp(min=0.05).sqrt() * say,
         )
-        features = torch.column_stack([torch.ones_like(own), own, likeness]) @ scales
-        start = torch.full_like(own, _NAME_LOGIT) if self.is_a_name else own
-        self._weights = (scales @ _most_probable(features, start, truth.double())).to(logits)
+        sample = None
+        if has_both and not self.is_a_name and len(marked.sample):  # a name has no level but its examples'
+            sample = self._scored(marked.sample, by_words(marked.sample)).precise().scaled(scales)
+        self._weights = (scales @ fit_to_marks(own.scaled(scales), sample, fair)).to(logits)
 
     def __call__(self, tokens: torch.Tensor, logits: torch.Tensor) -> torch.Tensor:
         """From stored tokens, and what the words alone make of them."""
-        near, same = packing.dot(tokens, torch.cat([self._keys, self._wholes])).chunk(2, dim=-1)
-        features = torch.column_stack([torch.ones_like(logits), logits, self._likeness(near)])
-        learnt = (_NAME_LOGIT if self.is_a_name else logits) + features @ self._weights
-        marks = (((same[:, 0] - 1).abs() < _SAME) * (2.0 * self._fits - 1)).sum(dim=1).sign()
-        return torch.where(marks == 0, learnt.clamp(1 - MARKED, MARKED - 1), marks * MARKED)
+        scored = self._scored(tokens, logits)
+        learnt = scored.logits(self._weights).clamp(1 - MARKED, MARKED - 1)
+        return torch.where(scored.marks == 0, learnt, scored.marks * MARKED)
 
-    def _likeness(self, products: torch.Tensor) -> torch.Tensor:
-        """[images, tokens, examples] -> [images, examples]"""
-        return ((products.amax(dim=1) - 1) / self._reach).exp()
+    def _scored(self, tokens: torch.Tensor, logits: torch.Tensor) -> Scored:
+        near, same = packing.dot(tokens, torch.cat([self._keys, self._wholes])).chunk(2, dim=-1)
+        likeness = ((near.amax(dim=1) - 1) / self._reach).exp()
+        return Scored(
+            start=torch.full_like(logits, _NAME_LOGIT) if self.is_a_name else logits,
+            features=torch.column_stack([torch.ones_like(logits), logits, likeness]),
+            marks=(((same[:, 0] - 1).abs() < _SAME) * (2.0 * self._fits - 1)).sum(dim=1).sign(),
+        )
 
 
 def _is_a_name(logits: torch.Tensor, familiarity: float, *, proper: bool) -> bool:
@@ -96,12 +107,3 @@ def _keys(marked: Marked) -> torch.Tensor:
     keys = tokens[torch.arange(len(tokens)), (shared_with(tokens) @ weights - _BY_USUAL * common).argmax(dim=1)]
     closest = tokens[torch.arange(len(tokens)), (tokens @ keys[fits].mean(dim=0)).argmax(dim=1)]
     return torch.where(fits[:, None], keys, closest)
-
-
-def _most_probable(features: torch.Tensor, start: torch.Tensor, truth: torch.Tensor) -> torch.Tensor:
-    """Logistic regression with a standard normal prior. The curvature is a bound, so no step can overshoot."""
-    weights = features.new_zeros(features.shape[1])
-    step = torch.linalg.inv(features.T @ features / 4 + torch.ones_like(weights).diag())
-    for _ in range(_STEPS):
-        weights = weights - step @ (features.T @ ((start + features @ weights).sigmoid() - truth) + weights)
-    return weights

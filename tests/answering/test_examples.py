@@ -25,8 +25,9 @@ def world(truth, seed=0):
 
 
 def learn(stored, rows, logits, truth, familiarity=0, proper=False):
-    marked = Marked(packing.unpack(stored[rows]), truth[rows], packing.unpack(stored[::7]))
-    return Lesson(marked, logits[rows], familiarity, proper=proper)
+    tokens = packing.unpack(stored)
+    marked = Marked(tokens[rows], truth[rows], tokens[::7], tokens)
+    return Lesson(marked, lambda some: logits if some is tokens else logits[rows], familiarity, proper=proper)
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -52,6 +53,21 @@ def test_twenty_marks_correct_the_level_of_words_that_rank_well(error):
     before, after = (abs(one.sigmoid().sum() - truth.sum()) for one in (right + error, lesson(stored, right + error)))
     assert not lesson.is_a_name
     assert after < before / 2
+
+
+@pytest.mark.parametrize("rate", [0.05, 0.15, 0.85])
+@pytest.mark.parametrize("by_label", [True, False])
+def test_a_count_is_near_the_truth_whether_marks_are_chosen_by_label_or_at_random(rate, by_label):
+    truth, ratios = torch.arange(300) < 300 * rate, []
+    stored = world(torch.zeros_like(truth))
+    for rng in map(np.random.default_rng, range(9)):
+        # Bayes' rule gives these logits for two normal classes, 2 standard deviations apart.
+        logits = 2 * (torch.from_numpy(rng.normal(size=300)).float() + 2 * truth - 1) + np.log(rate / (1 - rate))
+        kinds = [np.flatnonzero(truth), np.flatnonzero(~truth)] if by_label else [np.arange(300)]
+        rows = np.concatenate([rng.choice(kind, 20 // len(kinds), replace=False) for kind in kinds])
+        counted = learn(stored, rows, logits, truth, familiarity=1)(stored, logits).sigmoid().sum()
+        ratios.append(float(min(counted, 300 - counted)) / (300 * min(rate, 1 - rate)))
+    assert 0.6 < np.median(ratios) < 1.5
 
 
 @pytest.mark.parametrize("familiarity", [0, 1, 2])
