@@ -24,9 +24,15 @@ from mirage.config.model import HEADS
 from mirage.media.decode import DECODER_VERSION
 from mirage.plans.phrases import Phrase
 from mirage.runtime import hub
+from mirage.runtime.console import warn_once
 
 _HEAD = "qformer.head."  # a copy of the encoder's
 _TUNED = " (tuned)"
+_DROPPED = (
+    "Training has changed the model's scores, so the heads that were fitted to the old ones are switched off: {}. "
+    "It now judges colours and rare words, counts and draws boxes less well. "
+    "To fit them again, run `mirage recipes` and see train/small/heads.py."
+)
 
 
 class BackboneModule(nn.Module, ABC):
@@ -177,6 +183,8 @@ class BackboneModule(nn.Module, ABC):
         if scores or projection:
             calibrated, trained = self.config.calibrated and not scores, self.config.compressed_trained or projection
             heads = HEADS if scores else {}  # they would overrule whatever the retriever has learnt
+            if dropped := [head for head in heads if getattr(self.config, head)]:
+                warn_once(_DROPPED.format(", ".join(dropped)))
             self.configure(replace(self.config, calibrated=calibrated, compressed_trained=trained, **heads))  # type: ignore[arg-type]
 
     def finish_loading(self, device: torch.device, dtype: torch.dtype, quantize: str | None) -> None:

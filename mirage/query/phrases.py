@@ -8,7 +8,7 @@ from itertools import groupby
 from pathlib import Path
 
 from mirage.plans.phrases import Part, Phrase
-from mirage.query.function_words import ARTICLES, AUXILIARIES, BETWEEN_THINGS, DEFINITE, LINKS, NOUNS_IN_ING, PEOPLE
+from mirage.query.function_words import ARTICLES, AUXILIARIES, BETWEEN_THINGS, DEFINITE, NOUNS_IN_ING, PEOPLE
 from mirage.query.words import split
 
 COLOURS = ("red", "orange", "yellow", "green", "blue", "purple", "pink", "brown", "black", "white", "grey")
@@ -54,11 +54,11 @@ def take_apart(text: str, families: Sequence[Sequence[str]]) -> Phrase:
 
 def in_other_colours(phrase: str) -> tuple[str, ...]:
     """The phrase in each other colour, if it gives one thing one colour."""
-    words = ["grey" if word == "gray" else word for word in phrase.lower().split()]
-    places = [at for at, word in enumerate(words[:-1]) if word in COLOURS]
-    if len(places) != 1 or words[(at := places[0]) + 1] in LINKS or at in _in_names(words):
+    colours = [one for part in take_apart(phrase, (COLOURS,)).parts for named in part.attributes for one in named]
+    if len(colours) != 1:
         return ()
-    return tuple(" ".join([*words[:at], other, *words[at + 1 :]]) for other in COLOURS if other != words[at])
+    words, others = phrase.lower().split(), (other for other in COLOURS if other not in colours)
+    return tuple(" ".join(other if SHADES.get(one, one) in colours else one for one in words) for other in others)
 
 
 def _may_describe(words: Sequence[str], at: int) -> bool:

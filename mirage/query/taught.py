@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
+from functools import partial
 
 from mirage.errors import InputError
 from mirage.plans import language as lang
 from mirage.plans.editing import reworded
+from mirage.query import dates
 from mirage.query.function_words import ARTICLES, AUXILIARIES, BETWEEN_THINGS, DEFINITE
 from mirage.query.query import Query
 from mirage.query.words import split
@@ -16,19 +18,23 @@ from mirage.results.notes import Note
 
 # Nouns that the planner knows well, whose plurals are regular.
 _STAND_INS = "zebra giraffe elephant horse cow bear bird cat dog truck boat kite laptop bottle chair clock vase".split()  # noqa: SIM905
+# Scripts in which no space sets a name off: Thai and Lao, Burmese, Khmer, kana, Chinese, and Korean with its particles.
+_UNSPACED = "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003ffff]"
+_QUOTED = re.compile('"[^"]*"|\u201c[^\u201d]*\u201d|\u300c[^\u300d]*\u300d')
+_AFTER_A_VERB = frozenset(("i", "we", "you", "there"))  # as in "May I" and "Can you"
 
 
 def taught_in(text: str, taught: Collection[str], is_a_noun: Callable[[str], bool]) -> tuple[tuple[str, ...], str]:
     """Those that the phrase holds, and what else it says. Within another noun, as in "hot dog", one does not count."""
     found = []
     for phrase in sorted(taught, key=len, reverse=True):
-        if match := _pattern(phrase).search(text):
-            before, after = split(text[: match.start()])[-1:], split(text[match.end() :])[:1]
+        if mentions := _mentions(phrase, text):
+            before, after = split(text[: mentions[0].start()])[-1:], split(text[mentions[0].end() :])[:1]
             longer = [f"{word} {phrase}" for word in before if word not in BETWEEN_THINGS]
             longer += [f"{phrase} {word}" for word in after if word not in BETWEEN_THINGS]
             if not any(map(is_a_noun, longer)):
                 found.append(phrase)
-                text = _pattern(phrase).sub(" ", text)
+                text = _replaced(text, mentions, lambda _: " ")
     rest = [word for word in split(text) if word[0].isalnum() and word != "s"]
     while rest and rest[0] in BETWEEN_THINGS:
         del rest[0]
@@ -44,12 +50,12 @@ def read_with(
     taken, shown, phrases = f"{text} {find} {after}".lower(), text, {}
     spare = (noun for noun in _STAND_INS if noun not in taken)
     for phrase in sorted(taught, key=len, reverse=True):
-        if _pattern(phrase).search(shown) and (noun := next(spare, None)):
+        if (mentions := _mentions(phrase, shown)) and (noun := next(spare, None)):
             phrases[noun] = phrase
-            shown = _pattern(phrase).sub(lambda found, noun=noun: _as_a_noun(found, noun), shown)  # type: ignore[misc]
+            shown = _replaced(shown, mentions, partial(_as_a_noun, noun=noun))
     query = _restored(read(shown), phrases, {shown: text}) if phrases else read(text)
     sought = "; ".join(lang.phrases(query.plan))
-    used = tuple(phrase for phrase in {*taught, *(after.taught if after else ())} if _pattern(phrase).search(sought))
+    used = tuple(phrase for phrase in {*taught, *(after.taught if after else ())} if _mentions(phrase, sought))
     if lost := [one for one in used if one.casefold() not in map(str.casefold, taught)]:
         raise InputError(f"This follows a question that had examples of {lost[0]!r}. Pass `examples` again.")
     query = replace(query, taught=tuple(sorted(used)))
@@ -73,8 +79,28 @@ def _restored(query: Query, phrases: dict[str, str], typed: dict[str, str]) -> Q
     )
 
 
+def _mentions(phrase: str, text: str) -> list[re.Match[str]]:
+    """Where the text means it: not within a quotation or a date, as in "since May", nor as a verb, as in "May I"."""
+    others = [*dates.find(text), *(quoted.span() for quoted in _QUOTED.finditer(text))]
+
+    def is_meant(found: re.Match[str]) -> bool:
+        if found[0].lower() in AUXILIARIES and not _AFTER_A_VERB.isdisjoint(split(text[found.end() :])[:1]):
+            return found[0].istitle() and bool(split(text[: found.start()]))  # "Is May there?"
+        return not any(start <= found.start() and found.end() <= end for start, end in {*others} - {found.span()})
+
+    return list(filter(is_meant, _pattern(phrase).finditer(text)))
+
+
+def _replaced(text: str, mentions: Sequence[re.Match[str]], by: Callable[[re.Match[str]], str]) -> str:
+    """What is put in is a word of its own, in any script."""
+    for found in reversed(mentions):
+        before, after = text[: found.start()], text[found.end() :]
+        text = before + " " * before[-1:].isalnum() + by(found) + " " * after[:1].isalnum() + after
+    return text
+
+
 def _pattern(phrase: str) -> re.Pattern[str]:
-    """Whole words, outside quotation marks. The first group is a plural's ending, which a lone name does not take."""
+    """Whole words. The first group is a plural's ending, which a lone name does not take."""
     words = r"\s+".join(map(re.escape, phrase.split()))
     if phrase.istitle() and phrase.isalpha():
         ending = "()"
@@ -82,7 +108,8 @@ def _pattern(phrase: str) -> re.Pattern[str]:
         words, ending = words[:-1], "(?:(ies)|y)"
     else:
         ending = "(e?s)?" if phrase.endswith(("s", "x", "h", "o")) else "(s)?"
-    return re.compile(rf"(?<![\w\"\u201c]){words}{ending}(?![\w\"\u201d])", re.IGNORECASE)
+    unspaced = f"(?<={_UNSPACED})|(?={_UNSPACED})"
+    return re.compile(rf"(?:(?<!\w)|{unspaced}){words}{ending}(?:(?!\w)|{unspaced})", re.IGNORECASE)
 
 
 def _as_a_noun(found: re.Match[str], noun: str) -> str:

@@ -13,8 +13,10 @@ from typing import NamedTuple
 import torch
 from torch.nn.functional import logsigmoid
 
-# Ways to choose by score, as powers of an image's probability and of its complement: at random, by doubt, from the top.
-_BY_SCORE = ((0.0, 0.0), (0.75, 0.75), (0.4, 0.4), (1.0, 0.0), (0.5, 0.0))
+# Ways to choose by score, as powers of an image's probability and of its complement, after a shift of its logit:
+# at random, from the top, and by doubt, as it stands or as earlier marks have moved it.
+_BY_SCORE = ((0, 0, 0), (1, 0, 0), (0.75, 0.75, 0), (0.6, 0.6, -2), (0.6, 0.6, 2), (0.6, 0.6, 4))
+_BY_LABEL = -1.2  # the prior logit that they were chosen by label instead
 _EVEN = 2  # of a beta prior on the share of yeses, among marks that were chosen by label
 _ROUNDS, _STEPS, _LONGEST, _SETTLED = 12, 50, 2.0, 1e-3  # the last two are changes in a logit
 
@@ -44,9 +46,9 @@ def fit_to_marks(marked: Scored, sample: Scored | None, trust: float) -> torch.T
     if sample is None:
         return plain
     corrected = _by_label(marked, sample)
-    yes, no, rate = int((marked.marks > 0).sum()), int((marked.marks < 0).sum()), _rate(sample, corrected)
-    of_labels = _log_beta(yes + _EVEN, no + _EVEN) - _log_beta(_EVEN, _EVEN) - yes * rate.log() - no * (-rate).log1p()
-    odds = _log_joint(marked, corrected) + of_labels - _log_joint(marked, plain) - _of_scores(marked, sample)
+    between = (plain.lerp(corrected, share) for share in (0, 0.5, 1))  # a free fit would shrink the rate to the marks
+    by_label = torch.stack([_log_joint(marked, one) + _of_labels(marked, _rate(sample, one)) for one in between]).max()
+    odds = _BY_LABEL + by_label - _log_joint(marked, plain) - _of_scores(marked, sample)
     return plain.lerp(corrected, trust * odds.sigmoid())
 
 
@@ -66,12 +68,17 @@ def _rate(images: Scored, weights: torch.Tensor) -> torch.Tensor:
     return (fits.sum() + 0.5) / (len(fits) + 1)
 
 
+def _of_labels(marked: Scored, rate: torch.Tensor) -> torch.Tensor:
+    """The log of how much likelier these images are to be chosen by their labels than at random."""
+    yes, no = int((marked.marks > 0).sum()), int((marked.marks < 0).sum())
+    return _log_beta(yes + _EVEN, no + _EVEN) - _log_beta(_EVEN, _EVEN) - yes * rate.log() - no * (-rate).log1p()
+
+
 def _of_scores(marked: Scored, sample: Scored) -> torch.Tensor:
-    """The log of how much likelier these images are to be chosen by their scores than at random."""
-    own, every = (
-        logsigmoid(torch.stack([one.start, -one.start], dim=1)) @ one.start.new_tensor(_BY_SCORE).T
-        for one in (marked, sample)
-    )
+    """The same, by their scores."""
+    of_yes, of_no, shifts = marked.start.new_tensor(_BY_SCORE).T
+    shifted = (one.start[:, None] + shifts for one in (marked, sample))
+    own, every = (of_yes * logsigmoid(logits) + of_no * logsigmoid(-logits) for logits in shifted)
     each = (own - every.logsumexp(dim=0) + math.log(len(every))).sum(dim=0)
     return each.logsumexp(dim=0) - math.log(len(each))
 

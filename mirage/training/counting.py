@@ -4,18 +4,16 @@ from __future__ import annotations
 
 import random
 import re
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 import torch
 from torch import nn
 
-from mirage.backbones import packing
 from mirage.backbones.small.backbone import SmallBackbone
 from mirage.backbones.small.counter import MOST
 from mirage.training import optimising
+from mirage.training.cases import Case, batches
 from mirage.training.data.names import Names, plural
 from mirage.training.data.views import Area, Photo
 
@@ -24,13 +22,6 @@ _BATCH, _RATE, _DECAY, _DENSITY_WEIGHT = 128, 2e-3, 0.1, 8.0
 _HOW_MANY = re.compile(
     r"how many ([a-z]+(?: [a-z]+)?)(?: are there| can you see| are in the (?:photo|picture|image))?\?"
 )
-
-
-class Case(NamedTuple):
-    photo: int
-    names: Sequence[str]
-    number: int
-    boxes: Sequence[Area] = ()
 
 
 def cases_of(photos: Sequence[Photo], names: Names) -> list[Case]:
@@ -56,23 +47,16 @@ def fit_counter(backbone: SmallBackbone, stored: torch.Tensor, cases: Sequence[C
     """``stored`` holds each photo's tokens, as an index does."""
     torch.manual_seed(0)
     backbone.configure(replace(backbone.config, counter=True))
-    counter, draw, cells = backbone.counter, random.Random(0), backbone.config.grids[-1]
+    counter, cells = backbone.counter, backbone.config.grids[-1]
     assert counter is not None
-    words = sorted({name for case in cases for name in case.names})
-    embedded = dict(zip(words, backbone.embed(words), strict=True))
     densities = torch.stack([_density(case.boxes, cells) for case in cases])
-    # Most boxes are of people, and most things come alone. Neither is what someone who counts is asking about.
-    of_thing = Counter(case.names[0] for case in cases)
-    weights = [min(case.number, 3) ** 0.5 / max(of_thing[case.names[0]], 200) ** 0.5 for case in cases]
+    # Most things come alone, which is not what someone who counts is asking about.
+    drawn = batches(backbone, stored, cases, _BATCH, [min(case.number, 3) ** 0.5 for case in cases])
 
     def loss() -> torch.Tensor:
-        places = draw.choices(range(len(cases)), weights, k=_BATCH)
-        batch = [cases[place] for place in places]
-        tokens = packing.unpack(stored[[case.photo for case in batch]].to(backbone.device)).float()
-        with torch.no_grad():
-            inputs = backbone.head_inputs(tokens, torch.stack([embedded[draw.choice(case.names)] for case in batch]))
-        logs, density = counter(tokens, *inputs)
-        numbers = torch.tensor([min(case.number, MOST) - 1 for case in batch], device=logs.device)
+        places, inputs = next(drawn)
+        logs, density = counter(*inputs)
+        numbers = torch.tensor([min(cases[place].number, MOST) - 1 for place in places], device=logs.device)
         wanted = densities[places].to(logs.device)
         where = nn.functional.poisson_nll_loss(density[:, -(cells**2) :], wanted, reduction="none")
         return nn.functional.nll_loss(logs, numbers) + _DENSITY_WEIGHT * (where * wanted.any(1, keepdim=True)).mean()

@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
-import random
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
 import torch
 from torch import nn
 
-from mirage.backbones import packing
 from mirage.backbones.small.backbone import SmallBackbone
 from mirage.backbones.small.locator import FINER, place_centres
 from mirage.training import optimising
-from mirage.training.counting import Case
+from mirage.training.cases import Case, batches
 from mirage.training.data.views import Area
 
 _BATCH, _RATE, _DECAY, _BOX_WEIGHT = 96, 3e-3, 0.1, 2.0
@@ -24,20 +21,14 @@ def fit_locator(backbone: SmallBackbone, stored: torch.Tensor, cases: Sequence[C
     """``stored`` holds each photo's tokens, as an index does."""
     torch.manual_seed(0)
     backbone.configure(replace(backbone.config, locator=True))
-    locator, draw, cases = backbone.locator, random.Random(0), [case for case in cases if case.boxes]
+    locator, cases = backbone.locator, [case for case in cases if case.boxes]
     assert locator is not None
-    words = sorted({name for case in cases for name in case.names})
-    embedded = dict(zip(words, backbone.embed(words), strict=True))
-    of_thing = Counter(case.names[0] for case in cases)  # most boxes are of people
-    weights = [max(of_thing[case.names[0]], 200) ** -0.5 for case in cases]
+    drawn = batches(backbone, stored, cases, _BATCH, [1] * len(cases))
 
     def loss() -> torch.Tensor:
-        batch = draw.choices(cases, weights, k=_BATCH)
-        tokens = packing.unpack(stored[[case.photo for case in batch]].to(backbone.device)).float()
-        with torch.no_grad():
-            inputs = backbone.head_inputs(tokens, torch.stack([embedded[draw.choice(case.names)] for case in batch]))
-        heat, boxes = locator(tokens, *inputs)
-        targets = zip(*(_targets(case.boxes, locator.cells) for case in batch), strict=True)
+        places, inputs = next(drawn)
+        heat, boxes = locator(*inputs)
+        targets = zip(*(_targets(cases[place].boxes, locator.cells) for place in places), strict=True)
         shares, wanted = (torch.stack(each).to(heat.device) for each in targets)
         sizes = (wanted[..., 2:] - wanted[..., :2]).repeat(1, 1, 2)
         errors = (nn.functional.l1_loss(boxes, wanted, reduction="none") / (sizes + 0.1)).mean(dim=-1)

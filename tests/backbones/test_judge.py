@@ -70,10 +70,17 @@ def test_a_familiar_word_keeps_its_logits(rivals, word):
 def test_a_word_that_was_calibrated_on_becomes_familiar_and_the_rest_stay(rivals):
     rivals.fill(torch.cat([rivals.vectors(torch.arange(7))] * 5), torch.tensor(ENDS * 5), torch.tensor(FAMILIAR * 5))
     before = rivals.vectors(torch.arange(35))
+    assert rivals.standing(TEXTS["tench"]).familiarity == 0
     rivals.add(TEXTS["tench"][None], LABELLED)
-    assert [float(rivals.familiarity(rivals.nearness(TEXTS[word]))) for word in ("tench", "carp")] == [LABELLED, 0]
+    assert [rivals.standing(TEXTS[word]).familiarity for word in ("tench", "carp")] == [LABELLED, 0]
     torch.testing.assert_close(rivals.vectors(torch.arange(35)), before, atol=0.03, rtol=0)
     Rivals(36, WIDTH).load_state_dict(rivals.state_dict())
+
+
+def test_a_plain_phrase_is_compared_with_the_vocabulary_once(rivals, monkeypatch):
+    before = judged([Part("bus")], [image("bus")], rivals)
+    monkeypatch.delattr(Rivals, "nearness")
+    assert judged([Part("bus")], [image("bus")], rivals) == before
 
 
 def test_a_colour_is_read_where_its_thing_is(rivals):

@@ -78,6 +78,31 @@ def test_the_planner_sees_a_noun_that_the_question_lacks_and_the_plan_gets_the_n
         read_with("Show me them", [], lambda text: Query(text, query.plan), Query.from_dict(query.to_dict()), None)
 
 
+@pytest.mark.parametrize(
+    ("name", "text", "shown"),
+    [
+        ("May", "Show me May in May 2023", "Show me a zebra in May 2023"),
+        ("May", "May I see photos of May since May?", "May I see photos of a zebra since May?"),
+        ("May", "Is May there?", "Is the zebra there?"),
+        ("June", "Any dogs from 3 June to 5 July?", "Any dogs from 3 June to 5 July?"),
+        ("Summer", "Photos of Summer last summer", "Photos of a zebra last summer"),
+        ("Friday", "Was Friday out on Friday?", "Was the zebra out on Friday?"),
+        ("can", "Can you find a can?", "Can you find a zebra?"),
+        ("Rex", 'Rex by a sign saying "my Rex bites"', 'zebra by a sign saying "my Rex bites"'),
+        ("Rex", "Show me Rexford", "Show me Rexford"),
+        ("Rex", "有Rex的照片", "有 a zebra 的照片"),
+        ("小白", "小白在沙发上", "zebra 在沙发上"),
+        ("ポチ", "海にいるポチの写真", "海にいる zebra の写真"),
+        ("바둑이", "바둑이가 있는 사진", "zebra 가 있는 사진"),
+    ],
+)
+def test_a_name_is_found_in_any_script_and_leaves_dates_verbs_and_quotations_alone(name, text, shown):
+    seen = []
+    read_with(text, [name], lambda words: seen.append(words) or Query(words, None), None, None)
+    assert seen == [shown]
+    assert taught_in(text, [name], lambda _: False)[0] == (name,) * (shown != text)
+
+
 def test_examples_that_the_question_has_no_use_for_are_named():
     query = read_with("Any dogs?", ["Biscuit"], lambda text: Query(text, lang.Any(lang.Shows("dogs"))), None, None)
     assert '"Biscuit" were not used' in query.notes[0].statement()

@@ -7,8 +7,9 @@ import torch
 
 from mirage import MirageModel
 from mirage.backbones.backbone import EVERYDAY, LABELLED
+from mirage.runtime.console import warn_once
 from mirage.training import wordnet
-from mirage.training.counting import Case
+from mirage.training.cases import Case
 from mirage.training.data.views import Photo
 from mirage.training.locating import fit_locator
 from mirage.training.vocabulary import described, fit_attributes, fit_rivals
@@ -44,7 +45,7 @@ def test_attributes_are_taken_from_captions_and_from_answers():
     assert list(described(photo, [("red", "blue")])) == [("bus", "red"), ("kite", "blue")]
 
 
-def test_fitted_heads_are_saved_and_are_dropped_when_the_retriever_changes(model, index, tmp_path):
+def test_fitted_heads_are_saved_and_are_dropped_when_the_retriever_changes(model, index, tmp_path, caplog):
     backbone, phrases, tokens = model.backbone, ["red cat", "blue cat", "dog", "cat in a hat"], stored(index).float()
     plain = model.score(tokens, phrases)
     fit_attributes(backbone, tokens, PHOTOS, [("red", "blue")])
@@ -57,9 +58,11 @@ def test_fitted_heads_are_saved_and_are_dropped_when_the_retriever_changes(model
     torch.testing.assert_close(
         MirageModel.from_pretrained(tmp_path / "model", device="cpu").score(tokens, phrases), judged
     )
+    warn_once.cache_clear()
     with torch.no_grad():
         backbone.retriever.bias.add_(1)
     assert (model.config.rivals, model.config.attributes) == (0, ())
+    assert "switched off: rivals, attributes." in caplog.text
     torch.testing.assert_close(model.score(tokens, phrases), plain + 1)
 
 

@@ -141,7 +141,7 @@ class SmallBackbone(BackboneModule):
     def is_a_noun(self, words: str) -> bool:
         if not self.config.rivals or self.rivals is None:
             return False
-        return bool(self.rivals.holds(self.embed([words])[0] - self.retriever.text_centre))
+        return self.rivals.standing(self.embed([words])[0] - self.retriever.text_centre).is_a_word
 
     def judge(self, phrase: Phrase) -> PhraseJudge | None:
         config = self.config

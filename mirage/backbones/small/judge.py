@@ -36,12 +36,11 @@ class Thing:
         self._retriever, self._attributes, self._settings = retriever, attributes, settings
         self.familiarity, self.strangeness, self._ahead = LABELLED, 0.0, None
         if rivals is not None:
-            nearness = rivals.nearness(centred := text - retriever.text_centre)
-            self.familiarity = float(rivals.familiarity(nearness))
-            if self.familiarity < EVERYDAY:
-                self.strangeness = (1 - self.familiarity / EVERYDAY) * float(rivals.contested(nearness))
+            standing = rivals.standing(centred := text - retriever.text_centre)
+            self.familiarity = standing.familiarity
+            self.strangeness = max(0, 1 - standing.familiarity / EVERYDAY) * standing.contested
             if self.strangeness:
-                self._ahead = (rivals.of(nearness) - centred) * _TEMPERATURE  # [rivals, width]
+                self._ahead = (rivals.of(rivals.nearness(centred)) - centred) * _TEMPERATURE  # [rivals, width]
 
     def explained_away(self, tokens: torch.Tensor, logits: torch.Tensor) -> torch.Tensor:
         """[images]: what to take from the noun's ``logits``, where other nouns fit the same tokens better."""

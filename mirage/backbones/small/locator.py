@@ -3,49 +3,40 @@
 import torch
 from torch import nn
 
+from mirage.backbones.small.marking import WIDTH, MarkingHead
+
 FINER = 4  # places along each side of a cell
-_WIDTH, _TEXT_RANK, _BLOCKS = 64, 16, 3
+_BLOCKS = 3
 _DROPOUT = 0.2
 
 
-class Locator(nn.Module):
-    """A small convolutional detector over the grid's tokens, each marked with how well it matches the phrase.
+class Locator(MarkingHead):
+    """A small convolutional detector over the grid's marked tokens.
 
     Neighbouring cells see some of the same thing, so together they place it more finely than one can.
     """
 
     def __init__(self, cells: int, width: int) -> None:
-        super().__init__()
+        super().__init__(width, _DROPOUT)
         self.cells = cells
-        self.look = nn.Sequential(nn.Dropout(_DROPOUT), nn.Linear(width, _WIDTH))
-        self.kind = nn.Sequential(nn.Dropout(_DROPOUT), nn.Linear(width, _TEXT_RANK), nn.Linear(_TEXT_RANK, _WIDTH))
-        self.match = nn.Sequential(nn.Linear(4, _WIDTH), nn.GELU(), nn.Linear(_WIDTH, 2 * _WIDTH))
-        self.places = nn.Parameter(torch.randn(_WIDTH, cells, cells) * 0.1)
+        self.places = nn.Parameter(torch.randn(WIDTH, cells, cells) * 0.1)
         self.blocks = nn.ModuleList(
             nn.Sequential(
-                nn.GroupNorm(1, _WIDTH),
-                nn.Conv2d(_WIDTH, _WIDTH, 3, padding=1),
+                nn.GroupNorm(1, WIDTH),
+                nn.Conv2d(WIDTH, WIDTH, 3, padding=1),
                 nn.GELU(),
-                nn.Conv2d(_WIDTH, _WIDTH, 1),
+                nn.Conv2d(WIDTH, WIDTH, 1),
             )
             for _ in range(_BLOCKS)
         )
-        self.out = nn.Sequential(nn.Conv2d(_WIDTH, 5 * FINER**2, 3, padding=1), nn.PixelShuffle(FINER))
+        self.out = nn.Sequential(nn.Conv2d(WIDTH, 5 * FINER**2, 3, padding=1), nn.PixelShuffle(FINER))
 
     def forward(
         self, tokens: torch.Tensor, text: torch.Tensor, matches: torch.Tensor
     ) -> tuple[torch.Tensor, torch.Tensor]:
-        """tokens [images, tokens, width], text [images, width], and matches [images, tokens] as logits
-
-        -> the log-probability that each place is on the thing, [images, places]; and its box, [images, places, 4].
-        """
+        """-> each place's log-probability of being on the thing, [images, places]; and its box, [images, places, 4]"""
         tokens, matches = tokens[:, -(self.cells**2) :], matches[:, -(self.cells**2) :]
-        below = matches - matches.amax(dim=1, keepdim=True)
-        marks = self.match(torch.stack([matches / 4, matches.sigmoid(), below / 4, (below / 2).exp()], dim=-1))
-        gain, mark = marks.chunk(2, dim=-1)
-        scale = tokens.shape[-1] ** 0.5 / 2  # of unit vectors
-        look = self.look((tokens - tokens.mean(dim=1, keepdim=True)) * scale)
-        hidden = look * gain.sigmoid() + mark + self.kind(text * scale / 2)[:, None]
+        hidden = self.marked(tokens - tokens.mean(dim=1, keepdim=True), text, matches)
         hidden = hidden.mT.unflatten(-1, (self.cells, self.cells)) + self.places
         for block in self.blocks:
             hidden = hidden + block(hidden)

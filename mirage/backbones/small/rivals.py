@@ -2,16 +2,30 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import torch
 from torch import nn
 
 from mirage.backbones import packing
+from mirage.backbones.weights import Derived
 
 _GROUP = 32  # words packed together, as an image's tokens are
 _RIVALS = 1024
 _SAME = 0.9  # the cosine from which two words name one thing
 _ITSELF = 0.98  # short of 1, for the rounding
 _NEAR, _FAR = 0.75, 0.5  # cosines, between which a word ceases to vouch for a phrase
+_REMEMBERED = 1024  # phrases
+
+
+class Standing(NamedTuple):
+    """What the vocabulary says of a phrase."""
+
+    is_a_word: bool
+    familiarity: float
+    """That of the nearest word, or of a more familiar one that is almost as near."""
+    contested: float
+    """From 0 to 1: how far it is a noun. "Autumn" or "hiking" may hold beside whatever thing fits best."""
 
 
 class Rivals(nn.Module):
@@ -30,6 +44,7 @@ class Rivals(nn.Module):
         # Room for a checkpoint's. One group gives the shape, and packing them all would slow every load.
         self._hold(torch.ones(_GROUP, width), torch.zeros(words, dtype=torch.long), torch.zeros(words))
         self.packed, self.lengths = self.packed.repeat(-(-words // _GROUP), 1, 1), torch.ones(words)
+        self._standings: Derived[dict[bytes, Standing]] = Derived()
 
     def fill(self, centred: torch.Tensor, ends: torch.Tensor, familiarities: torch.Tensor) -> None:
         """``centred`` is [words, width]: their embeddings, less the retriever's centre."""
@@ -60,19 +75,19 @@ class Rivals(nn.Module):
         """One phrase's [width] -> its cosine with each word."""
         return packing.dot(self.packed, nn.functional.normalize(centred, dim=0)[None]).flatten()[: len(self.ends)]
 
-    def familiarity(self, nearness: torch.Tensor) -> torch.Tensor:
-        """That of the nearest word, or of a more familiar one that is almost as near."""
-        distances = (1 - nearness).clamp(min=1 - _SAME)
-        almost = (3 - 2 * distances / distances.min()).clamp(0, 1)
-        return (self.familiarities * almost * _vouching(nearness)).max()
-
-    def holds(self, centred: torch.Tensor) -> torch.Tensor:
-        """Whether the phrase is one of its words."""
-        return self.nearness(centred).max() > _ITSELF
-
-    def contested(self, nearness: torch.Tensor) -> torch.Tensor:
-        """From 0 to 1: how far the phrase is a noun. "Autumn" or "hiking" may hold beside whatever thing fits best."""
-        return _vouching((nearness * (self.ends > 0)).max())
+    def standing(self, centred: torch.Tensor) -> Standing:
+        """Remembered, since it takes as long as scoring an image for every 32 words."""
+        known, key = self._standings.get(self.buffers(), dict), centred.detach().float().cpu().numpy().tobytes()
+        if (standing := known.get(key)) is None:
+            nearness = self.nearness(centred)
+            distances = (1 - nearness).clamp(min=1 - _SAME)
+            almost = (3 - 2 * distances / distances.min()).clamp(0, 1)
+            each = [nearness, self.familiarities * almost * _vouching(nearness), _vouching(nearness) * (self.ends > 0)]
+            nearest, familiarity, contested = torch.stack(each).amax(dim=1).tolist()
+            if len(known) >= _REMEMBERED:
+                known.clear()
+            known[key] = standing = Standing(nearest > _ITSELF, familiarity, contested)
+        return standing
 
     def of(self, nearness: torch.Tensor) -> torch.Tensor:
         """The nouns nearest to a phrase, [rivals, width]. A beagle is no rival of "dog", nor a dog of "beagle"."""
