@@ -7,6 +7,7 @@ Each folder has labels.jsonl, whose even rows are for development and whose odd 
 imagenet  One photo for each class. Every class of the part is asked about among all the photos, with its own photo
           and without it.
 aerial    Seven scenes, counted among the photos of the part. Then ten offered photos are marked, twice over.
+          Other users mark ten yes and ten no, or twenty random photos. Each way is drawn five times.
 """
 
 from __future__ import annotations
@@ -73,19 +74,39 @@ def aerial(model: MirageModel, index: Index, labels: np.ndarray) -> None:
         print(f"aerial, {marked} marked: count over truth {np.median(own):.2f}, at most {own.max():.2f}; {errors}")
 
 
+def aerial_by_choice(model: MirageModel, index: Index, labels: np.ndarray, draws: int = 5) -> None:
+    rng = np.random.default_rng(0)
+    for way in ("by label", "at random"):
+        errors, held = [], []
+        for scene in sorted(set(labels.tolist())) * draws:
+            fits = labels == scene
+            kinds = [*map(np.flatnonzero, (fits, ~fits))] if way == "by label" else [np.arange(len(fits))]
+            marks = {int(row): fits[row] for kind in kinds for row in rng.choice(kind, 20 // len(kinds), replace=False)}
+            answer = model.answer(index, f"How many photos show {with_article(scene)}?", examples={scene: marks})
+            errors.append(count(answer) / fits.sum() - 1)
+            held.append(holds(answer, int(fits.sum())))
+        ratios = f"count over truth {1 + np.median(errors):.2f}, at most {1 + max(errors):.2f}"
+        errs = f"median error {np.median(np.abs(errors)):.0%}; the interval holds {sum(held)} of {len(held)}"
+        print(f"aerial, 20 marked {way}: {ratios}; {errs}", flush=True)
+
+
 def main() -> None:
     parser = ArgumentParser(description=__doc__, formatter_class=RawDescriptionHelpFormatter)
     parser.add_argument("--collections", type=Path, required=True, help="holds imagenet and aerial")
     parser.add_argument("--work", type=Path, required=True, help="where indexes are kept between runs")
     parser.add_argument("--model", default="mirage-small")
     parser.add_argument("--part", choices=["dev", "test"], default="test")
+    parser.add_argument("--only", nargs="+", default=["aerial", "imagenet"])
     parser.add_argument("--every", type=int, default=1, help="ask about one ImageNet class in so many")
     args = parser.parse_args()
     model, first = MirageModel.from_pretrained(args.model), int(args.part == "test")
-    index, labels = load(model, args.collections / "aerial", args.work)
-    aerial(model, index.subset(range(first, len(index), 2)), labels[first::2])
-    index, labels = load(model, args.collections / "imagenet", args.work)
-    imagenet(model, index, labels, range(first, len(index), 2 * args.every))
+    if "aerial" in args.only:
+        index, labels = load(model, args.collections / "aerial", args.work)
+        for measure in (aerial, aerial_by_choice):
+            measure(model, index.subset(range(first, len(index), 2)), labels[first::2])
+    if "imagenet" in args.only:
+        index, labels = load(model, args.collections / "imagenet", args.work)
+        imagenet(model, index, labels, range(first, len(index), 2 * args.every))
 
 
 if __name__ == "__main__":

@@ -31,12 +31,12 @@ def boxes_of(
     likeliest = collection.logits(things, rows).argmax(axis=1) if len(things) > 1 else np.zeros(len(rows), int)
     boxes: dict[int, torch.Tensor] = {}
     for place, thing in enumerate(things):
-        own, text = np.array(rows)[likeliest == place].tolist(), judges.subject(thing)
-        if not own or text is None or not backbone.has_a_place(text):
+        own, subject = np.array(rows)[likeliest == place].tolist(), judges.subject(thing)
+        if not own or subject is None or not backbone.has_a_place(subject.embedded):
             continue
-        located = collection.index.rows(own).map(partial(backbone.locate, embedded=text), backbone.device)
+        located = collection.index.rows(own).map(partial(backbone.locate, subject=subject), backbone.device)
         boxes |= zip(own, located, strict=True)
         for row in set(own).intersection(rows[: _MOST_CROPPED * crops]):
             if (boxes[row][2:] - boxes[row][:2]).prod() < _SMALL and (crop := collection.crop(row, thing)):
-                boxes[row] = crop.box(text)
+                boxes[row] = crop.box(subject)
     return {row: tuple(round(edge, 3) for edge in box.tolist()) for row, box in boxes.items()}

@@ -26,6 +26,14 @@ class Probe(NamedTuple):
     """The share of the first token, against the best."""
 
 
+class Subject(NamedTuple):
+    """A thing to draw a box around."""
+
+    embedded: torch.Tensor
+    attributes: tuple[tuple[str, ...], ...] = ()
+    """As a ``Part`` has them. They tell it from others of its kind."""
+
+
 class Judge(Protocol):
     """What a backbone makes of one phrase, beyond its retriever's logit."""
 
@@ -34,8 +42,8 @@ class Judge(Protocol):
         """From 0, for words that it never met in training, to ``LABELLED``."""
 
     @property
-    def subject(self) -> torch.Tensor:
-        """The embedding of the first thing that it names."""
+    def subject(self) -> Subject:
+        """The first thing that it names."""
 
     @property
     def base_shift(self) -> float:
@@ -123,8 +131,8 @@ class Backbone(Protocol):
     def has_a_place(self, embedded: torch.Tensor) -> bool:
         """Whether ``locate`` can tell where it lies. A whole scene lies in no one place."""
 
-    def locate(self, tokens: torch.Tensor, embedded: torch.Tensor) -> torch.Tensor:
-        """[images, 4]: the box around one phrase's match, in shares of each image."""
+    def locate(self, tokens: torch.Tensor, subject: Subject) -> torch.Tensor:
+        """[images, 4]: the box around one instance, in shares of each image."""
 
     def count(self, tokens: torch.Tensor, embedded: torch.Tensor) -> torch.Tensor:
         """[images, numbers from 1]: the log-probability of so many of a thing that is there. Needs a counter."""

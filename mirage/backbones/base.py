@@ -13,7 +13,7 @@ import torch
 from torch import nn
 
 from mirage.backbones import checkpoint
-from mirage.backbones.backbone import Judge, Probe
+from mirage.backbones.backbone import Judge, Probe, Subject
 from mirage.backbones.llm import lora
 from mirage.backbones.llm.language_model import LanguageModel
 from mirage.backbones.vision.compressors import token_count
@@ -135,7 +135,7 @@ class BackboneModule(nn.Module, ABC):
     def has_a_place(self, embedded: torch.Tensor) -> bool:
         return False
 
-    def locate(self, tokens: torch.Tensor, embedded: torch.Tensor) -> torch.Tensor:
+    def locate(self, tokens: torch.Tensor, subject: Subject) -> torch.Tensor:
         raise NotImplementedError("A backbone that knows no places is asked for none.")
 
     def count(self, tokens: torch.Tensor, embedded: torch.Tensor) -> torch.Tensor:

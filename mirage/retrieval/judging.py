@@ -8,7 +8,7 @@ from functools import cache, partial
 
 import torch
 
-from mirage.backbones.backbone import EVERYDAY, LABELLED, Backbone, Judge, Probe
+from mirage.backbones.backbone import EVERYDAY, LABELLED, Backbone, Judge, Probe, Subject
 from mirage.plans.phrases import Part, Phrase
 from mirage.retrieval.lessons import Lesson, Marked
 
@@ -97,11 +97,11 @@ class Judges:
         """None with examples, since a shortlist by the words would lose what those have taught."""
         return [] if any(map(self.is_taught, phrases)) else self.backbone.probes(self.backbone.embed(phrases))
 
-    def subject(self, phrase: str) -> torch.Tensor | None:
-        """The embedding of the thing to draw a box around. A name has none."""
+    def subject(self, phrase: str) -> Subject | None:
+        """The thing to draw a box around. A name has none."""
         if self.is_a_name(phrase):
             return None
-        return self.backbone.embed([phrase])[0] if (judge := self._judge(phrase)) is None else judge.subject
+        return Subject(self.backbone.embed([phrase])[0]) if (judge := self._judge(phrase)) is None else judge.subject
 
     def _by_words(self, tokens: torch.Tensor, phrase: str, logits: torch.Tensor | None = None) -> torch.Tensor:
         if logits is None:

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from PIL import Image
 
-from mirage.backbones.backbone import EVERYDAY, Backbone
+from mirage.backbones.backbone import EVERYDAY, Backbone, Subject
 from mirage.config.calibration import Blend
 from mirage.index.view import Index
 from mirage.retrieval.judging import Judges
@@ -30,21 +30,20 @@ class Crop:
 
     @classmethod
     def around(
-        cls, backbone: Backbone, tokens: torch.Tensor, text: torch.Tensor, image: Callable[[], Image.Image | None]
+        cls, backbone: Backbone, tokens: torch.Tensor, subject: Subject, image: Callable[[], Image.Image | None]
     ) -> Crop | None:
         """None if the phrase is of no one place, or the original cannot be opened."""
-        if not backbone.has_a_place(text) or (opened := image()) is None:
+        if not backbone.has_a_place(subject.embedded) or (opened := image()) is None:
             return None
-        return cls(backbone, opened, backbone.locate(tokens[None], text)[0])
+        return cls(backbone, opened, backbone.locate(tokens[None], subject)[0])
 
     def logit(self, text: torch.Tensor) -> float:
         return float(self._backbone.score_crops(self._features, [text]))
 
-    def box(self, text: torch.Tensor) -> torch.Tensor:
+    def box(self, subject: Subject) -> torch.Tensor:
         """In shares of the whole image."""
-        return self._backbone.locate(self._backbone.compress(self._features), text)[
-            0
-        ].cpu() * _SIDE + self._corner.repeat(2)
+        (within,) = self._backbone.locate(self._backbone.compress(self._features), subject)
+        return within.cpu() * _SIDE + self._corner.repeat(2)
 
 
 @dataclass
@@ -70,12 +69,14 @@ class Zoom:
         if (row, phrase) in self.revised or len(self.revised) >= self.budget or not is_fitted:
             return math.nan
         tokens, (text,) = self.index.tokens(row), backbone.embed([phrase])
-        if (crop := Crop.around(backbone, tokens, text, lambda: self.show(row))) is None:
+        if (crop := Crop.around(backbone, tokens, Subject(text), lambda: self.show(row))) is None:
             return math.nan
         if judges.is_plain(phrase):
             revised = self.blend(logit, crop.logit(text))
         else:  # a crop tells whether the thing is there, and not its colour
             own = self.blend(backbone.score(tokens[None], [text])[:, 0], crop.logit(text))  # type: ignore[arg-type]
             revised = float(judges.revised(tokens[None], phrase, own))  # type: ignore[arg-type]
-        self.crops[row, phrase], self.revised[row, phrase] = crop, revised
+        if (subject := judges.subject(phrase)) is not None and not subject.attributes:
+            self.crops[row, phrase] = crop  # or else it may be around a bus of another colour
+        self.revised[row, phrase] = revised
         return revised

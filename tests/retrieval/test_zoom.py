@@ -19,7 +19,7 @@ def crops(ask, model, monkeypatch):
     """Has the crops score these logits in turn. Returns a list that grows by each crop."""
     configure(model, verdict=Verdict(look=Blend(), zoom=Blend(reader=1)))
     monkeypatch.setattr(
-        model.backbone, "locate", lambda tokens, embedded: torch.tensor([[0.2, 0.2, 0.8, 0.8]] * len(tokens))
+        model.backbone, "locate", lambda tokens, subject: torch.tensor([[0.2, 0.2, 0.8, 0.8]] * len(tokens))
     )
 
     def crops(*logits):

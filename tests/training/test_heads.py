@@ -1,12 +1,13 @@
 """Fitting the locator, the attributes and the rivals, and keeping them in a checkpoint."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 import torch
 
 from mirage import MirageModel
-from mirage.backbones.backbone import EVERYDAY, LABELLED
+from mirage.backbones.backbone import EVERYDAY, LABELLED, Subject
 from mirage.runtime.console import warn_once
 from mirage.training import wordnet
 from mirage.training.cases import Case
@@ -37,6 +38,19 @@ def test_the_locator_learns_and_a_match_carries_its_box(model, index, said):
         row: pytest.approx(box, abs=0.08) for row, box in enumerate(BOXES)
     }
     assert model.backbone.fingerprint == before
+
+
+@pytest.mark.parametrize("locator", [False, True])
+def test_of_two_things_alike_the_box_is_on_the_one_of_that_colour(model, locator):
+    backbone = model.backbone
+    backbone.configure(replace(backbone.config, locator=locator, attributes=(("red", "blue"),)))
+    (bus,), cells = backbone.embed(["bus"]), backbone.config.grids[-1]
+    thing, redness = torch.linalg.qr(torch.stack([backbone.retriever.directions(bus), bus.roll(1)], dim=1))[0].T
+    backbone.attributes.look.weight.copy_(torch.stack([redness, -redness]) * 20)
+    tokens = (thing * thing.dot(backbone.retriever.directions(bus))).repeat(1, backbone.tokens_per_image, 1)
+    tokens[0, -(cells**2) :] += torch.linspace(1, -1, cells).repeat(cells)[:, None] * redness  # red on the left
+    red, blue = (backbone.locate(tokens, Subject(bus, ((colour,),)))[0] for colour in ("red", "blue"))
+    assert red[::2].mean() < 0.5 < blue[::2].mean()
 
 
 def test_attributes_are_taken_from_captions_and_from_answers():

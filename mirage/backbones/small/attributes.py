@@ -27,5 +27,16 @@ class Attributes(nn.Module):
         -> [images, words]: the log-probability of each within its family.
         """
         looks = matches.softmax(dim=1)[:, None] @ packing.dot(tokens, self.look.weight)
-        logits = looks[:, 0] + self.look.bias + self.usual(text)
-        return torch.cat([one.log_softmax(dim=1) for one in logits.split([*map(len, self.families)], dim=1)], dim=1)
+        return self._within_families(looks[:, 0] + self.look.bias + self.usual(text))
+
+    def of_tokens(self, tokens: torch.Tensor, text: torch.Tensor) -> torch.Tensor:
+        """The same for each token alone, [images, tokens, words]."""
+        return self._within_families(packing.dot(tokens, self.look.weight) + self.look.bias + self.usual(text)[:, None])
+
+    def shares(self, logs: torch.Tensor, named: Sequence[Sequence[str]]) -> torch.Tensor:
+        """[..., words] -> [..., named]: the probability of some word of each group."""
+        each = [torch.stack([logs[..., self.words.index(word)] for word in sorted(set(words))]) for words in named]
+        return torch.stack([one.exp().sum(dim=0) for one in each], dim=-1)
+
+    def _within_families(self, logits: torch.Tensor) -> torch.Tensor:
+        return torch.cat([one.log_softmax(dim=-1) for one in logits.split([*map(len, self.families)], dim=-1)], dim=-1)

@@ -10,7 +10,7 @@ from pathlib import Path
 import torch
 
 from mirage.backbones import packing
-from mirage.backbones.backbone import LABELLED, Probe
+from mirage.backbones.backbone import LABELLED, Probe, Subject
 from mirage.backbones.base import BackboneModule
 from mirage.backbones.llm.files import load_language_model
 from mirage.backbones.llm.language_model import LanguageModel
@@ -155,13 +155,17 @@ class SmallBackbone(BackboneModule):
     def has_a_place(self, embedded: torch.Tensor) -> bool:
         return self.has_grid and bool(self.retriever.wholeness(embedded[None]) <= _DESCRIPTION)
 
-    def locate(self, tokens: torch.Tensor, embedded: torch.Tensor) -> torch.Tensor:
+    def locate(self, tokens: torch.Tensor, subject: Subject) -> torch.Tensor:
         """Without a locator, a box is a cell of the last grid: the best, drawn toward neighbours that match too."""
-        tokens, cells = packing.unpack(tokens.to(embedded.device)).float(), self.config.grids[-1]
-        text, matches = self.head_inputs(tokens, embedded.expand(len(tokens), -1))
+        tokens, cells = packing.unpack(tokens.to(subject.embedded.device)).float(), self.config.grids[-1]
+        text, matches = self.head_inputs(tokens, subject.embedded.expand(len(tokens), -1))
+        favoured = matches.new_zeros(len(tokens), cells**2)
+        if subject.attributes and (head := self.attributes) is not None:
+            shares = head.shares(head.of_tokens(tokens[:, -(cells**2) :], text), subject.attributes)
+            favoured = shares.clamp(min=1e-6).log().sum(dim=-1)  # of several buses, the red one
         if self.config.locator and self.locator is not None:
-            return self.locator.best(*self.locator(tokens, text, matches))
-        along, logits = torch.arange(cells, device=tokens.device), matches[:, -(cells**2) :]
+            return self.locator.best(*self.locator(tokens, text, matches), favoured)
+        along, logits = torch.arange(cells, device=tokens.device), matches[:, -(cells**2) :] + favoured
         places = torch.cartesian_prod(along, along).flip(1)  # [cells², across and down]
         far = (places - places[logits.argmax(dim=1), None]).abs().amax(dim=-1) > 1
         corners = (logits * _FOCUS).masked_fill(far, -math.inf).softmax(dim=1) @ places.float()

@@ -9,7 +9,7 @@ import torch
 from torch.nn.functional import logsigmoid
 
 from mirage.backbones import packing
-from mirage.backbones.backbone import EVERYDAY, LABELLED
+from mirage.backbones.backbone import EVERYDAY, LABELLED, Subject
 from mirage.backbones.small.attributes import Attributes
 from mirage.backbones.small.retriever import Retriever
 from mirage.backbones.small.rivals import Rivals
@@ -63,8 +63,8 @@ class Thing:
         retriever, head, settings = self._retriever, self._attributes, self._settings
         matches = retriever.matches(tokens, self.text[None])[..., 0] * retriever.scale
         logs = head(tokens, retriever.directions(self.text[None]), matches)
-        shares = [sum(logs[:, head.words.index(word)].exp() for word in set(words)) for words in self.named]
-        return logsigmoid(settings.share_slope * torch.stack(shares).logit(1e-6) + settings.share_bias).sum(dim=0)  # type: ignore[arg-type]
+        shares = head.shares(logs, self.named)
+        return logsigmoid(settings.share_slope * shares.logit(1e-6) + settings.share_bias).sum(dim=1)
 
 
 @dataclass
@@ -81,8 +81,8 @@ class PhraseJudge:
         return least if self._is_a_noun else min(least, EVERYDAY)
 
     @property
-    def subject(self) -> torch.Tensor:
-        return self.things[0].text
+    def subject(self) -> Subject:
+        return Subject(self.things[0].text, self.things[0].named)
 
     @property
     def base_shift(self) -> float:
@@ -94,7 +94,7 @@ class PhraseJudge:
 
     def described(self, tokens: torch.Tensor) -> torch.Tensor:
         each = (thing.described(tokens) for thing in self.things if thing.named)
-        return sum(each, self.subject.new_zeros(len(tokens)))
+        return sum(each, self.things[0].text.new_zeros(len(tokens)))
 
     def __call__(self, tokens: torch.Tensor, logits: torch.Tensor) -> torch.Tensor:
         things, settings = self.things, self.settings

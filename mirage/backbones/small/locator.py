@@ -44,8 +44,10 @@ class Locator(MarkingHead):
         centres, (before, after) = place_centres(self.cells).to(reach), (reach - 2).sigmoid().chunk(2, dim=-1)
         return heat[..., 0].log_softmax(dim=1), torch.cat([centres - before, centres + after], dim=-1)
 
-    def best(self, heat: torch.Tensor, boxes: torch.Tensor) -> torch.Tensor:
-        """-> [images, 4]: the mean of the boxes around the likeliest place."""
+    def best(self, heat: torch.Tensor, boxes: torch.Tensor, favoured: torch.Tensor) -> torch.Tensor:
+        """-> [images, 4]: the mean of the boxes around the likeliest place. ``favoured`` is each cell's log weight."""
+        grid = favoured.unflatten(1, (1, self.cells, self.cells))
+        heat = (heat + nn.functional.interpolate(grid, scale_factor=FINER, mode="bilinear").flatten(1)).log_softmax(1)
         centres = place_centres(self.cells).to(heat)
         near = (torch.cdist(centres, centres, p=torch.inf) < 1.5 / (self.cells * FINER)).to(heat)
         weights = near[(heat.exp() @ near).argmax(dim=1)] * heat.exp()

@@ -13,6 +13,7 @@ from haystacks import Photos
 from mirage.answering.inference.logits import sigmoid
 from mirage.answering.reading import Originals, Readers
 from mirage.answering.reranking import reader_logit
+from mirage.backbones.backbone import Subject
 from mirage.config.calibration import Blend
 from mirage.errors import InputError
 from mirage.index.view import Index
@@ -82,7 +83,7 @@ class Calibration:
 
         def crop(row: int, phrase: str) -> float:
             (text,) = backbone.embed([phrase])
-            crop = Crop.around(backbone, index.tokens(row), text, lambda: originals.open(row))
+            crop = Crop.around(backbone, index.tokens(row), Subject(text), lambda: originals.open(row))
             return np.nan if crop is None else crop.logit(text)
 
         def glance(row: int, phrase: str) -> float:
