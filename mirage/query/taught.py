@@ -54,7 +54,8 @@ def read_with(
             phrases[noun] = phrase
             shown = _replaced(shown, mentions, partial(_as_a_noun, noun=noun))
     query = _restored(read(shown), phrases, {shown: text}) if phrases else read(text)
-    sought = "; ".join(lang.phrases(query.plan))
+    # With no plan, the images that are closest to the words are cited.
+    sought = "; ".join(lang.phrases(query.plan)) if query.plan else query.guess or query.prompt
     used = tuple(phrase for phrase in {*taught, *(after.taught if after else ())} if _mentions(phrase, sought))
     if lost := [one for one in used if one.casefold() not in map(str.casefold, taught)]:
         raise InputError(f"This follows a question that had examples of {lost[0]!r}. Pass `examples` again.")

@@ -31,7 +31,7 @@ class Judges:
         for phrase, given in (examples or {}).items():
             marked = Marked(*(one.to(backbone.device) for one in given))
             by_words, familiarity = partial(self._by_words, phrase=phrase), self._familiarity_of_words(phrase)
-            self._lessons[phrase] = Lesson(marked, by_words, familiarity, proper=phrase != phrase.lower())
+            self._lessons[phrase] = Lesson(marked, by_words, familiarity, proper=not phrase.islower())
 
     def scorer(self, phrases: Sequence[str]) -> Callable[[torch.Tensor], torch.Tensor]:
         """From stored tokens to logits, [images, phrases]."""

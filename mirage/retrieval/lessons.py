@@ -43,7 +43,7 @@ class Lesson:
     def __init__(
         self, marked: Marked, by_words: Callable[[torch.Tensor], torch.Tensor], familiarity: float, *, proper: bool
     ) -> None:
-        """``by_words`` gives the words' logits for tokens. A ``proper`` noun was written with a capital."""
+        """``by_words`` gives the words' logits for tokens. A ``proper`` noun has a capital, or a script with none."""
         tokens, truth = marked.tokens, marked.fits.cpu()
         self._fits, self._keys = marked.fits, _keys(marked)
         self._wholes = tokens[:, 0] / tokens[:, 0].square().sum(dim=1, keepdim=True)

@@ -57,7 +57,7 @@ def test_twenty_marks_correct_the_level_of_words_that_rank_well(error):
 
 @pytest.mark.parametrize("rate", [0.05, 0.15, 0.85])
 @pytest.mark.parametrize("by_label", [True, False])
-def test_a_count_is_near_the_truth_whether_marks_are_chosen_by_label_or_at_random(rate, by_label):
+def test_a_level_that_is_right_stays_so_whether_marks_are_chosen_by_label_or_at_random(rate, by_label):
     truth, ratios = torch.arange(300) < 300 * rate, []
     stored = world(torch.zeros_like(truth))
     for rng in map(np.random.default_rng, range(9)):
@@ -66,8 +66,9 @@ def test_a_count_is_near_the_truth_whether_marks_are_chosen_by_label_or_at_rando
         kinds = [np.flatnonzero(truth), np.flatnonzero(~truth)] if by_label else [np.arange(300)]
         rows = np.concatenate([rng.choice(kind, 20 // len(kinds), replace=False) for kind in kinds])
         counted = learn(stored, rows, logits, truth, familiarity=1)(stored, logits).sigmoid().sum()
-        ratios.append(float(min(counted, 300 - counted)) / (300 * min(rate, 1 - rate)))
-    assert 0.6 < np.median(ratios) < 1.5
+        right = logits.sigmoid().sum() + (truth[rows].float() - logits[rows].sigmoid()).sum()
+        ratios.append(float(counted / right if rate < 0.5 else (300 - counted) / (300 - right)))
+    assert 0.7 < np.median(ratios) < 1.4  # fitted as a fair sample, ten of each give nearly 3 at the lowest rate
 
 
 @pytest.mark.parametrize("familiarity", [0, 1, 2])

@@ -98,9 +98,9 @@ def test_the_planner_sees_a_noun_that_the_question_lacks_and_the_plan_gets_the_n
 )
 def test_a_name_is_found_in_any_script_and_leaves_dates_verbs_and_quotations_alone(name, text, shown):
     seen = []
-    read_with(text, [name], lambda words: seen.append(words) or Query(words, None), None, None)
+    query = read_with(text, [name], lambda words: seen.append(words) or Query(words, None), None, None)
     assert seen == [shown]
-    assert taught_in(text, [name], lambda _: False)[0] == (name,) * (shown != text)
+    assert taught_in(text, [name], lambda _: False)[0] == query.taught == (name,) * (shown != text)
 
 
 def test_examples_that_the_question_has_no_use_for_are_named():
