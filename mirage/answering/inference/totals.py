@@ -86,9 +86,15 @@ def _quantify_within(where: lang.Condition, witness: lang.Condition, beliefs: Be
 
 
 def take_for_granted(finding: Finding, where: lang.Condition, needles: Needles, prior: float) -> None:
+    there = _note_if_missing(finding, where, needles, prior)
+    finding.doubts.append((lang.phrases(where), there * (1 - there) * needles.probs()))
+
+
+def _note_if_missing(finding: Finding, where: lang.Condition, needles: Needles, prior: float) -> float:
+    """Returns the probability that it is there."""
     there = float(sigmoid(needles.evidence + logit(prior)))
     finding.missing = where if there <= 0.5 else None
-    finding.doubts.append((lang.phrases(where), there * (1 - there) * needles.probs()))
+    return there
 
 
 def count(plan: lang.Count | lang.List, beliefs: Beliefs, exists: float) -> Finding:
@@ -118,9 +124,8 @@ def _as_a_list(finding: Finding, where: lang.Condition | None, beliefs: Beliefs,
     finding.fits, finding.counts, finding.replies, finding.is_choice = Fits(fits, listed), None, {number: 1.0}, False
     if not number and where is not None:
         granted = _without_absences(where)
-        there = sigmoid(beliefs.presence(granted).evidence + logit(beliefs.settings.granted))
-        finding.rows, finding.missing = top(finding.probs, 1), granted if there <= 0.5 else None
-        finding.failure = Note.NO_SURE_MATCH()
+        _note_if_missing(finding, granted, beliefs.presence(granted), beliefs.settings.granted)
+        finding.rows, finding.failure = top(finding.probs, 1), Note.NO_SURE_MATCH()
 
 
 def _without_absences(where: lang.Condition) -> lang.Condition:
