@@ -4,24 +4,34 @@ from __future__ import annotations
 
 import random
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import torch
 from torch import nn
 
+from mirage.backbones import packing
 from mirage.backbones.small.backbone import SmallBackbone
 from mirage.backbones.small.counter import MOST
 from mirage.training import optimising
-from mirage.training.cases import Case, batches
 from mirage.training.data.names import Names, plural
 from mirage.training.data.views import Area, Photo
 
 _VISIBLE = 0.001  # of the photo. Nobody would count a smaller box
+_COMMON = 200  # cases of one thing, from which each is drawn less often
 _BATCH, _RATE, _DECAY, _DENSITY_WEIGHT = 128, 2e-3, 0.1, 8.0
 _HOW_MANY = re.compile(
     r"how many ([a-z]+(?: [a-z]+)?)(?: are there| can you see| are in the (?:photo|picture|image))?\?"
 )
+
+
+class Case(NamedTuple):
+    photo: int
+    names: Sequence[str]
+    number: int
+    boxes: Sequence[Area] = ()
 
 
 def cases_of(photos: Sequence[Photo], names: Names) -> list[Case]:
@@ -41,6 +51,23 @@ def asked_counts(photo: Photo) -> list[tuple[str, int]]:
     """Each thing that someone asked the number of, and that is there."""
     numbers = ((_HOW_MANY.fullmatch(question.lower()), answer) for question, answer in photo.asked)
     return [(asked[1], int(answer)) for asked, answer in numbers if asked and answer.isdecimal() and int(answer)]
+
+
+def batches(
+    backbone: SmallBackbone, stored: torch.Tensor, cases: Sequence[Case], size: int, weights: Sequence[float]
+) -> Iterator[tuple[list[int], tuple[torch.Tensor, ...]]]:
+    """Without end: the places of some cases, and a head's inputs for them. ``stored`` holds each photo's tokens."""
+    draw, words = random.Random(0), sorted({name for case in cases for name in case.names})
+    embedded = dict(zip(words, backbone.embed(words), strict=True))
+    of_thing = Counter(case.names[0] for case in cases)  # most boxes are of people
+    evened = [one / max(of_thing[case.names[0]], _COMMON) ** 0.5 for one, case in zip(weights, cases, strict=True)]
+    while True:
+        places = draw.choices(range(len(cases)), evened, k=size)
+        tokens = packing.unpack(stored[[cases[place].photo for place in places]].to(backbone.device)).float()
+        with torch.no_grad():
+            texts = torch.stack([embedded[draw.choice(cases[place].names)] for place in places])
+            inputs = backbone.head_inputs(tokens, texts)
+        yield places, (tokens, *inputs)
 
 
 def fit_counter(backbone: SmallBackbone, stored: torch.Tensor, cases: Sequence[Case], steps: int) -> None:

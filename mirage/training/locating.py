@@ -11,7 +11,7 @@ from torch import nn
 from mirage.backbones.small.backbone import SmallBackbone
 from mirage.backbones.small.locator import FINER, place_centres
 from mirage.training import optimising
-from mirage.training.cases import Case, batches
+from mirage.training.counting import Case, batches
 from mirage.training.data.views import Area
 
 _BATCH, _RATE, _DECAY, _BOX_WEIGHT = 96, 3e-3, 0.1, 2.0

@@ -2,8 +2,7 @@ from pathlib import Path
 
 import torch
 
-from mirage.training.cases import Case
-from mirage.training.counting import cases_of, fit_counter
+from mirage.training.counting import Case, cases_of, fit_counter
 from mirage.training.data.names import Names
 from mirage.training.data.views import Photo
 from tests.tiny import picture

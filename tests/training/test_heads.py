@@ -10,7 +10,7 @@ from mirage import MirageModel
 from mirage.backbones.backbone import EVERYDAY, LABELLED, Subject
 from mirage.runtime.console import warn_once
 from mirage.training import wordnet
-from mirage.training.cases import Case
+from mirage.training.counting import Case
 from mirage.training.data.views import Photo
 from mirage.training.locating import fit_locator
 from mirage.training.vocabulary import described, fit_attributes, fit_rivals

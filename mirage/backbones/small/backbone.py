@@ -164,7 +164,8 @@ class SmallBackbone(BackboneModule):
             shares = head.shares(head.of_tokens(tokens[:, -(cells**2) :], text), subject.attributes)
             favoured = shares.clamp(min=1e-6).log().sum(dim=-1)  # of several buses, the red one
         if self.config.locator and self.locator is not None:
-            return self.locator.best(*self.locator(tokens, text, matches), favoured)
+            heat, boxes = self.locator(tokens, text, matches)
+            return self.locator.best(heat, boxes, favoured)
         along, logits = torch.arange(cells, device=tokens.device), matches[:, -(cells**2) :] + favoured
         places = torch.cartesian_prod(along, along).flip(1)  # [cells², across and down]
         far = (places - places[logits.argmax(dim=1), None]).abs().amax(dim=-1) > 1
