@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 import torch
 
-from mirage.backbones.backbone import EVERYDAY, LABELLED, Backbone, Judge, Probe
+from mirage.backbones.backbone import EVERYDAY, LABELLED, Backbone, Judge, Probe, Subject
 from mirage.plans.phrases import Part, Phrase
 from mirage.retrieval.lessons import Lesson, Marked
 
@@ -30,8 +30,8 @@ class Judges:
         self._lessons: dict[str, Lesson] = {}
         for phrase, given in (examples or {}).items():
             marked = Marked(*(one.to(backbone.device) for one in given))
-            logits, familiarity = self._by_words(marked.tokens, phrase), self._familiarity_of_words(phrase)
-            self._lessons[phrase] = Lesson(marked, logits, familiarity, proper=phrase != phrase.lower())
+            by_words, familiarity = partial(self._by_words, phrase=phrase), self._familiarity_of_words(phrase)
+            self._lessons[phrase] = Lesson(marked, by_words, familiarity, proper=not phrase.islower())
 
     def scorer(self, phrases: Sequence[str]) -> Callable[[torch.Tensor], torch.Tensor]:
         """From stored tokens to logits, [images, phrases]."""
@@ -97,11 +97,11 @@ class Judges:
         """None with examples, since a shortlist by the words would lose what those have taught."""
         return [] if any(map(self.is_taught, phrases)) else self.backbone.probes(self.backbone.embed(phrases))
 
-    def subject(self, phrase: str) -> torch.Tensor | None:
-        """The embedding of the thing to draw a box around. A name has none."""
+    def subject(self, phrase: str) -> Subject | None:
+        """The thing to draw a box around. A name has none."""
         if self.is_a_name(phrase):
             return None
-        return self.backbone.embed([phrase])[0] if (judge := self._judge(phrase)) is None else judge.subject
+        return Subject(self.backbone.embed([phrase])[0]) if (judge := self._judge(phrase)) is None else judge.subject
 
     def _by_words(self, tokens: torch.Tensor, phrase: str, logits: torch.Tensor | None = None) -> torch.Tensor:
         if logits is None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import random
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -20,6 +20,7 @@ from mirage.training.data.names import Names, plural
 from mirage.training.data.views import Area, Photo
 
 _VISIBLE = 0.001  # of the photo. Nobody would count a smaller box
+_COMMON = 200  # cases of one thing, from which each is drawn less often
 _BATCH, _RATE, _DECAY, _DENSITY_WEIGHT = 128, 2e-3, 0.1, 8.0
 _HOW_MANY = re.compile(
     r"how many ([a-z]+(?: [a-z]+)?)(?: are there| can you see| are in the (?:photo|picture|image))?\?"
@@ -52,27 +53,37 @@ def asked_counts(photo: Photo) -> list[tuple[str, int]]:
     return [(asked[1], int(answer)) for asked, answer in numbers if asked and answer.isdecimal() and int(answer)]
 
 
+def batches(
+    backbone: SmallBackbone, stored: torch.Tensor, cases: Sequence[Case], size: int, weights: Sequence[float]
+) -> Iterator[tuple[list[int], tuple[torch.Tensor, ...]]]:
+    """Without end: the places of some cases, and a head's inputs for them. ``stored`` holds each photo's tokens."""
+    draw, words = random.Random(0), sorted({name for case in cases for name in case.names})
+    embedded = dict(zip(words, backbone.embed(words), strict=True))
+    of_thing = Counter(case.names[0] for case in cases)  # most boxes are of people
+    evened = [one / max(of_thing[case.names[0]], _COMMON) ** 0.5 for one, case in zip(weights, cases, strict=True)]
+    while True:
+        places = draw.choices(range(len(cases)), evened, k=size)
+        tokens = packing.unpack(stored[[cases[place].photo for place in places]].to(backbone.device)).float()
+        with torch.no_grad():
+            texts = torch.stack([embedded[draw.choice(cases[place].names)] for place in places])
+            inputs = backbone.head_inputs(tokens, texts)
+        yield places, (tokens, *inputs)
+
+
 def fit_counter(backbone: SmallBackbone, stored: torch.Tensor, cases: Sequence[Case], steps: int) -> None:
     """``stored`` holds each photo's tokens, as an index does."""
     torch.manual_seed(0)
     backbone.configure(replace(backbone.config, counter=True))
-    counter, draw, cells = backbone.counter, random.Random(0), backbone.config.grids[-1]
+    counter, cells = backbone.counter, backbone.config.grids[-1]
     assert counter is not None
-    words = sorted({name for case in cases for name in case.names})
-    embedded = dict(zip(words, backbone.embed(words), strict=True))
     densities = torch.stack([_density(case.boxes, cells) for case in cases])
-    # Most boxes are of people, and most things come alone. Neither is what someone who counts is asking about.
-    of_thing = Counter(case.names[0] for case in cases)
-    weights = [min(case.number, 3) ** 0.5 / max(of_thing[case.names[0]], 200) ** 0.5 for case in cases]
+    # Most things come alone, which is not what someone who counts is asking about.
+    drawn = batches(backbone, stored, cases, _BATCH, [min(case.number, 3) ** 0.5 for case in cases])
 
     def loss() -> torch.Tensor:
-        places = draw.choices(range(len(cases)), weights, k=_BATCH)
-        batch = [cases[place] for place in places]
-        tokens = packing.unpack(stored[[case.photo for case in batch]].to(backbone.device)).float()
-        with torch.no_grad():
-            inputs = backbone.head_inputs(tokens, torch.stack([embedded[draw.choice(case.names)] for case in batch]))
-        logs, density = counter(tokens, *inputs)
-        numbers = torch.tensor([min(case.number, MOST) - 1 for case in batch], device=logs.device)
+        places, inputs = next(drawn)
+        logs, density = counter(*inputs)
+        numbers = torch.tensor([min(cases[place].number, MOST) - 1 for place in places], device=logs.device)
         wanted = densities[places].to(logs.device)
         where = nn.functional.poisson_nll_loss(density[:, -(cells**2) :], wanted, reduction="none")
         return nn.functional.nll_loss(logs, numbers) + _DENSITY_WEIGHT * (where * wanted.any(1, keepdim=True)).mean()
