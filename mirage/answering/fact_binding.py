@@ -31,16 +31,27 @@ def whole_names(query: Query, collection: IndexCollection) -> Query:
     """Where the question has a name that the files know, it is that name, however the planner cut it."""
     labels, is_a_noun = Labels(collection.index), collection.readers.backbone.is_a_noun
     known = labels.proper_names()
-    if labels.has("place"):
-        things = map(thing_in, lang.phrases(query.plan) if query.plan else query.prompt.split()[:_FEW_WORDS])
-        known |= {one: ("place", one) for one in things if collection.index.store.lookup.in_place(one)}
+    known |= _places_and_ids(query, labels)
     for name in spoken_of(query, known.keys() - {thing_in(one) for one in query.taught}):
         kind, typed = known[name]
         is_named, is_common = is_capitalised(name, query), is_a_noun(name)
-        is_proper = (is_named or not is_common) if kind in ("person", "place") else is_named and not is_common
+        is_proper = (is_named or not is_common) if kind in ("person", "place", "id") else is_named and not is_common
         label = Labelled("place" if kind == "place" else "name", typed, names=(typed,))
         query = with_whole_name(query, label, is_proper=is_proper)
     return query
+
+
+def _places_and_ids(query: Query, labels: Labels) -> dict[str, tuple[str, str]]:
+    """Those that the planner took for a look, or could make nothing of. "US" is a place, and "us" is not."""
+    lookup, found = labels.index.store.lookup, {}
+    looks = [*map(thing_in, lang.phrases(query.plan) if query.plan else query.prompt.split()[:_FEW_WORDS])]
+    for name in (*looks, *map(thing_in, query.unchecked)):
+        may_be = is_capitalised(name, query) or (name in looks and len(name) > 3)
+        if may_be and labels.has("place") and lookup.in_place(name):
+            found[name] = "place", name
+        elif any(map(str.isdigit, name)) and name in lookup.names("id"):
+            found[name] = "id", name
+    return found
 
 
 def said_in_tags(query: Query, collection: IndexCollection) -> Query:
@@ -160,9 +171,11 @@ def tags_as_looks(query: Query, collection: IndexCollection) -> Query:
     labels = Labels(collection.index)
     phrases = dict.fromkeys(one for one in lang.phrases(query.plan) if one not in {*query.counted, *query.taught})
     each = ((one, labels.tagged_as(thing_in(one), or_folder=is_definite(one, query))) for one in phrases)
-    people = {one: labels.of_person(thing_in(one)) for one in phrases}
+    people, is_a_noun = {one: labels.of_person(thing_in(one)) for one in phrases}, collection.readers.backbone.is_a_noun
     named = [
-        selected(one, ways) for one, ways in people.items() if ways and not collection.readers.backbone.is_a_noun(one)
+        selected(one, ways)
+        for one, ways in people.items()
+        if ways and (is_capitalised(thing_in(one), query) or not is_a_noun(one))
     ]
     own = (selected(one, ways) for one, ways in each if ways)
     return replace(query, tagged=(*(replace(one, is_all=True) for one in named), *own))

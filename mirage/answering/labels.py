@@ -31,7 +31,7 @@ _HOW = {
 }
 _NAMES = ("person", "keyword", "location", FOLDER, "title", "caption", FILE_NAME)
 _FORMATS = ({"jpg", "jpeg"}, {"tif", "tiff"}, {"heic", "heif"}, {"raw", *raw.SUFFIXES})
-_MOST_NAMED = 3
+_MOST_NAMED, _SHORT = 3, 3
 
 Ways = dict[str, np.ndarray]
 """In words, each way in which a name fits some entries of the listing; and which those are."""
@@ -74,6 +74,10 @@ class Labels:
             return next(filter(None, found), None) or self._of_format(name) or self._of_maker(name), False
         if one.within:
             return self._in_words(name, one.within), False
+        said = set(stems(name))
+        for field in (field for field in self._fields if set(stems(field)) < said):  # "the Leeds shop"
+            if own := self._in_words(" ".join(w for w in name.split() if stems(w) != stems(field)), [field]):
+                return own, False
         words = self._in_words(name, [*_NAMES, *self._fields])
         if words and one.kind == "name":
             return self._of_a_person(name, words), False
@@ -90,12 +94,13 @@ class Labels:
         for part in place:
             others = [area.name for area in areas_named(part)[:1] if area.level != "countries"]  # "Rome" for "Roma"
             for spelling in dict.fromkeys([part, *others]):
-                own = self._in_words(spelling, _NAMES[1:], loosely=False)
+                is_short = len(plainer(spelling)[-1]) <= _SHORT and spelling.isascii()  # a caption's "us" is no country
+                own = self._in_words(spelling, _NAMES[1 : 4 if is_short else None], loosely=False)
                 ways |= {how: mask & ~elsewhere for how, mask in own.items()}
             ways |= self._in_words(part, self._fields, loosely=False)
         ways = self._of_these(ways)
         people = {} if ways else self._in_words(name, ["person"])
-        return ways or people, not people
+        return ways or people, not people and (not ways or self.has("place"))
 
     def tagged_as(self, thing: str, *, or_folder: bool) -> Ways:
         """The files whose keyword or title, ``or_folder``, is just this folded phrase, in either number."""

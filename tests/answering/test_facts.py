@@ -138,7 +138,7 @@ def test_a_question_can_name_a_records_field_and_a_table_has_its_id(ask, said, m
         return {"image": content, "id": number + 10, "shop": shop, "price": price}
 
     index = model.index([record(0, "Leeds", 1.1), record(1, "York", 2.2), record(2, "York", 4)])
-    assert [one.id for one in ask([9] * 3, said(LIST, "photos from [place:Leeds]"), index).evidence] == [10]
+    assert [one.id for one in ask([9] * 3, said(LIST, "photos from [place:the Leeds shop]"), index).evidence] == [10]
     most = said("OPEN tally _ <question>", "Which [value:shop] has the most [chairs]?")
     total = said("OPEN sum _ <question>", "Add up the [value:prices] of the [chairs]")
     assert (ask([9] * 3, most, index).value, ask([9, 9, -9], total, index).to_dict()["value"]) == ("York", "3.3")
@@ -197,3 +197,8 @@ def test_and_needs_each_place_and_or_takes_a_person_beside_a_look(ask, said):
     assert sorted(cited(ask({"dog": [9, *NONE[1:]], "ben": [9] * 8}, either))) == [0, 1]
     nothing = ask(NONE, said(LIST, "photos of [name:Ben] in [place:France]"))
     assert nothing.text == 'No image is all of these: tagged with the person "Ben"; in France.'
+
+
+def test_us_is_a_country_only_in_capitals(ask, said):
+    assert sorted(cited(ask(NONE, said(LIST, "photos from the [unchecked:US]")))) == [3, 4]
+    assert cited(ask([9, *NONE[1:]], said("WHICH_IMAGES list _", "photos of [us]"))) == [0]
