@@ -3,7 +3,7 @@
 The names in ``__all__`` are the public interface. Submodules are private.
 """
 
-from haystacks.builder import build
+from haystacks.builder import build, stage
 from haystacks.coco import Photos, load_coco
 from haystacks.errors import HaystackError
 from haystacks.files import read_questions, write_questions
@@ -19,5 +19,6 @@ __all__ = [
     "load_coco",
     "read_questions",
     "read_reply",
+    "stage",
     "write_questions",
 ]

@@ -6,36 +6,46 @@ import tempfile
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import haystacks
+from haystacks.draws import DRAWS
 from haystacks.files import PREFIX, size_label
 from mirage.cli.flags import add_command, positive, whole
 from mirage.errors import InputError
-from mirage.runtime.console import one_line, plural
+from mirage.runtime.console import one_line, plural, say
 
 
 def add_flags(parser: ArgumentParser) -> None:
     actions = parser.add_subparsers(dest="action", required=True, metavar="ACTION")
     build = add_command(actions, "build", "draw questions from photos with COCO-format labels")
-    build.add_argument("--coco", required=True, metavar="DIR", help="holds SPLIT/ and annotations/instances_SPLIT.json")
-    build.add_argument("--split", default="val2017", help="where the needles come from (default: %(default)s)")
-    build.add_argument(
-        "--part", type=part, metavar="R,R/M", help="only its photos whose id, divided by M, leaves an R: 1,2/3 or 0/3"
-    )
-    build.add_argument(
-        "--distractors", nargs="+", default=[], metavar="SPLIT", help="whole splits to add as distractors"
-    )
-    build.add_argument(
-        "--sizes", nargs="+", type=positive, required=True, metavar="N", help="images per haystack; a file for each"
-    )
+    _add_haystacks(build)
     build.add_argument("--needles", nargs="+", type=positive, default=[1], metavar="K", help="1 (the default), or 2 3")
     count = build.add_mutually_exclusive_group()
     count.add_argument("--questions", type=positive, default=1000, help="per size (default: %(default)s)")
     count.add_argument("--small", dest="questions", action="store_const", const=100, help="only the first 100")
-    build.add_argument("--seed", type=whole, default=0, help="(default: %(default)s)")
-    build.add_argument("--out", required=True, metavar="DIR", help="where the question files go")
-    build.add_argument("--overwrite", action="store_true", help="replace files there that hold other questions")
+    build.add_argument(
+        "--draw",
+        choices=list(DRAWS),
+        default="official",
+        help="as in the official files (the default), or each wording once true and once false",
+    )
+    stage = add_command(actions, "stage", "ask the official questions, or any others, of your own labelled photos")
+    stage.add_argument("file", metavar="QUESTIONS", help=f"a {PREFIX}*.json file of any size; needs none of its photos")
+    _add_haystacks(stage)
+
+
+def _add_haystacks(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--coco", required=True, metavar="DIR", help="holds SPLIT/ and annotations/instances_SPLIT.json")
+    add("--split", default="val2017", help="where the needles come from (default: %(default)s)")
+    add("--part", type=part, metavar="R,R/M", help="only its photos whose id, divided by M, leaves an R: 1,2/3 or 0/3")
+    add("--distractors", nargs="+", default=[], metavar="SPLIT", help="whole splits to add as distractors")
+    add("--sizes", nargs="+", type=positive, required=True, metavar="N", help="images per haystack; a file for each")
+    add("--seed", type=whole, default=0, help="(default: %(default)s)")
+    add("--out", required=True, metavar="DIR", help="where the question files go")
+    add("--overwrite", action="store_true", help="replace files there that hold other questions")
 
 
 def part(text: str) -> tuple[set[int], int]:
@@ -53,9 +63,15 @@ def run(args: Namespace) -> None:
         keep = (lambda number: number % args.part[1] in args.part[0]) if args.part else None
         photos = haystacks.load_coco(args.coco, args.split, keep)
         others = [haystacks.load_coco(args.coco, split) for split in args.distractors]
-        options = {"needles": args.needles, "questions": args.questions, "seed": args.seed, "distractors": others}
+        if args.action == "stage":
+            given = haystacks.read_questions(Path(args.file).expanduser())
+            asked, make = len(given), partial(haystacks.stage, given)
+        else:
+            asked = args.questions
+            make = partial(haystacks.build, needles=args.needles, questions=asked, draw=args.draw)
         # The largest first, so that too few photos are found out at once.
-        sets = {size: haystacks.build(photos, size, **options) for size in reversed(paths)}
+        sets = {size: make(photos, size, seed=args.seed, distractors=others) for size in reversed(paths)}
+    count = len(sets[args.sizes[0]])
     out.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=out, prefix=".") as drafts:  # all of the files are written, or none
         for size, path in paths.items():
@@ -64,12 +80,17 @@ def run(args: Namespace) -> None:
                 raise InputError(f"{path} holds other questions. Give --out a new folder, or pass --overwrite.")
         for path in paths.values():
             Path(drafts, path.name).replace(path)
+    if count < asked:
+        say(
+            f"Left out {asked - count:,} of the {asked:,} questions: these photos cannot give them both answers, or "
+            "their anchor is a person."
+        )
     if args.json:
         files = {size: str(path) for size, path in paths.items()}
-        print(json.dumps({"photos": len(photos.paths), "questions": args.questions, "files": files}, indent=2))
+        print(json.dumps({"photos": len(photos.paths), "questions": count, "files": files}, indent=2))
     else:
         for size, path in paths.items():
-            print(f"{one_line(path)}: {plural(args.questions, 'question')} of {plural(size, 'image')}")
+            print(f"{one_line(path)}: {plural(count, 'question')} of {plural(size, 'image')}")
 
 
 @contextmanager
