@@ -1,5 +1,6 @@
 """``mirage demo``"""
 
+import sys
 from argparse import ArgumentParser, Namespace
 from contextlib import chdir
 
@@ -9,9 +10,9 @@ from mirage.media.samples import sample_photos
 from mirage.runtime.console import say
 
 QUESTIONS = (
+    "Is there a cat?",  # first, since it needs no reader, and so does not wait for that download
     "What color is the motorcycle?",
     "What is the astronaut wearing?",
-    "Is there a cat?",
     "What is the giraffe eating?",
 )
 
@@ -25,7 +26,8 @@ def run(args: Namespace) -> None:
     photos = sample_photos()
     model = common.load_model(args)
     say(f"Asking about {len(photos)} photos from scikit-image, in {photos[0].parent}")
-    answers = model.answer(photos, QUESTIONS)
+    index = model.index(photos, ocr=False)
+    answers = (model.answer(index, question) for question in QUESTIONS)
     if args.json:
         common.print_json([answer.to_dict() for answer in answers])
         return
@@ -33,4 +35,5 @@ def run(args: Namespace) -> None:
         print(f"\n> {answer.question}")
         with chdir(photos[0].parent):  # so that files are cited by name alone
             common.print_answer(answer)
+        sys.stdout.flush()
     say('\nNow try your own: mirage ask ~/Pictures "What is the dog doing?"')

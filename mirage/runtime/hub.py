@@ -29,7 +29,11 @@ _PINNED = {  # the commits that the shipped weights were fitted to
     "sentence-transformers/all-MiniLM-L6-v2": "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
 }
 # The Hub does not always give sizes. These are the default model's.
-_KNOWN_SIZES = {"google/siglip2-base-patch16-224": 1_539_000_000, "HuggingFaceTB/SmolVLM-500M-Instruct": 1_020_000_000}
+_KNOWN_SIZES = {
+    "google/siglip2-base-patch16-224": 1_539_000_000,
+    "HuggingFaceTB/SmolVLM-500M-Instruct": 1_020_000_000,
+    "sentence-transformers/all-MiniLM-L6-v2": 92_000_000,
+}
 _VOCABULARIES = {"tokenizer.json", "tokenizer.model", "spiece.model", "vocab.json", "vocab.txt"}
 _IMAGE_SETTINGS = {"preprocessor_config.json", "processor_config.json"}
 _SHARD = re.compile(r"(.+)-\d+-of-(\d+)(\.\w+)")
