@@ -7,49 +7,79 @@ from pathlib import Path
 
 import pytest
 
-from eval.mirrored import enlarge
-from haystacks import HaystackError, build, load_coco, read_questions
+from haystacks import HaystackError, Question, build, load_coco, read_questions, stage, write_questions
 from mirage.cli import main
-from tests.haystacks.toy import write_coco
+from tests.haystacks.toy import check_against_labels, write_coco
 
 
-def check_against_labels(questions, labels, size):
-    for question in questions:
-        kind, anchor, target = question.meaning
-        assert anchor not in ("person", target)
-        assert len({*question.needles, *question.distractors}) == size
-        assert all(anchor in labels[path] for path in question.needles)
-        assert not any(anchor in labels[path] for path in question.distractors)
-        assert not question.distractors or any(target in labels[path] for path in question.distractors)
-        shown = [target in labels[path] for path in question.needles]
-        assert (any if kind == "any" else all)(shown) == (question.answer == "yes")
-        if (kind, question.answer) in [("all", "no"), ("any", "yes")]:
-            assert shown.count(kind == "any") == 1
-    answers = Counter((question.text, question.answer) for question in questions)
-    assert all(answers[text, "yes"] == answers[text, "no"] for text, _ in answers)
-
-
+@pytest.mark.parametrize("draw", ["official", "paired"])
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize(("needles", "size"), [([1], 1), ([1], 2), ([1], 25), ([2, 3], 3), ([2, 3], 25)])
-def test_questions_follow_the_rule(tmp_path, seed, needles, size):
+def test_questions_are_true_to_the_labels(tmp_path, draw, seed, needles, size):
     labels = write_coco(tmp_path, seed=seed)
-    questions = build(load_coco(tmp_path, "val2017"), size, needles=needles, questions=60, seed=seed)
+    questions = build(load_coco(tmp_path, "val2017"), size, needles=needles, questions=60, seed=seed, draw=draw)
     check_against_labels(questions, labels, size)
+    assert Counter(question.answer for question in questions) == {"yes": 30, "no": 30}
     assert {len(question.needles) for question in questions} == set(needles)
     assert {question.meaning.kind for question in questions} == ({"single"} if needles == [1] else {"all", "any"})
 
 
-def test_the_test_part_of_real_coco_reaches_a_thousand(coco, tmp_path):
-    flags = ["--part", "1,2/3", "--sizes", "1000", "--small", "--out", str(tmp_path)]
-    assert main(["haystacks", "build", "--coco", str(coco), *flags]) == 0
-    content = json.loads((coco / "annotations" / "instances_val2017.json").read_text())
-    names = {category["id"]: category["name"] for category in content["categories"]}
-    labels = {f"val2017/{image['file_name']}": set() for image in content["images"] if image["id"] % 3}
-    for box in content["annotations"]:
-        labels.get(f"val2017/{box['image_id']:012}.jpg", set()).add(names[box["category_id"]])
-    questions = read_questions(tmp_path / "visual_haystack_1000.json")
-    assert len(questions) == 100
-    check_against_labels(questions, labels, 1000)
+@pytest.mark.parametrize("needles", [[1], [2, 3]])
+def test_paired_questions_turn_on_one_needle(tmp_path, needles):
+    labels = write_coco(tmp_path)
+    questions = build(load_coco(tmp_path, "val2017"), 4, needles=needles, questions=60, draw="paired")
+    for question in questions:
+        kind, _, target = question.meaning
+        assert any(target in labels[path] for path in question.distractors)
+        if (kind, question.answer) in [("all", "no"), ("any", "yes")]:
+            assert [target in labels[path] for path in question.needles].count(kind == "any") == 1
+    answers = Counter((question.text, question.answer) for question in questions)
+    assert all(answers[text, "yes"] == answers[text, "no"] for text, _ in answers)
+
+
+@pytest.mark.parametrize("needles", [[1], [2, 3]])
+def test_staging_keeps_the_words_and_answers_and_only_adds_distractors(tmp_path, needles):
+    write_coco(tmp_path, "train2017", seed=1)
+    labels = write_coco(tmp_path, photos=120) | write_coco(tmp_path, "more", seed=2)
+    given = build(load_coco(tmp_path, "train2017"), 3, needles=needles, questions=40)
+    photos = load_coco(tmp_path, "val2017")
+    small, large = stage(given, photos, 5), stage(given, photos, 25)
+    widest = stage(given, photos, 90, distractors=[load_coco(tmp_path, "more")])
+    for staged, size in ((small, 5), (large, 25), (widest, 90)):
+        check_against_labels(staged, labels, size)
+        assert [(one.text, one.answer, one.extra) for one in staged] == [(q.text, q.answer, q.extra) for q in given]
+        assert [one.needles for one in staged] == [one.needles for one in small]
+    assert [len(one.needles) for one in small] == [len(one.needles) for one in given]
+    assert all(
+        one.distractors == more.distractors[: len(one.distractors)] for one, more in zip(small, large, strict=True)
+    )
+    assert stage(given, photos, 5, seed=1) != small
+    with pytest.raises(HaystackError, match="largest N possible"):
+        stage(given, photos, 120)
+
+
+def test_staging_leaves_out_both_answers_of_what_the_photos_cannot_ask(tmp_path, capsys):
+    labels = write_coco(tmp_path)
+    apart = [path for path, held in labels.items() if not {"dog", "kite"} <= held]
+    content = json.loads((file := tmp_path / "annotations" / "instances_val2017.json").read_text())
+    content["images"] = [image for image in content["images"] if f"val2017/{image['file_name']}" in apart]
+    file.write_text(json.dumps(content))
+    pairs = [("dog", "kite"), ("person", "dog"), ("zebra", "dog"), ("Dog", "Apple")]
+    texts = [f"For the image with a {anchor}, is there a {target}?" for anchor, target in pairs]
+
+    def staged(texts):
+        given = [Question(text, answer, ["gone.jpg"], []) for text in texts for answer in ("yes", "no")]
+        write_questions(given, tmp_path / "given.json")
+        flags = ["--coco", str(tmp_path), "--sizes", "3", "--out", str(tmp_path / "out")]
+        return main(["haystacks", "stage", str(tmp_path / "given.json"), *flags]), capsys.readouterr().err
+
+    assert "Left out 6 of the 8 questions" in staged(texts)[1]
+    kept = read_questions(tmp_path / "out" / "visual_haystack_3.json")
+    assert [(one.text, one.answer) for one in kept] == [(texts[3], "yes"), (texts[3], "no")]
+    for refused, message in ((texts[:3], "None of the 6 questions"), (["Is it red?"], "follows no template")):
+        status, said = staged(refused)
+        assert status == 1
+        assert message in said
 
 
 def test_smaller_sets_are_the_start_of_larger_ones(tmp_path):
@@ -61,7 +91,7 @@ def test_smaller_sets_are_the_start_of_larger_ones(tmp_path):
 
 
 def test_the_largest_size_is_named_and_more_distractors_raise_it(tmp_path):
-    labels = write_coco(tmp_path / "coco", pictures=True) | write_coco(tmp_path / "coco", "train2017", 30, 1, True)
+    labels = write_coco(tmp_path / "coco") | write_coco(tmp_path / "coco", "train2017", 30, 1)
     photos = load_coco(tmp_path / "coco", "val2017")
     largest = 1 + min(
         sum(name not in labels[path] for path in photos.paths) for name in set(photos.classes) - {"person"}
@@ -69,13 +99,10 @@ def test_the_largest_size_is_named_and_more_distractors_raise_it(tmp_path):
     check_against_labels(build(photos, largest, questions=40), labels, largest)
     with pytest.raises(HaystackError, match=f"largest N possible is {largest}\\."):
         build(photos, largest + 1)
-    assert enlarge(tmp_path / "coco", tmp_path / "larger", 110) == 20
-    labels |= {path.replace("train2017", "mirrored"): held for path, held in labels.items()}
-    others = [load_coco(tmp_path / "larger", split) for split in ("val2017", "train2017", "mirrored")]
-    questions = build(photos, largest + 20, questions=40, distractors=others)
-    check_against_labels(questions, labels, largest + 20)
+    others = [load_coco(tmp_path / "coco", split) for split in ("val2017", "train2017")]
+    questions = build(photos, largest + 10, questions=40, distractors=others)
+    check_against_labels(questions, labels, largest + 10)
     assert [question.needles for question in questions] == [one.needles for one in build(photos, 1, questions=40)]
-    assert all((tmp_path / "larger" / path).is_file() for path in questions[0].distractors)
 
 
 def test_another_process_builds_the_same_bytes_without_torch(tmp_path):

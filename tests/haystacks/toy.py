@@ -27,3 +27,14 @@ def write_coco(folder, split="val2017", photos=60, seed=0, pictures=False):
     content = {"images": images, "annotations": boxes, "categories": categories}
     (folder / "annotations" / f"instances_{split}.json").write_text(json.dumps(content))
     return labels
+
+
+def check_against_labels(questions, labels, size):
+    for question in questions:
+        kind, anchor, target = question.meaning
+        assert anchor not in ("person", target)
+        assert len({*question.needles, *question.distractors}) == size
+        assert all(anchor in labels[path] for path in question.needles)
+        assert not any(anchor in labels[path] for path in question.distractors)
+        shown = [target in labels[path] for path in question.needles]
+        assert (any if kind == "any" else all)(shown) == (question.answer == "yes")

@@ -34,7 +34,7 @@ def test_the_same_seed_builds_the_same_haystacks():
     assert isinstance(photos, haystacks.Photos)
     assert photos.holds.shape == (len(photos.paths), len(photos.classes))
     assert len(haystacks.load_coco("coco", "val2017", keep=lambda number: number % 2 == 0).paths) == 12
-    built = haystacks.build(photos, 4, needles=[2], questions=4, seed=1, distractors=[])
+    built = haystacks.build(photos, 4, needles=[2], questions=4, seed=1, distractors=[], draw="paired")
     assert list(built) == haystacks.read_questions("haystacks/multi/visual_haystack_4.json")
     with pytest.raises(haystacks.HaystackError):
         haystacks.build(photos, 1000)

@@ -59,7 +59,8 @@ def test_index(command):
 def test_haystacks(command, release):
     command("haystacks build --coco coco --split val2017 --sizes 2 --small --out built")
     command(
-        "haystacks build --coco coco --sizes 2 --needles 1 --questions 2 --part 1,2/3 --seed 2 --out built --overwrite"
+        "haystacks build --coco coco --sizes 2 --needles 1 --questions 2 --part 1,2/3 --seed 2 --out built --overwrite",
+        "--draw=paired",
     )
     release.check("haystacks/built", json.loads(Path("built/visual_haystack_2.json").read_text()))
 

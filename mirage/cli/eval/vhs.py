@@ -17,11 +17,13 @@ from mirage.evaluation.vhs import trials as vhs
 from mirage.evaluation.vhs.export import export
 from mirage.runtime.console import say
 
+_OFFICIAL_TRACKS = ("single_needle/VHs_large", "multi_needle")  # VHs_small repeats some of the first's questions
+
 
 def add_flags(parser: ArgumentParser) -> None:
     add_output(parser)
     parser.add_argument(
-        "questions", nargs="+", metavar="QUESTIONS", help="visual_haystack_*.json files, or their folder"
+        "questions", nargs="+", metavar="QUESTIONS", help="visual_haystack_*.json files, their folder, or all of VHs_qa"
     )
     parser.add_argument("--coco", required=True, metavar="DIR", help="the folder that the questions' paths start from")
     parser.add_argument("--sizes", nargs="+", type=positive, metavar="N", help="only the files of these sizes")
@@ -53,6 +55,11 @@ def run(args: Namespace) -> None:
     with explained():
         trials = list(vhs.shuffled(_question_sets(args), args.seed, args.limit))
         vhs.check_images(trials, root)
+        if seen := sum(any(path.startswith("train2017/") for path in trial.question.needles) for trial in trials):
+            say(
+                f"{seen:,} of the {len(trials):,} questions have a needle from train2017. A model that trained on that "
+                "split, as mirage-small did on part of it, may have seen them. `mirage haystacks stage` avoids that."
+            )
         trials = _varied(args, experiment, trials, root)
         paths = vhs.named_paths([trial.question for trial in trials])
         files = {path: os.path.normpath(os.path.join(root, path)) for path in paths}
@@ -100,8 +107,9 @@ def _question_sets(args: Namespace) -> list[tuple[str, list[Question]]]:
 def _question_files(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
-    if found := sorted(path.glob(f"{PREFIX}*.json")):
-        return found
+    for folders in (["."], _OFFICIAL_TRACKS):
+        if found := sorted(file for folder in folders for file in (path / folder).glob(f"{PREFIX}*.json")):
+            return found
     below = sorted({str(file.parent) for depth in ("*", "*/*") for file in path.glob(f"{depth}/{PREFIX}*.json")})
     fix = f"Give one of: {', '.join(below)}." if below else "Make some with `mirage haystacks build`."
     raise NotFoundError(f"{path} holds no {PREFIX}*.json files. {fix}")
