@@ -60,7 +60,10 @@ def build(
         second = first if rule.twins else pairs[kind, count][random.randint(len(pairs[kind, count]))]
         asked = list(zip((first, second), random.permutation(["yes", "no"]).tolist(), strict=True))
         # Both questions' needles come first, so that further distractors leave them as they were.
-        drawn = [pool.needles(random, *pair, count, rule.with_target(random, kind, count, one)) for pair, one in asked]
+        drawn = [
+            pool.needles(random, anchor, target, count, rule.with_target(random, kind, count, answer))
+            for (anchor, target), answer in asked
+        ]
         for ((anchor, target), answer), chosen in zip(asked, drawn, strict=True):
             meaning = Meaning(kind, photos.classes[anchor], photos.classes[target])
             others = pool.paths[rule.distractors(random, pool, anchor, target)[: size - count]]

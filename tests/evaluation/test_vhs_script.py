@@ -16,7 +16,11 @@ def test_it_adds_other_photos_only_where_it_must_and_resumes(tmp_path, tiny_fold
     labels |= {f"mirrored/{path}": held for path, held in labels.items()}
     given = build(load_coco(coco, "train2017"), 1, questions=10)
     write_questions(given, tmp_path / vhs.OFFICIAL["single"])
-    monkeypatch.setattr(vhs, "mirage", lambda *arguments: main([*map(str, arguments), "--quiet"]))
+
+    def in_this_process(*arguments):
+        assert main([*map(str, arguments), "--quiet"]) == 0
+
+    monkeypatch.setattr(vhs, "mirage", in_this_process)
 
     def table(limit):
         paths = f"--questions {tmp_path} --coco {coco} --work {tmp_path}/work --out {out} --model {tiny_folder}"
