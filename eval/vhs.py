@@ -95,7 +95,7 @@ def row(track: str, run: Path, questions: Sequence[Question], pool: Pool) -> lis
     records = read_run(run).records
     asked = [questions[int(record.id.rpartition("/")[2])] for record in records]
     accuracy = bootstrap([haystacks.is_correct(record.reply, record.truth) for record in records])
-    first = fmean((record.retrieved or [None])[0] in record.facts["positions"] for record in records)
+    first = fmean(any(at in one.facts["positions"] for at in (one.retrieved or [])[:1]) for one in records)
     return [
         *(track, f"{questions[0].size:,}", f"{len(records):,}", str(accuracy), f"{first:.0%}"),
         *make_up(asked, pool),
