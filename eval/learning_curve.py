@@ -34,7 +34,7 @@ def questions(coco: Path, photos: Photos, count: int) -> dict[str, Asked]:
     sets: dict[str, Asked] = defaultdict(lambda: defaultdict(list))
     labels = haystacks.load_coco(coco, "val2017", lambda number: number % 3 == 0)
     for size in (1, 5):
-        for one in haystacks.build(labels, size, questions=count):
+        for one in haystacks.build(labels, size, questions=count, draw="paired"):
             shown = tuple(sorted(rows[Path(path).name] for path in (*one.needles, *one.distractors)))
             asked = SEEN_PROMPT.format(one.extra["target"]) if size == 1 else f"{one.text}\n{YES_NO_HINT}"
             sets[f"Single needle, N = {size}"][shown].append((asked, one.answer.capitalize()))
