@@ -129,7 +129,8 @@ class _Settling:
         if is_a_place:
             return self._of_no_file(name), "place" if labels.has("place") else None
         if one.kind == "field":
-            is_known = name.split()[0] in _MAKERS and labels.has("camera")
+            maker = name.split()[0]  # if there is one of its cameras, the other words may not be a model's name
+            is_known = maker in _MAKERS and labels.has("camera") and not labels.named(one, maker)[0]
             return ({f'taken with "{name}"': self._nowhere}, "camera") if is_known else ({}, None)
         if (inner := name_within(name)) and (own := labels.named(one, inner[0])[0]):
             self.unchecked.append(inner[1])

@@ -8,7 +8,7 @@ from itertools import pairwise
 from mirage.media.names import folded
 from mirage.plans.filters import Field
 from mirage.query.config import Tag
-from mirage.query.function_words import ARTICLES, DEFINITE, EMPTY
+from mirage.query.function_words import ARTICLES, DEFINITE, EMPTY, PICTURES
 from mirage.query.labels import NAMING, NEAR, field_of, is_a_file, plain_after, plain_before
 from mirage.query.tagged import Tagged
 
@@ -22,7 +22,7 @@ _LEADING = {"in", "from", "of", "for", "at", "taken", *DEFINITE}
 
 
 def mark_names(tagged: Tagged) -> None:
-    for mark in (_mark_files, _mark_cued, _mark_fields, _mark_relations, _mark_other_sides):
+    for mark in (_mark_files, _mark_cued, _mark_adjectives, _mark_fields, _mark_relations, _mark_other_sides):
         mark(tagged)
 
 
@@ -48,6 +48,16 @@ def _mark_cued(tagged: Tagged) -> None:
         told = [word for word in before if word not in _TELLING | ARTICLES] if _TELLING & set(before) else before
         if not NAMING.isdisjoint(before if tagged.tags[run[0]] is Tag.SAYS else told[:1]):
             tagged.retag(run, Tag.NAME)
+
+
+def _mark_adjectives(tagged: Tagged) -> None:
+    """As in "US photos" and "the European countries", where the network may leave it unmarked."""
+    for at, (word, after) in enumerate(pairwise(tagged.words)):
+        typed = tagged.typed(range(at, at + 1))
+        is_named = typed.isupper() and 1 < len(typed) <= 3 and after.text in PICTURES and not tagged.text.isupper()
+        is_named = is_named or (at and typed.istitle() and after.text in ("countries", "cities", "towns"))
+        if is_named and tagged.tags[at] is Tag.NONE and (typed == "US" or word.text not in EMPTY):
+            tagged.retag([at], Tag.PLACE)
 
 
 def _mark_fields(tagged: Tagged) -> None:

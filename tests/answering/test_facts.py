@@ -182,6 +182,8 @@ def test_other_fields_in_words():
         ("photos of [name:Anna] [place:north] of [place:Rome]", [0, 1], ["north of Rome"]),
         ("photos of [name:Anna] alone", [0, 1], ["alone"]),
         ("photos of [name:Anna] from [place:the Middle East]", [0, 1], ["the Middle East"]),
+        ("US photos", [3, 4], []),
+        ("photos of [name:Ben] [field:from my Canon camreas]", [1], ["from my Canon camreas"]),
         ("photos of [name:Ben's]", [1], ["Ben's"]),
     ],
 )

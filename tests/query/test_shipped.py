@@ -1,6 +1,5 @@
 """The default model's planner, with its real weights."""
 
-from unittest.mock import Mock
 
 import pytest
 
@@ -100,18 +99,6 @@ READINGS = {
     ),
     Kind.OFF_TOPIC: dict.fromkeys(["What's the capital of France?", "delete all the blurry ones"]),
 }
-
-
-MISREAD = {
-    "Show me what the dog is doing": "it lists the dogs",
-    "Is the woman playing table tennis?": 'it takes "playing" into the subject',
-}
-
-
-@pytest.fixture(autouse=True)
-def known_misreadings(request):
-    if reason := MISREAD.get(getattr(request.node, "callspec", Mock(params={})).params.get("text")):
-        request.applymarker(pytest.mark.xfail(reason=reason, strict=True))
 
 
 def kind_of(query):
