@@ -35,7 +35,7 @@ def add_flags(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    if not (find_spec("fastapi") and find_spec("uvicorn")):
+    if not all(map(find_spec, ("fastapi", "uvicorn", "watchfiles"))):
         raise MissingExtraError(needs_extra("mirage serve", "serve"))
     import uvicorn
 
@@ -50,7 +50,7 @@ def run(args: Namespace) -> None:
         token = chosen or secrets.token_urlsafe(24)
         host = socket.gethostname() if ip.is_unspecified else f"[{address}]" if ip.version == 6 else address
         url = f"http://{host}:{port}/?token={token}"
-        library = Library(source, partial(common.load_model, args), cache=args.cache)
+        library = Library(source, partial(common.load_model, args), cache=args.cache, watch=True)
         app = create_app(library, token=token, host=host if ip.is_loopback and not chosen else None)
         print(f"Serving at {url}  (Ctrl-C stops it)", flush=True)
         if args.browser and sys.stdout.isatty() and (sys.platform != "linux" or os.environ.get("DISPLAY")):

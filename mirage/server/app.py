@@ -9,12 +9,13 @@ from fastapi import FastAPI, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 
 from mirage import __version__
 from mirage.errors import InputError, MirageError, NotFoundError
 from mirage.results.page import THUMBNAIL_SIDE
 from mirage.runtime.console import printable
-from mirage.server import schemas, service
+from mirage.server import ids, schemas, service
 from mirage.server.guards import UPLOAD_PATH, Guard, Queue, failure
 from mirage.server.library import Library, NotReady
 
@@ -41,49 +42,52 @@ def create_app(library: Library, *, token: str, host: str | None = "localhost") 
         return service.status(library)
 
     @app.post("/api/ask")
-    async def ask(question: schemas.Question) -> schemas.Answer:
+    async def ask(request: Request, question: schemas.Question) -> schemas.Answer:
         """Answer a question, and cite the photos that the answer rests on."""
-        return await model.run(partial(service.ask, library, question))
+        return await model.run(request, partial(service.ask, library, question))
 
     @app.get("/api/search")
-    async def search(asked: Annotated[schemas.Search, Query()]) -> schemas.Photos:
+    async def search(request: Request, asked: Annotated[schemas.Search, Query()]) -> schemas.Photos:
         """A page of the best matches for words or an example, whatever their scores."""
         queue = pictures if asked.q is None and asked.like is None else model
-        return await queue.run(partial(service.search, library, asked))
+        return await queue.run(request, partial(service.search, library, asked))
 
     @app.post(UPLOAD_PATH, openapi_extra={"requestBody": {"required": True, "content": {"image/*": _BINARY}}})
     async def search_by_image(request: Request, page: Annotated[schemas.Page, Query()]) -> schemas.Photos:
         """The same, for the image file that is the request's body."""
         with uploads.place():
-            return await model.run(partial(service.search_by_image, library, page, await request.body()))
+            return await model.run(request, partial(service.search_by_image, library, page, await request.body()))
 
     @app.get("/api/folders")
-    async def folders() -> list[str]:
+    async def folders(request: Request) -> list[str]:
         """Folders that hold photos, to filter by."""
-        return list(map(printable, await pictures.run(partial(service.folders, library))))
+        return list(map(printable, await pictures.run(request, partial(service.folders, library))))
+
+    @app.get("/api/left-out")
+    async def left_out(request: Request) -> list[str]:
+        """Every file that could not be read, with the reason, and whatever else the index lacks."""
+        return await pictures.run(request, partial(service.left_out, library))
 
     @app.get("/api/choices")
-    async def choices() -> schemas.Choices:
+    async def choices(request: Request) -> schemas.Choices:
         """The places, keywords, people and cameras that the files name, to filter by."""
-        return await pictures.run(partial(service.choices, library))
+        return await pictures.run(request, partial(service.choices, library))
 
     @app.get("/api/photos/{photo}")
-    async def describe(photo: schemas.Id) -> schemas.Photo:
+    async def describe(request: Request, photo: schemas.Id) -> schemas.Photo:
         """A photo's path, date, place and tags."""
-        return await pictures.run(partial(service.describe, library, photo))
+        return await pictures.run(request, partial(service.describe, library, photo))
 
     @app.get(
         "/api/photos/{photo}/image", response_class=Response, responses={200: {"content": {"image/jpeg": _BINARY}}}
     )
-    async def picture(photo: schemas.Id, size: Literal["small", "large"] = "small") -> Response:
+    async def picture(request: Request, photo: schemas.Id, size: Literal["small", "large"] = "small") -> Response:
         """The photo as an upright JPEG, without its metadata."""
-        content = await pictures.run(partial(service.picture, library, photo, _SIDES[size]))
-        lasting = not photo.startswith("0" * 8)  # a hash, and not a mere number
-        return Response(
-            content, 200, {"Cache-Control": "private, max-age=3600" if lasting else "no-store"}, "image/jpeg"
-        )
+        content = await pictures.run(request, partial(service.picture, library, photo, _SIDES[size]))
+        kept = "private, max-age=3600" if ids.is_lasting(photo) else "no-store"
+        return Response(content, 200, {"Cache-Control": kept}, "image/jpeg")
 
-    for kind in (MirageError, HTTPException, RequestValidationError):
+    for kind in (MirageError, HTTPException, RequestValidationError, ClientDisconnect):
         app.add_exception_handler(kind, _explain)
     for suffix, kind_of_file in _PAGE_TYPES.items():
         mimetypes.add_type(kind_of_file, suffix)
@@ -93,6 +97,10 @@ def create_app(library: Library, *, token: str, host: str | None = "localhost") 
 
 
 def _explain(_: Request, error: Exception) -> Response:
+    if isinstance(error, ClientDisconnect):
+        return failure(400, "The request was dropped.")
+    if isinstance(error, service.NoMatch):
+        return failure(400, printable(error), code="no-match")
     if isinstance(error, HTTPException):
         return failure(error.status_code, error.detail)
     if isinstance(error, RequestValidationError):

@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 import asyncio
+import html
 import secrets
+import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from starlette.datastructures import MutableHeaders
 from starlette.exceptions import HTTPException
-from starlette.requests import Request
-from starlette.responses import JSONResponse, PlainTextResponse, RedirectResponse, Response
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import HTMLResponse, JSONResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from mirage.server import dropping
 
 MAX_JSON_BYTES, MAX_IMAGE_BYTES = 256 * 2**10, 32 * 2**20
 UPLOAD_PATH = "/api/search/image"
@@ -24,13 +28,20 @@ _HEADERS = {
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }
+_PRIVATE = """<!doctype html>
+<html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
+<title>mirage</title><link rel="icon" href="data:,"><link rel="stylesheet" href="style.css">
+<main><h1>These photos are private</h1>
+<p>Open the address that <code>mirage serve</code> printed, or paste its token here. It may have changed at a restart.
+<form class="row">{kept}<input name="token" type="password" aria-label="Token" required autofocus>
+<button class="primary">Open</button></form></main></html>"""
 
 _Result = TypeVar("_Result")
 
 
-def failure(status: int, message: str) -> Response:
+def failure(status: int, message: str, **more: str) -> Response:
     headers = {503: {"Retry-After": "2"}, 401: {"WWW-Authenticate": "Bearer"}}.get(status)
-    return JSONResponse({"error": message}, status, headers)
+    return JSONResponse({"error": message, **more}, status, headers)
 
 
 class Guard:
@@ -85,12 +96,16 @@ class Guard:
             reply.set_cookie(cookie, self._token, httponly=True, samesite="lax")
             return reply
         scheme, _, given = request.headers.get("authorization", "").partition(" ")
+        if request.scope["path"] == "/style.css":  # for the page that asks for the token
+            return None
         if is_right(request.cookies.get(cookie)) or (scheme.lower() == "bearer" and is_right(given)):
             return None
-        advice = "Open the address that `mirage serve` printed, with its token"
         if is_page:
-            return PlainTextResponse(f"These photos are private. {advice}.", 401, {"WWW-Authenticate": "Bearer"})
-        return failure(401, f"{advice}, or send `Authorization: Bearer TOKEN`.")
+            asked = (map(html.escape, pair) for pair in request.query_params.items() if pair[0] != "token")
+            kept = "".join(f'<input type="hidden" name="{name}" value="{value}">' for name, value in asked)
+            return HTMLResponse(_PRIVATE.format(kept=kept), 401, {"WWW-Authenticate": "Bearer"})
+        advice = "Open the address that `mirage serve` printed, with its token, or send `Authorization: Bearer TOKEN`."
+        return failure(401, advice)
 
 
 class Queue:
@@ -99,9 +114,21 @@ class Queue:
     def __init__(self, threads: int, places: int) -> None:
         self._pool, self._places, self._taken = ThreadPoolExecutor(threads), places, 0
 
-    async def run(self, work: Callable[[], _Result]) -> _Result:
+    async def run(self, request: Request, work: Callable[[], _Result]) -> _Result:
+        """If the client leaves, work that waits never starts, and the model's work ends. The body must be read."""
         with self.place():
-            return await asyncio.wrap_future(self._pool.submit(work))
+            dropped = threading.Event()
+            result = asyncio.wrap_future(self._pool.submit(dropping.until, dropped, work))
+            left: asyncio.Future[Any] = asyncio.ensure_future(_leaving(request))
+            try:
+                await asyncio.wait([result, left], return_when=asyncio.FIRST_COMPLETED)
+                if not result.done():
+                    raise ClientDisconnect
+                return result.result()
+            finally:
+                result.cancel()
+                left.cancel()
+                dropped.set()
 
     @contextmanager
     def place(self) -> Iterator[None]:
@@ -112,3 +139,8 @@ class Queue:
             yield
         finally:
             self._taken -= 1
+
+
+async def _leaving(request: Request) -> None:
+    while (await request.receive())["type"] != "http.disconnect":
+        pass

@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+import math
+import os
 import threading
 import time
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from mirage.errors import MirageError
-from mirage.runtime.console import plural, say
+from mirage.errors import InputError, MirageError, NotFoundError
+from mirage.media.folders import CATALOGUE_NAME, is_inside
+from mirage.runtime.console import say, switched_on
+from mirage.server.contents import in_words
+from mirage.server.dropping import droppable
 from mirage.server.turns import Turns
 
 if TYPE_CHECKING:
@@ -19,6 +24,7 @@ if TYPE_CHECKING:
     from mirage.model import MirageModel
 
 _REOPEN_SECONDS = 3.0
+_SWEEP_SECONDS = 300.0
 _MOST_READ = 12  # images for one question, since the page shows no progress and others wait their turn
 
 
@@ -31,8 +37,12 @@ class _Stopped(Exception):
 
 
 class Library:
-    def __init__(self, source: str, load_model: Callable[[], MirageModel], *, cache: bool = True) -> None:
-        self.source, self._load_model, self._cache = source, load_model, cache
+    def __init__(
+        self, source: str, load_model: Callable[[], MirageModel], *, cache: bool = True, watch: bool = False
+    ) -> None:
+        """With ``watch``, it follows a folder's files, or the updates that are made to an index."""
+        self.source, self._load_model, self._watch = source, load_model, watch
+        self._cache = cache and not switched_on("MIRAGE_NO_CACHE")
         self.state: Literal["loading", "indexing", "ready", "failed"] = "loading"
         self.error: str | None = None
         self.done, self.total = 0, 0
@@ -50,8 +60,13 @@ class Library:
     def stop(self) -> None:
         """Indexing ends after the image in hand, and keeps what it has encoded."""
         self._stopping.set()
-        if self.state == "indexing":
+        if self._model is not None:
             self._thread.join(timeout=10)
+
+    @property
+    def answers_early(self) -> bool:
+        """An index in memory can be asked only once it is whole."""
+        return self._cache
 
     def current(self) -> Index | None:
         """What is indexed so far."""
@@ -76,44 +91,81 @@ class Library:
         if self.state == "ready":
             return []
         cause = "Indexing has failed" if self.state == "failed" else "Indexing is still under way"
-        return [f"{cause}, so this rests on the {plural(len(index), 'photo')} indexed so far."]
+        return [f"{cause}, so this rests on the {in_words(index)} indexed so far."]
 
     @contextmanager
     def asking(self) -> Iterator[MirageModel]:
         """Indexing gives way meanwhile. For one thread at a time."""
         if self._model is None:
             raise NotReady(self.error or "The model is still loading. Try again in a few seconds.")
-        with self._turns.asking():
+        with self._turns.asking(), droppable():
             yield self._model
 
     def _prepare(self) -> None:
-        try:
-            self._load()
-        except _Stopped:
-            pass
-        except Exception as error:
-            self.error, self.state = str(error), "failed"
-            say(f"mirage: {error}" if isinstance(error, MirageError) else traceback.format_exc())
+        with suppress(_Stopped), self._reporting():
+            from mirage.index.catalogue import is_index
 
-    def _load(self) -> None:
-        from mirage.index import build  # imports torch
+            model = self._load_model()
+            model.pipeline.most_read = _MOST_READ
+            model.pipeline.parse("Is it warm?")  # loads the planner
+            self._fingerprint, self._model = model.backbone.fingerprint, model
+            for _ in self._occasions(of_index=is_index(self.source)):
+                with self._reporting():
+                    self._update(model)
+
+    def _occasions(self, *, of_index: bool) -> Iterable[None]:
+        if not self._watch:
+            return [None]
+        from mirage.index.cache import cache_folder
+        from mirage.server.watching import changes
+
+        folder, ours = os.path.realpath(self.source), os.path.realpath(cache_folder())
+
+        def matters(path: str) -> bool:
+            if of_index:
+                return os.path.basename(path) == CATALOGUE_NAME
+            return f"{os.sep}." not in path.removeprefix(folder) and not is_inside(path, ours)
+
+        # Without an index on disk, a sweep would encode every photo again.
+        return changes(self.source, matters, self._stopping, _SWEEP_SECONDS if self._cache or of_index else math.inf)
+
+    def _update(self, model: MirageModel) -> None:
+        from mirage.index import build
         from mirage.index.cache import cache_path
         from mirage.index.view import Index
 
-        given, model = build.as_given(self.source), self._load_model()
-        model.pipeline.most_read = _MOST_READ
-        model.pipeline.parse("Is it warm?")  # loads the planner
-        self._fingerprint, self._model = model.backbone.fingerprint, model
-        if not isinstance(given, Index):
-            self.state = "indexing"
-            self._growing = cache_path(given.folder, model.backbone.name) if given.folder and self._cache else None
-        index = build.index_to_ask(
-            given, model.backbone, cache=self._cache, progress=self._advance, turn=self._turns.indexing
-        )
-        with self._opening:
-            self._index, self._growing, self.state = index, None, "ready"
+        self.done, self.total, growing = 0, 0, None
 
-    def _advance(self, done: int, total: int | None) -> None:
-        self.done, self.total = done, total or done
-        if self._stopping.is_set():
-            raise _Stopped
+        def advance(done: int, total: int | None) -> None:
+            if self._stopping.is_set():
+                raise _Stopped
+            self.done, self.total = done, total or done
+            if done < self.total or self.state != "ready":  # a look that finds nothing new goes unseen
+                self.state, self.error, self._growing = "indexing", None, growing
+
+        try:
+            given = build.as_given(self.source)
+            if not isinstance(given, Index):
+                growing = cache_path(given.folder, model.backbone.name) if given.folder and self._cache else None
+                if self.state == "loading":
+                    advance(0, 0)
+            index = build.index_to_ask(
+                given, model.backbone, cache=self._cache, progress=advance, turn=self._turns.indexing
+            )
+        except (NotFoundError, InputError):  # nothing is there to show. The index on disk waits for its drive
+            with self._opening:
+                self._index, self._growing = None, None
+            raise
+        with self._opening:
+            self._index, self._growing, self.error, self.state = index, None, None, "ready"
+
+    @contextmanager
+    def _reporting(self) -> Iterator[None]:
+        try:
+            yield
+        except _Stopped:
+            raise
+        except Exception as error:
+            if str(error) != self.error:
+                say(f"mirage: {error}" if isinstance(error, MirageError) else traceback.format_exc())
+            self.error, self.state = str(error), "failed"

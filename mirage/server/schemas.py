@@ -9,10 +9,11 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from mirage.errors import MAX_CHARACTERS
 from mirage.runtime.console import printable
+from mirage.server import ids
 
 MAX_RESULTS = 2000
 Text = Annotated[str, BeforeValidator(printable)]  # a file's name need not be UTF-8, and JSON must be
-Id = Annotated[str, Field(pattern="^[0-9a-f]{16}$")]
+Id = Annotated[str, Field(pattern=ids.PATTERN)]
 _Setting = Annotated[str | None, Field(max_length=4096, pattern=r"^[^\x00]*$")]
 
 
@@ -36,6 +37,8 @@ class Earlier(BaseModel):
 class Question(Filters):
     question: str = Field(max_length=MAX_CHARACTERS)
     after: Earlier | None = Field(None, description="An earlier answer, as it came, which this question may follow up")
+    examples: dict[str, dict[Id, bool]] = Field({}, description="For a phrase, photos that do or do not show it")
+    close: int = Field(0, ge=0, le=200, description="The most close matches to give beside those that are cited")
 
 
 class Page(Filters):
@@ -60,6 +63,7 @@ class Photo(BaseModel):
     facts: dict[Text, Text] = Field({}, description="What its file or its record says, in words")
     score: float | None = None
     reply: Text | None = None
+    box: tuple[float, float, float, float] | None = Field(None, description="Left, top, right and bottom, as shares")
 
 
 class Choices(BaseModel):
@@ -77,6 +81,11 @@ class Photos(BaseModel):
     notes: list[Text]
 
 
+class Group(BaseModel):
+    value: Text
+    photos: list[Id]
+
+
 class Answer(BaseModel):
     question: Text
     text: Text
@@ -92,6 +101,12 @@ class Answer(BaseModel):
     considered: int
     cited: int
     evidence: list[Photo] = Field(description=f"The best {MAX_RESULTS:,} of those cited")
+    close: list[Photo] = Field([], description="Not cited, but near the same condition, within the same filters")
+    follows: bool = Field(False, description="Whether it built on the earlier answer")
+    teachable: Text | None = Field(None, description="The phrase that `examples` would teach")
+    taught: list[Text] = Field([], description="The phrases whose examples were used")
+    groups: list[Group] = Field([], description="Of a tally: the evidence for each value, the most first")
+    layout: Literal["photos", "tally", "sides", "lines"] = Field("photos", description="How the evidence is best shown")
     notes: list[Text]
 
 
@@ -101,9 +116,14 @@ class Status(BaseModel):
     images: int = Field(description="Those that can be asked about now")
     done: int = Field(description="Of the `total` new and changed files that are being indexed")
     total: int
+    holds: str = Field("", description="The `images` in words: so many photos, pages and video frames")
+    version: str = Field("", description="Changes when the files or their tags do")
+    answers_early: bool = Field(True, description="Whether it answers before the first indexing has ended")
+    skipped: int = Field(0, description="Files that could not be read")
     error: Text | None
     notes: list[Text]
 
 
 class Failure(BaseModel):
     error: str
+    code: Literal["no-match"] | None = Field(None, description="Set if no photo passes the filters")

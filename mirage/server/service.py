@@ -1,8 +1,9 @@
-"""The API's work, apart from HTTP. A photo's id comes from its content, so a link outlives changes to the index."""
+"""The API's work, apart from HTTP."""
 
 from __future__ import annotations
 
 import os
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,13 +15,15 @@ from mirage.media.decode import read_image
 from mirage.media.places import LEVELS, Position
 from mirage.media.skipped import left_out_lines
 from mirage.media.unreadable import UnreadableImage
+from mirage.plans import language as lang
 from mirage.query.query import Query
 from mirage.results import Match
 from mirage.results.answer import place_of
 from mirage.results.notes import worded_for
 from mirage.results.page import thumbnail
 from mirage.runtime.console import plural
-from mirage.server import schemas
+from mirage.server import contents, layouts, schemas
+from mirage.server.ids import ids_of, row_of
 from mirage.server.library import Library
 
 if TYPE_CHECKING:
@@ -31,24 +34,61 @@ _EXAMPLE_SIDE = 512
 _MOST_CHOICES = 1000
 
 
+class NoMatch(InputError):
+    """No photo passes the filters."""
+
+
 def status(library: Library) -> schemas.Status:
     state, index = library.state, library.current()
-    notes = left_out_lines(index.skipped, index.notes) if index and state == "ready" else []
-    counts = {"images": len(index or ()), "done": library.done, "total": library.total}
-    return schemas.Status(state=state, source=library.source, error=library.error, notes=notes, **counts)
+    whole = index if state == "ready" else None
+    return schemas.Status(
+        state=state,
+        source=library.source,
+        images=len(index or ()),
+        done=library.done,
+        total=library.total,
+        holds=contents.in_words(index) if index else "",
+        version=contents.version(whole) if whole else "",
+        answers_early=library.answers_early,
+        skipped=len(whole.skipped) if whole else 0,
+        error=library.error,
+        notes=left_out_lines(whole.skipped, whole.notes) if whole else [],
+    )
+
+
+def left_out(library: Library) -> list[str]:
+    """Every file that could not be read, with the reason, and whatever else the index lacks."""
+    index = library.index()
+    return [*(line for file in index.skipped for line in left_out_lines([file])), *left_out_lines([], index.notes)]
 
 
 def ask(library: Library, asked: schemas.Question) -> schemas.Answer:
     view, notes = _view(library, asked)
+    examples = {phrase: _marked(library.index(), view, own) for phrase, own in asked.examples.items()}
+    if lost := sum(map(len, asked.examples.values())) - sum(map(len, examples.values())):
+        notes.append(f"Left out {plural(lost, 'marked photo')} that can no longer be found.")
+    examples = {phrase: own for phrase, own in examples.items() if own}
     with library.asking() as model:
-        answer = model.answer(view, asked.question, after=asked.after and asked.after.model_dump())
+        from mirage.server.close import close_matches  # imports torch
+
+        answer = model.answer(view, asked.question, after=asked.after and asked.after.model_dump(), examples=examples)
+        query, close = Query.from_dict(answer.query) if answer.query else None, []
+        if query and asked.close:
+            close = close_matches(model.pipeline, view, query, examples, answer.evidence, asked.close)
+        follows = bool(asked.after) and answer.query != model.pipeline.parse(asked.question, taught=examples).to_dict()
     if len(answer.evidence) > schemas.MAX_RESULTS:
         notes.append(f"Of the {len(answer.evidence):,} that are cited, the best {schemas.MAX_RESULTS:,} are listed.")
+    evidence = _photos(view, answer.evidence[: schemas.MAX_RESULTS])
     own = {
-        "evidence": _photos(view, answer.evidence[: schemas.MAX_RESULTS]),
+        "evidence": evidence,
+        "close": _photos(view, close),
         "notes": [*notes, *worded_for("page", answer.notes)],
-        "subject": answer.query and Query.from_dict(answer.query).subject,
+        "subject": query and query.subject,
         "cited": len(answer.evidence),
+        "follows": follows,
+        "teachable": query and _teachable(query.plan),
+        "taught": query.taught if query else [],
+        **layouts.of(query.plan if query else None, evidence),
     }
     return schemas.Answer.model_validate(replace(answer, evidence=[]).to_dict() | own)
 
@@ -69,7 +109,7 @@ def search_by_image(library: Library, page: schemas.Page, content: bytes) -> sch
 
 def describe(library: Library, photo: str) -> schemas.Photo:
     index = library.index()
-    return _photos(index, index.matches([_row(index, photo)], [0.0]), scored=False)[0]
+    return _photos(index, index.matches([row_of(index, photo)], [0.0]), scored=False)[0]
 
 
 def picture(library: Library, photo: str, side: int) -> bytes:
@@ -105,9 +145,27 @@ def _view(library: Library, filters: schemas.Filters) -> tuple[Index, list[str]]
     chosen = {name: value for name in schemas.Filters.model_fields if (value := getattr(filters, name))}
     chosen |= {"rating": range(filters.rating, 6)} if filters.rating else {}
     if not len(view := index.filter(**chosen) if chosen else index):
-        cause = f"None of the {plural(len(index), 'photo')} passes the filters. Widen them, or clear them."
-        raise InputError(" ".join([cause, *view.notes]))
+        held = contents.in_words(index)
+        cause = f"Nothing among the {held} passes the filters. Widen them, or clear them."
+        if library.state == "indexing":
+            cause = f"Indexing is still under way, and nothing among the {held} so far passes the filters."
+        raise NoMatch(" ".join([cause, *view.notes]))
     return view, library.notes(index)
+
+
+def _marked(index: Index, view: Index, marks: dict[str, bool]) -> dict[Match, bool]:
+    """A file may lie outside the view. A record is known by its position, and so may not."""
+    found = {}
+    for photo, fits in marks.items():
+        with suppress(NotFoundError):
+            within = index if index.path(row_of(index, photo)) else view
+            found[within.matches([row_of(within, photo)], [0.0])[0]] = fits
+    return found
+
+
+def _teachable(plan: lang.Plan | None) -> str | None:
+    where = plan.where if isinstance(plan, lang.Count | lang.List) else None
+    return where.phrase({}) if type(where) is lang.Shows else None
 
 
 def _page(library: Library, page: schemas.Page, query: Images | None) -> schemas.Photos:
@@ -127,10 +185,10 @@ def _page(library: Library, page: schemas.Page, query: Images | None) -> schemas
 
 
 def _photos(view: Index, matches: list[Match], *, scored: bool = True) -> list[schemas.Photo]:
-    ids = _ids(view.rows([match.position for match in matches])).tolist()
+    ids = ids_of(view.rows([match.position for match in matches]))
     return [
         schemas.Photo(
-            id=f"{number:016x}",
+            id=photo,
             name=str(match.id) if match.id is not None else match.path.name if match.path else "",
             place=place_of(match),
             path=str(match.path or ""),
@@ -141,8 +199,9 @@ def _photos(view: Index, matches: list[Match], *, scored: bool = True) -> list[s
             reply=match.reply,
             page=match.page,
             time=match.time,
+            box=match.box,
         )
-        for number, match in zip(ids, matches, strict=True)
+        for photo, match in zip(ids, matches, strict=True)
     ]
 
 
@@ -154,19 +213,6 @@ def _facts(match: Match) -> dict[str, str]:
     return {name: ", ".join(map(str, one)) if isinstance(one, list) else str(one) for name, one in facts.items()}
 
 
-def _ids(index: Index) -> np.ndarray:
-    """An index in memory keeps no hashes, and numbers its images instead."""
-    starts = index.store.listing.sha256.view(">u8")[:, 0][index.entries]
-    parts = index.store.listing.part[index.entries].astype(np.uint64)
-    return np.where(starts, starts + parts, index.entries.astype(np.uint64))
-
-
-def _row(index: Index, photo: str) -> int:
-    if not len(rows := np.flatnonzero(_ids(index) == np.uint64(int(photo, 16)))):
-        raise NotFoundError("No indexed photo has this id.")
-    return int(rows[0])
-
-
 def _example(index: Index, photo: str) -> Images:
     original = _original(index, photo)
     return Path(original) if isinstance(original, str) else original  # a string would be taken for words
@@ -175,6 +221,6 @@ def _example(index: Index, photo: str) -> Images:
 def _original(index: Index, photo: str) -> Input:
     """Only a file whose bytes are still those that were indexed."""
     try:
-        return index.original(_row(index, photo))
+        return index.original(row_of(index, photo))
     except UnreadableImage as error:
-        raise NotFoundError(f"This photo cannot be opened: {error}. Is its drive connected?") from error
+        raise NotFoundError(f"This photo cannot be opened: {error}.") from error

@@ -1,3 +1,5 @@
+import os
+import shutil
 import socket
 import threading
 import time
@@ -6,6 +8,7 @@ from contextlib import ExitStack
 import httpx
 import pytest
 import uvicorn
+from playwright.sync_api import expect, sync_playwright
 
 from mirage.server.app import create_app
 from mirage.server.library import Library
@@ -26,8 +29,8 @@ def serve(model):
     """Starts a real server on a free port of this machine, and returns a client of it."""
     with ExitStack() as stack:
 
-        def serve(source, *, until="ready", host="localhost", load=lambda: model, cache=True):
-            library, listener = Library(str(source), load, cache=cache), socket.create_server(("127.0.0.1", 0))
+        def serve(source, *, until="ready", host="localhost", load=lambda: model, **options):
+            library, listener = Library(str(source), load, **options), socket.create_server(("127.0.0.1", 0))
             config = uvicorn.Config(create_app(library, token=TOKEN, host=host), log_level="error", ws="none")
             server = uvicorn.Server(config)
             (thread := threading.Thread(target=server.run, args=[[listener]])).start()
@@ -40,3 +43,31 @@ def serve(model):
             )
 
         yield serve
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (program := shutil.which("chromium") or shutil.which("google-chrome")):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs chromium on the PATH")
+    expect.set_options(timeout=30_000)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a server's page, and afterwards sees that it raised no error and loaded nothing from elsewhere."""
+    problems, context = [], browser.new_context()
+
+    def visit(client, path=""):
+        page, home = context.new_page(), str(client.base_url)
+        page.on("pageerror", lambda error: problems.append(error))
+        page.on("dialog", lambda dialog: problems.append(dialog))
+        page.on("request", lambda request: home in request.url or problems.append(request.url))
+        context.request.get(f"{home}/?token={TOKEN}")
+        page.goto(f"{home}/{path}")
+        return page
+
+    yield visit
+    context.close()
+    assert not problems

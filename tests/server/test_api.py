@@ -1,22 +1,29 @@
+import http.client
 import io
 import mimetypes
 import os
 import re
+import shutil
 import socket
 import subprocess
 import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from datetime import date
 
 import httpx
 import pytest
+import torch
 from PIL import Image
 
 from mirage.cli import main
 from mirage.index import writer
 from mirage.index.embedding import Embedder
-from mirage.server import app, guards, library, service
+from mirage.plans.filters import Taken
+from mirage.plans.language import List, Shows
+from mirage.query.query import Query
+from mirage.server import app, close, guards, library, service
 from tests.server.conftest import TOKEN, wait_for
 from tests.tiny import picture
 
@@ -118,7 +125,7 @@ def test_every_request_needs_the_token(serve, photos):
     del client.headers["Authorization"]
     for path in ("/", "/openapi.json", "/api/status", "/?token=wrong", "/?token=é", f"/api/status?token={TOKEN}"):
         assert client.get(path).status_code == 401
-    assert client.get("/").text.startswith("These photos are private")
+    assert "These photos are private" in client.get("/").text
     assert client.get("/api/status", headers={"Authorization": f"bearer {TOKEN}", "Host": "nas"}).status_code == 200
     assert client.get(f"/?q=dog&token={TOKEN}", follow_redirects=True).url.query == b"q=dog"
     assert client.get("/api/status").status_code == 200
@@ -218,3 +225,88 @@ def test_the_command(tiny_folder, photos, capsys):
                 wait_for(lambda: client.get("/api/status").json()["images"] == 6)
         finally:
             server.terminate()
+
+
+def test_each_copy_has_its_own_id_and_outlives_the_other(serve, photos):
+    shutil.copy(photos / "0.png", photos / "copy.png")
+    client = serve(photos, watch=True)
+    first, *_, copy = client.get("/api/search").json()["photos"]
+    assert [client.get(f"/api/photos/{one['id']}").json()["name"] for one in (first, copy)] == ["0.png", "copy.png"]
+    (photos / "copy.png").unlink()
+    wait_for(lambda: client.get(f"/api/photos/{copy['id']}").json()["name"] == "0.png")
+
+
+@pytest.mark.parametrize("absent", [False, True])
+def test_close_matches_fit_the_whole_question_and_end(model, tmp_path, absent):
+    for number in range(30):
+        (exif := Image.Exif()).update({0x8769: {36867: f"{2019 + number % 2}:06:30 12:00:00"}})
+        picture(number).save(tmp_path / f"{number}.jpg", exif=exif)
+    index = model.index(tmp_path)
+    in_2019 = Taken(((date(2019, 1, 1), date(2019, 12, 31)),))
+    query = Query("Which?", List(~Shows("dog") if absent else Shows("dog")), (in_2019,))
+    scores = {one.path: 1 - one.score if absent else one.score for one in model.search(index, "dog", 30)}
+    near = sorted((path for path in scores if int(path.stem) % 2 == 0), key=scores.get, reverse=True)
+    cited = index.matches([index.paths.index(near[0])], [1.0])
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(close, "LEAST_SCORE", (scores[near[5]] + scores[near[6]]) / 2)
+        found = [close.close_matches(model.pipeline, index, query, {}, cited, most) for most in (3, 30)]
+    assert [[match.path for match in some] for some in found] == [near[1:4], near[1:6]]
+
+
+def test_marks_teach_as_the_models_examples_do(serve, model, photos):
+    client = serve(photos)
+    ids = [photo["id"] for photo in client.get("/api/search").json()["photos"]]
+    reply = ask(client, examples={"dog": {ids[0]: True, ids[1]: False, "f" * 16: True}}).json()
+    marks = {"dog": {photos / "0.png": True, photos / "1.png": False}}
+    expected = model.answer(photos, "How many photos show a dog?", examples=marks)
+    assert [photo["path"] for photo in reply["evidence"]] == [str(match.path) for match in expected.evidence]
+    assert (reply["teachable"], reply["taught"], "1 marked photo" in reply["notes"][0]) == ("dog", ["dog"], True)
+
+
+def test_a_dropped_question_ends_and_one_that_waits_never_starts(serve, model, photos, monkeypatch):
+    client, begun, real = serve(photos), [], model.answer
+
+    def answer(view, question, **options):
+        begun.append(question)
+        while question == "endless":
+            torch.nn.Identity()(time.sleep(0.01))
+        return real(view, question, **options)
+
+    def send(question):
+        connection = http.client.HTTPConnection(client.base_url.host, client.base_url.port)
+        headers = {"Authorization": f"Bearer {TOKEN}", "Content-Type": "application/json"}
+        connection.request("POST", "/api/ask", f'{{"question": "{question}"}}', headers)
+        return connection
+
+    ended, run = [], guards.Queue.run
+
+    async def noting(self, request, work):
+        try:
+            return await run(self, request, work)
+        finally:
+            ended.append(request)
+
+    monkeypatch.setattr(model, "answer", answer)
+    monkeypatch.setattr(guards.Queue, "run", noting)
+    running = send("endless")
+    wait_for(lambda: begun)
+    send("waiting").close()
+    wait_for(lambda: ended)
+    running.close()
+    assert ask(client, "Is there a dog?").status_code == 200
+    assert begun == ["endless", "Is there a dog?"]
+
+
+def test_an_aborted_upload_leaves_no_traceback(serve, photos, monkeypatch):
+    explained, real = [], app._explain
+    monkeypatch.setattr(app, "_explain", lambda request, error: explained.append(error) or real(request, error))
+    home = serve(photos).base_url
+    connection = http.client.HTTPConnection(home.host, home.port)
+    connection.request("POST", guards.UPLOAD_PATH, b"half", {"Authorization": f"Bearer {TOKEN}", "Content-Length": "9"})
+    connection.close()
+    assert type(wait_for(lambda: explained)[0]).__name__ == "ClientDisconnect"
+
+
+def test_pages_are_not_called_photos(serve, photos):
+    picture(7).save(photos / "two.pdf", save_all=True, append_images=[picture(8)])
+    assert serve(photos).get("/api/status").json()["holds"] == "6 photos and 2 pages"

@@ -1,11 +1,8 @@
 """The page, in a real Chromium."""
 
-import os
-import shutil
 import threading
 
-import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from mirage.cli.serve import _open_browser
 from mirage.server import service
@@ -17,41 +14,12 @@ MARKUP = "<img src=x onerror=alert(1)>"
 COUNT = "How many photos show a dog?"
 
 
-@pytest.fixture(scope="module")
-def browser():
-    if not (program := shutil.which("chromium") or shutil.which("google-chrome")):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs chromium on the PATH")
-    expect.set_options(timeout=30_000)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
-
-
-@pytest.fixture
-def visit(browser):
-    """Opens a server's page, and afterwards sees that it raised no error and loaded nothing from elsewhere."""
-    problems, context = [], browser.new_context()
-
-    def visit(client, path=""):
-        page, home = context.new_page(), str(client.base_url)
-        page.on("pageerror", lambda error: problems.append(error))
-        page.on("dialog", lambda dialog: problems.append(dialog))
-        page.on("request", lambda request: home in request.url or problems.append(request.url))
-        context.request.get(f"{home}/?token={TOKEN}")
-        page.goto(f"{home}/{path}")
-        return page
-
-    yield visit
-    context.close()
-    assert not problems
-
-
 def test_asking_and_looking_by_keyboard_with_back_and_reload(serve, visit, model, photos):
     page, expected = visit(serve(photos)), model.answer(photos, COUNT)
     expect(page.locator(".card")).to_have_count(6)
     page.keyboard.type(f"{COUNT}\n")
     expect(page.locator("h1")).to_have_text(expected.text)
-    expect(page.locator("#answer")).to_contain_text(f"Read as: {expected.plan}")
-    expect(page.locator(".card")).to_have_count(6)
+    expect(page.locator("#answer")).to_contain_text(f"Read as: {expected.read_as}")
     expect(page.locator(".cited .card")).to_have_count(len(expected.evidence))
 
     for _ in range(4):  # past Ask, Filters and Search by image
@@ -78,6 +46,9 @@ def test_names_and_questions_stay_text_at_a_phones_width(serve, visit, photos):
     picture(9).save(photos / f"{MARKUP}{'long' * 30}.png")
     page = visit(serve(photos), f"?q=Is there a {MARKUP}?")
     page.set_viewport_size({"width": 340, "height": 700})
+    expect(page.locator("#answer")).to_contain_text("Read as")
+    assert page.locator("img[src=x]").count() == 0
+    page.get_by_role("link", name="mirage").click()
     page.locator(".card", has_text=MARKUP).click()
     expect(page.locator("dialog dl")).to_contain_text(MARKUP)
     assert page.locator("img[src=x]").count() == 0

@@ -1,6 +1,6 @@
 // What the page is built from. Words only ever become text nodes, so no name or reply can be taken for markup.
 
-const LABELS = new Map([["keyword", "Keywords"], ["person", "People"], ["location", "Tagged place"], ["rating", "Stars"]]);
+import { api } from "./api.js";
 
 export const $ = (id) => document.getElementById(id);
 export const percent = (share) => `${Math.round(share * 100)}%`;
@@ -12,45 +12,34 @@ export function element(tag, properties, ...children) {
   return made;
 }
 
-export async function api(path, options) {
-  const response = await fetch(`api/${path}`, options).catch((error) => {
-    throw error.name === "AbortError" ? error : new Error("The server does not answer. Is mirage serve still running?");
-  });
-  const body = await response.json().catch(() => ({ error: "The server failed. Its terminal says why." }));
-  if (!response.ok) throw new Error(body.error);
-  return body;
+export const button = (words, onclick) => element("button", { onclick }, words);
+export const noted = (notes) => notes.map((note) => element("p", { className: "note" }, note));
+
+/** "2 photos and 1 page" */
+export function inWords(photos) {
+  const kinds = Map.groupBy(photos, (photo) => (photo.page ? "page" : photo.time === null ? "photo" : "video frame"));
+  return new Intl.ListFormat("en-GB").format([...kinds].map(([kind, own]) => count(own.length, kind)));
 }
 
 export function picture(photo, size) {
-  const image = element("img", { alt: size === "large" ? photo.name : "", loading: "lazy" });
-  const missing = "This photo cannot be opened. Is its drive connected?";
-  image.onerror = () => image.replaceWith(element("span", { className: "missing" }, missing));
-  image.src = `api/photos/${photo.id}/image?size=${size}`;
+  const path = `photos/${encodeURIComponent(photo.id)}/image?size=${size}`;
+  const image = element("img", { alt: size === "large" ? photo.name : "", loading: "lazy", src: `api/${path}` });
+  image.onerror = async () => {
+    // An image is not told why it failed, and a request is.
+    const why = await api(path).catch((error) => (error.code === "no-json" ? "This did not load." : error.message));
+    image.replaceWith(element("span", { className: "missing" }, why));
+  };
   return image;
 }
 
-export function card(photo, open) {
-  const copies = photo.copies.length ? ` +${photo.copies.length}` : "";
-  const score = photo.score === null ? "" : percent(photo.score);
-  const caption = [photo.name + copies, [photo.place.replace(/^,? /, ""), score].filter(Boolean).join(" · ")].map((words) => element("span", {}, words));
-  const button = element(
+export function card(photo, onclick) {
+  const name = photo.name + (photo.copies.length ? ` +${photo.copies.length}` : "");
+  const detail = [photo.place.replace(/^,? /, ""), photo.fit].filter(Boolean).join(" · ");
+  return element(
     "button",
-    { className: "card", onclick: open },
+    { className: "card", name: photo.id, onclick },
     picture(photo, "small"),
     photo.reply && element("span", { className: "reply" }, photo.reply),
-    element("span", { className: "caption" }, ...caption),
+    element("span", { className: "caption" }, element("span", {}, name), element("span", {}, detail)),
   );
-  return element("li", {}, button);
-}
-
-export function describe(photo) {
-  const facts = {
-    Reply: photo.reply,
-    Match: photo.score !== null && percent(photo.score),
-    Taken: photo.taken ? photo.taken.slice(0, 16).replace("T", " ") : "No date in the file",
-  };
-  const own = Object.entries(photo.facts).map(([name, value]) => [LABELS.get(name) ?? name.charAt(0).toUpperCase() + name.slice(1), value]);
-  const file = { Path: photo.path, Copies: photo.copies.join("\n") };
-  const known = [...Object.entries(facts), ...own, ...Object.entries(file)].filter(([, value]) => value);
-  return known.flatMap(([name, value]) => [element("dt", {}, name), element("dd", {}, value)]);
 }
