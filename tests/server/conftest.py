@@ -10,6 +10,7 @@ import pytest
 import uvicorn
 from playwright.sync_api import expect, sync_playwright
 
+from mirage.index.embedding import Embedder
 from mirage.server.app import create_app
 from mirage.server.library import Library
 
@@ -43,6 +44,22 @@ def serve(model):
             )
 
         yield serve
+
+
+@pytest.fixture
+def gate(monkeypatch):
+    """Indexing stalls after four photos, until this is set."""
+    monkeypatch.setattr("mirage.index.writer.COMMIT_SECONDS", 0)
+    monkeypatch.setattr("mirage.server.library._REOPEN_SECONDS", 0)
+    gate, real = threading.Event(), Embedder.__call__
+
+    def stalling(self, jobs):
+        for number, result in enumerate(real(self, jobs)):
+            assert number < 4 or gate.wait(60)
+            yield result
+
+    monkeypatch.setattr(Embedder, "__call__", stalling)
+    return gate
 
 
 @pytest.fixture(scope="module")

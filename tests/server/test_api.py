@@ -183,17 +183,7 @@ def test_a_full_queue_refuses_while_the_rest_wait(serve, photos, monkeypatch):
     assert [(reply.status_code, reply.headers["Retry-After"]) for reply in refused] == [(503, "2")] * 2
 
 
-def test_it_answers_from_what_is_indexed_so_far_and_says_so(serve, photos, monkeypatch):
-    monkeypatch.setattr(writer, "COMMIT_SECONDS", 0)
-    monkeypatch.setattr(library, "_REOPEN_SECONDS", 0)
-    gate, real = threading.Event(), Embedder.__call__
-
-    def stalling(self, jobs):
-        for number, result in enumerate(real(self, jobs)):
-            assert number < 4 or gate.wait(60)
-            yield result
-
-    monkeypatch.setattr(Embedder, "__call__", stalling)
+def test_it_answers_from_what_is_indexed_so_far_and_says_so(serve, photos, gate):
     client = serve(photos, until="indexing")
     wait_for(lambda: client.get("/api/status").json()["done"] == 4)
     reply = ask(client).json()

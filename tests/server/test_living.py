@@ -7,11 +7,11 @@ import threading
 import pytest
 from playwright.sync_api import expect
 
-from mirage.index.embedding import Embedder
+from mirage.errors import NotFoundError
 from mirage.plans.language import Rank
 from mirage.server import layouts, service
 from mirage.server.schemas import Photo, Search
-from tests.server.conftest import TOKEN
+from tests.server.conftest import TOKEN, wait_for
 from tests.tiny import picture
 
 COUNT = "How many photos show a dog?"
@@ -84,17 +84,11 @@ def test_the_viewer_reaches_every_photo(serve, visit, many):
     expect(page.locator(".card").last).to_be_focused()
 
 
-def test_the_viewer_goes_on_after_indexing_ends(serve, visit, photos, monkeypatch):
-    monkeypatch.setattr("mirage.index.writer.COMMIT_SECONDS", 0)
-    gate, real = threading.Event(), Embedder.__call__
-
-    def stalling(self, jobs):
-        for number, result in enumerate(real(self, jobs)):
-            assert number < 2 or gate.wait(60)
-            yield result
-
-    monkeypatch.setattr(Embedder, "__call__", stalling)
-    page = visit(serve(photos, until="indexing"))
+def test_the_viewer_goes_on_after_indexing_ends(serve, visit, photos, gate):
+    client = serve(photos, until="indexing")
+    wait_for(lambda: client.get("/api/status").json()["images"] == 4)
+    expect(visit(client, "?folder=later").locator("#answer")).to_contain_text("Indexing is still under way")
+    page = visit(client)
     page.locator(".card").first.click()
     gate.set()
     expect(page.locator(".card")).to_have_count(6)
@@ -186,14 +180,21 @@ def test_without_a_cache_no_early_answer_is_promised(serve, visit, model, photos
     expect(page.locator(".card")).to_have_count(6)
 
 
+def test_a_model_that_cannot_be_loaded_is_explained(serve, visit, photos):
+    def load():
+        raise NotFoundError("The model could not be downloaded.")
+
+    page = visit(serve(photos, until="failed", load=load, watch=True), f"?q={COUNT}")
+    expect(page.locator("#answer")).to_contain_text("The model could not be downloaded.")
+
+
 def test_on_a_phone_the_place_is_kept_and_the_box_is_at_hand(serve, visit, many):
     page = visit(serve(many))
     page.set_viewport_size({"width": 390, "height": 700})
     expect(page.locator(".card")).to_have_count(48)
     page.locator(".card").last.scroll_into_view_if_needed()
     (deep := page.locator(".card", has_text="70.png")).scroll_into_view_if_needed()
-    while not page.evaluate("history.state?.top === scrollY"):
-        page.wait_for_timeout(50)
+    wait_for(lambda: page.evaluate("history.state?.top === scrollY"))
     page.reload()
     for one in (deep, page.locator("#q"), page.get_by_role("link", name="mirage")):
         expect(one).to_be_in_viewport()
