@@ -17,6 +17,7 @@ _COMMANDS = {
     "eval": "run a model on a benchmark",
     "haystacks": "make question sets for Visual Haystacks",
     "index": "build an index, or bring it up to date",
+    "mcp": "let an assistant search and ask, over the Model Context Protocol",
     "mmred": "make and view MMReD questions, where every frame counts",
     "recipes": "copy out the training recipes and the measuring scripts",
     "report": "score and compare the runs of `mirage eval`",

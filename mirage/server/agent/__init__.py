@@ -1,0 +1,1 @@
+"""``mirage mcp``: one collection, as tools of the Model Context Protocol."""
