@@ -7,6 +7,7 @@ import os
 import sys
 import threading
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
 import anyio
@@ -127,6 +128,13 @@ def test_filters_follow_ups_and_evidence(connect, tmp_path):
     assert sorted(names(every, *rest)) == sorted(f"{number}.jpg" for number in range(14))
 
 
+@pytest.mark.xfail(reason="The API's `Answer.value` turns a list into text", strict=False)
+def test_a_value_that_is_a_list_stays_one(connect, model, photos, monkeypatch):
+    answer = replace(model.answer(photos, COUNT), value=["Italy", "Spain"])
+    monkeypatch.setattr(model, "answer", lambda *_, **__: answer)
+    assert connect(photos)("ask", question=COUNT)["value"] == ["Italy", "Spain"]
+
+
 def test_unchecked_words_are_given(connect, photos):
     assert connect(photos)("ask", question="Is there a dog in Oslo?")["unchecked"] == ["Oslo"]
 
@@ -221,6 +229,15 @@ def test_calls_say_how_far_the_start_has_come(connect, model, photos, monkeypatc
     assert "Indexing has done 0 of" in agent.refusal("ask", question=COUNT)
     encoded.set()
     assert len(wait_for(lambda: agent.raw("search").structured_content)["photos"]) == 6
+
+
+def test_results_from_part_of_an_index_say_so(connect, photos, monkeypatch):
+    libraries = []
+    monkeypatch.setattr(Library, "start", lambda self, start=Library.start: (libraries.append(self), start(self)))
+    agent = connect(photos)
+    libraries[0].state, libraries[0].total = "indexing", 10_000
+    for result in (agent("search", words="dog"), agent("ask", question=COUNT), agent("table", columns=["dog"])):
+        assert "still under way, so this rests on the 6" in result["notes"][0]
 
 
 def test_a_failed_start_is_told(connect, photos):

@@ -23,7 +23,7 @@ from mirage.server.agent.tools import Shown, Tools
 from mirage.server.library import Library
 
 _PATIENCE = 40.0  # seconds that a call may wait in all
-_FOR_THE_REST = 5.0  # of those, for an index that can already be asked to become whole
+_WORTH_WAITING_FOR = 200  # files still to be indexed
 _DECODERS = 4
 _ERROR_CHARACTERS = 2000
 _INSTRUCTIONS = (
@@ -62,7 +62,7 @@ def create_server(library: Library, *, patience: float = _PATIENCE) -> Server:
                 raise InputError(f"There is no such tool. Use one of {', '.join(tools)}.")
             asked = _checked(tool.takes, call.arguments or {})
             if tool.jobs is model:
-                await _until_usable(library, deadline)
+                await _until_usable(library, patience / 2)
             key = call.name, asked.model_dump_json(exclude_unset=True)
             return _result(await tool.jobs.run(key, partial(tool.work, asked), deadline))
         except MirageError as error:
@@ -104,18 +104,19 @@ def _checked(takes: type[BaseModel], arguments: dict[str, Any]) -> BaseModel:
         raise InputError(f"{faults}. This tool takes {', '.join(takes.model_fields) or 'nothing'}.") from error
 
 
-async def _until_usable(library: Library, deadline: float) -> None:
+async def _until_usable(library: Library, seconds: float) -> None:
     """A large folder takes hours, so what is indexed so far will do, and the result's notes say so."""
-    with anyio.CancelScope(deadline=deadline):
-        will_do = anyio.current_time() + min(_FOR_THE_REST, (deadline - anyio.current_time()) / 2)
-        while library.state in ("loading", "indexing"):
-            if anyio.current_time() > will_do and await anyio.to_thread.run_sync(library.current):
-                return
-            await anyio.sleep(POLL_SECONDS)
-        return
-    if library.state == "loading":
-        raise Unfinished("The model is still loading, and the first time it is downloaded too. Call again.")
-    raise Unfinished(f"Indexing has done {library.done:,} of {library.total:,} files. Call again.")
+    deadline = anyio.current_time() + seconds
+    while library.state in ("loading", "indexing"):
+        is_late = anyio.current_time() > deadline
+        will_do = is_late or library.total - library.done > _WORTH_WAITING_FOR
+        if will_do and await anyio.to_thread.run_sync(library.current):
+            return
+        if is_late and library.state == "loading":
+            raise Unfinished("The model is still loading, and the first time it is downloaded too. Call again.")
+        if is_late:
+            raise Unfinished(f"Indexing has done {library.done:,} of {library.total:,} files. Call again.")
+        await anyio.sleep(POLL_SECONDS)
 
 
 def _result(result: BaseModel | Shown) -> types.CallToolResult:
