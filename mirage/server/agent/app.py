@@ -110,7 +110,7 @@ async def _until_usable(library: Library, seconds: float) -> None:
     while library.state in ("loading", "indexing"):
         is_late = anyio.current_time() > deadline
         will_do = is_late or library.total - library.done > _WORTH_WAITING_FOR
-        if will_do and await anyio.to_thread.run_sync(library.current):
+        if will_do and await anyio.to_thread.run_sync(lambda: bool(library.current())):
             return
         if is_late and library.state == "loading":
             raise Unfinished("The model is still loading, and the first time it is downloaded too. Call again.")

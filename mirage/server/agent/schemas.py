@@ -30,9 +30,12 @@ def _first_few(items: Any) -> Any:
     return [*items[:_MOST_LISTED], f"… {rest}"]
 
 
-_Name, _Line, _Passage = Annotated[str, _cut_at(100)], Annotated[str, _cut_at(500)], Annotated[str, _cut_at(4000)]
+_Name = Annotated[str, _cut_at(100)]
+_Line = Annotated[str, _cut_at(500)]
+_Passage = Annotated[str, _cut_at(4000)]
 _Few = BeforeValidator(_first_few)
-_Names, _Lines = Annotated[list[_Name], _Few], Annotated[list[_Line], _Few]
+_Names = Annotated[list[_Name], _Few]
+_Lines = Annotated[list[_Line], _Few]
 _Value = bool | int | float | str
 _AnswerId = Annotated[str, Field(max_length=16)]
 
@@ -42,8 +45,8 @@ class Arguments(BaseModel):
 
 
 class Paging(Arguments):
-    offset: int = Field(0, ge=0, description="The `next_offset` of the page before")
-    limit: int = Field(10, ge=1, le=50)
+    offset: int = Field(default=0, ge=0, description="The `next_offset` of the page before")
+    limit: int = Field(default=10, ge=1, le=50)
 
 
 class Filters(schemas.Filters):

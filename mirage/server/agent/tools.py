@@ -77,8 +77,8 @@ class Tools:
         where detail matters."""
         earlier = None if asked.after is None else self._recall(asked.after)
         filters = (earlier.filters if earlier else {}) | _filters_of(asked)
-        after = api.Earlier(query=earlier.answer.query) if earlier else None
-        answer = service.ask(self._narrowed(filters), api.Question(question=asked.question, after=after))
+        question = {"question": asked.question, "after": earlier and {"query": earlier.answer.query}}
+        answer = service.ask(self._narrowed(filters), api.Question.model_validate(question))
         kept = list(self._answers.items())[1 - _KEPT_ANSWERS :]
         self._answers = dict(kept) | {(answer_id := secrets.token_hex(4)): _Asked(answer, filters)}
         own = {"answer_id": answer_id, "filters": [f"{name}={one}" for name, one in _chosen(filters).items()]}
@@ -146,7 +146,8 @@ class Tools:
     def _photos(self, view: Index) -> list[schemas.Photo]:
         if not len(view):
             return []
-        return list(map(_photo, service.search(_seeing(self._library, view), api.Search(limit=len(view))).photos))
+        listed = service.search(_seeing(self._library, view), api.Search.model_validate({"limit": len(view)}))
+        return list(map(_photo, listed.photos))
 
 
 def _seeing(library: Library, view: Index, notes: Sequence[str] = ()) -> Library:
