@@ -12,7 +12,8 @@ from mirage.runtime.console import printable
 from mirage.server import ids
 
 MAX_RESULTS = 2000
-Text = Annotated[str, BeforeValidator(printable)]  # a file's name need not be UTF-8, and JSON must be
+# A file's name need not be UTF-8, and JSON must be.
+Text = Annotated[str, BeforeValidator(lambda one: printable(one) if isinstance(one, str) else one)]
 Id = Annotated[str, Field(pattern=ids.PATTERN)]
 _Setting = Annotated[str | None, Field(max_length=4096, pattern=r"^[^\x00]*$")]
 

@@ -1,6 +1,5 @@
 """The default model's planner, with its real weights."""
 
-
 import pytest
 
 import mmred_env

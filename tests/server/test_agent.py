@@ -128,7 +128,6 @@ def test_filters_follow_ups_and_evidence(connect, tmp_path):
     assert sorted(names(every, *rest)) == sorted(f"{number}.jpg" for number in range(14))
 
 
-@pytest.mark.xfail(reason="The API's `Answer.value` turns a list into text", strict=False)
 def test_a_value_that_is_a_list_stays_one(connect, model, photos, monkeypatch):
     answer = replace(model.answer(photos, COUNT), value=["Italy", "Spain"])
     monkeypatch.setattr(model, "answer", lambda *_, **__: answer)
