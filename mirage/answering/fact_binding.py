@@ -195,11 +195,11 @@ def fact_values(query: Query, collection: IndexCollection) -> Query:
     if (
         isinstance(plan, Tally) and value == lang.Fact("person") and plan.gives == "commonest"
     ):  # "who is most with Anna?"
-        words = [folded(one.words) for one in query.filters if isinstance(one, Selected) and not one.negated]
+        given = [folded(one.words) for one in query.filters if isinstance(one, Selected) and not one.negated]
         named = (
             one
             for one in collection.index.store.lookup.values("person")
-            if any(holds(folded(str(one)), name) for name in words)
+            if any(holds(folded(str(one)), name) for name in given)
         )
         query = replace(query, plan=replace(plan, value=lang.Fact("person", tuple(named))))
     if isinstance(value, lang.Date) or labels.has(value.name if isinstance(value, lang.Fact) else "place"):

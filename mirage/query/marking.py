@@ -55,7 +55,7 @@ def _mark_adjectives(tagged: Tagged) -> None:
     for at, (word, after) in enumerate(pairwise(tagged.words)):
         typed = tagged.typed(range(at, at + 1))
         is_named = typed.isupper() and 1 < len(typed) <= 3 and after.text in PICTURES and not tagged.text.isupper()
-        is_named = is_named or (at and typed.istitle() and after.text in ("countries", "cities", "towns"))
+        is_named = is_named or (at > 0 and typed.istitle() and after.text in ("countries", "cities", "towns"))
         if is_named and tagged.tags[at] is Tag.NONE and (typed == "US" or word.text not in EMPTY):
             tagged.retag([at], Tag.PLACE)
 
