@@ -76,6 +76,8 @@ def text_or_pictures(query: Query, collection: IndexCollection) -> Query:
     """Whether the subject is a topic of the text, rather than a thing to be seen."""
     request, plan, about = collection.request, query.plan, query.about
     is_alone = len(collection) == 1 and (isinstance(plan, lang.Best) or Media("receipt") not in query.filters)
+    if is_alone and query.of_text and collection.index.has_text:  # a shop may be named like a town
+        return _names_as_text(query, collection, required=Media("receipt") in query.filters)
     if request.strategy in ("all", "scan") or request.reader == "compressed" or is_alone or about is None:
         return query
     if not (documents := documents_of(collection.index)).any() or Media("video") in query.filters:
