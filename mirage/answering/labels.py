@@ -172,7 +172,7 @@ class Labels:
     ) -> Iterator[tuple[str, np.ndarray]]:
         lookup = self._lookup
         for kind in kinds:
-            hits = np.array([bool(label) and fits(label) for label in lookup.names(kind)], bool)
+            hits = lookup.hits(kind, fits)
             if lookup.is_a_field(kind) and name in lookup.names(kind):  # the shop "York" is not the shop "New York"
                 hits &= np.array(lookup.names(kind), object) == name
             if hits.any():

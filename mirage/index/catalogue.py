@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import quote
 
 from mirage.errors import MirageError, NotFoundError, StorageError
 from mirage.index import checksum
@@ -268,6 +269,11 @@ class Catalogue:
                 f"The index at {self.folder} has format {self.version}, and this release reads up to "
                 f"{FORMAT_VERSION}. Upgrade mirage-rag."
             )
+
+
+def existing(file: Path) -> str:
+    """The address at which SQLite opens this file, and does not create it."""
+    return f"file:{quote(os.fsencode(file), safe='')}?mode=rw"
 
 
 def key_of(record_id: str | int) -> bytes:

@@ -14,6 +14,7 @@ import xxhash
 
 from mirage.index.columns import Columns
 from mirage.index.files import stamp_of
+from mirage.index.listing import transposed
 from mirage.media.decode import ImageInput
 from mirage.media.facts import VERSION, read_facts
 from mirage.media.places import LEVELS, Position, label
@@ -56,7 +57,7 @@ class FactTable:
     @classmethod
     def of(cls, rows: Iterable[tuple]) -> FactTable:
         """From each entry's north, east, tags and fields."""
-        north, east, tags, own = list(zip(*rows, strict=True)) or [()] * 4
+        north, east, tags, own = transposed(rows, 4)
         is_read = np.array([one is not None for one in tags], bool)
         return cls(np.array([north, east], np.float64), is_read, Columns.of(tags), Columns.of(own))
 

@@ -70,8 +70,8 @@ class Listing:
     @classmethod
     def of(cls, entries: Iterable[tuple]) -> Listing:
         """From tuples laid out as ``Entry``."""
-        names, position, block, row, hashes, abouts, taken = _columns(entries, len(Entry._fields))
-        part, page, time, texts, digests = _columns(abouts, len(About._fields))
+        names, position, block, row, hashes, abouts, taken = transposed(entries, len(Entry._fields))
+        part, page, time, texts, digests = transposed(abouts, len(About._fields))
         return cls(
             *joined(names),
             np.array(position, np.int32),
@@ -118,7 +118,7 @@ class Listing:
         return map(Entry, names, *numbers, map(bytes, self.sha256), map(self.about, range(len(self))), dates)
 
 
-def _columns(rows: Iterable[tuple], width: int) -> list[tuple]:
+def transposed(rows: Iterable[tuple], width: int) -> list[tuple]:
     return list(zip(*rows, strict=True)) or [()] * width
 
 

@@ -78,8 +78,12 @@ class Lookup:
         """Its values, folded. What is no text has no name."""
         return [folded(one) if isinstance(one, str) else "" for one in self.values(kind)]
 
+    def hits(self, kind: str, fits: Callable[[str], bool]) -> np.ndarray:
+        """For each of ``values(kind)``, whether its folded name fits."""
+        return np.array([bool(one) and fits(one) for one in self.names(kind)], bool)
+
     def fitting(self, kind: str, fits: Callable[[str], bool]) -> np.ndarray:
-        return self.holding(kind, [bool(one) and fits(one) for one in self.names(kind)])
+        return self.holding(kind, self.hits(kind, fits))
 
     def mentioning(self, kind: str, name: str) -> np.ndarray:
         name = folded(name)

@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 import io
-import os
 import sqlite3
 from collections.abc import Callable, Mapping
 from contextlib import closing
 from pathlib import Path
-from urllib.parse import quote
 
 import numpy as np
 import xxhash
 
-from mirage.index.catalogue import DAMAGE
+from mirage.index.catalogue import DAMAGE, existing
 from mirage.index.listing import Listing
 from mirage.media.decode import ImageInput, read_image
 from mirage.media.unreadable import UnreadableImage
@@ -81,5 +79,4 @@ def _write(folder: Path, change: Callable[[sqlite3.Connection], object], *, mend
 
 
 def _opened(folder: Path) -> sqlite3.Connection:
-    """Creates no file."""
-    return sqlite3.connect(f"file:{quote(os.fsencode(folder / PICTURES_NAME), safe='')}?mode=rw", timeout=60, uri=True)
+    return sqlite3.connect(existing(folder / PICTURES_NAME), timeout=60, uri=True)

@@ -4,19 +4,17 @@ from __future__ import annotations
 
 import hashlib
 import json
-import os
 import sqlite3
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-from urllib.parse import quote
 
 import xxhash
 
 from mirage.errors import MirageError
-from mirage.index.catalogue import DAMAGE, Catalogue, explained, is_index
+from mirage.index.catalogue import DAMAGE, Catalogue, existing, explained, is_index
 from mirage.runtime import private
 from mirage.runtime.console import warn_once
 
@@ -131,7 +129,7 @@ def _save(folder: Path, key: bytes, reply: bytes, *, mend: bool = True) -> bool:
 @contextmanager
 def _opened(folder: Path, patience: float) -> Iterator[sqlite3.Connection]:
     """Creates no file. Each call has its own connection, so any thread may call, and the file may go between calls."""
-    address = f"file:{quote(os.fsencode(folder / READINGS_NAME), safe='')}?mode=rw"
+    address = existing(folder / READINGS_NAME)
     with closing(sqlite3.connect(address, timeout=patience, isolation_level=None, uri=True)) as db:
         db.execute("PRAGMA secure_delete = ON")
         yield db

@@ -52,7 +52,7 @@ def refresh_pages(catalogue: Catalogue, root: str) -> None:
                 pages = {one.page: one.text for one in pdf.parts(path)}
             except UnreadableImage:
                 continue
-            stored = [about for _, _, about in catalogue.contents(file.sha256) if stamp_of(path) == file.stamp]
+            stored = [about for _, _, about in catalogue.contents(file.sha256)] if stamp_of(path) == file.stamp else []
             with catalogue.transaction() as db:
                 rows = [(_newer(one.text, pages.get(one.page)), file.sha256, one.part) for one in stored]
                 db.executemany("UPDATE contents SET text = ?, digest = 0 WHERE sha256 = ? AND part = ?", rows)
