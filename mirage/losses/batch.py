@@ -23,6 +23,8 @@ class Sample:
     turns: tuple[tuple[str, str], ...] = ()
     packed: bool = False
     """Whether the turns are separate questions behind the same images, rather than one conversation."""
+    unanswered: tuple[str, ...] = ()
+    """Further packed questions about the first picture, which a teacher may answer."""
     ordered: bool = False
     """Whether the pictures' order carries meaning, so that they must not be shuffled."""
     caption: str | None = None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import nn
@@ -39,7 +40,9 @@ def score(llm: LanguageModel, scripts: Sequence[Script], max_tokens: int | None 
         raise InputError(
             f"No reply of this batch begins within {limit:,} tokens. Raise max_tokens, or show fewer images."
         )
-    hidden = _read(llm, scripts, limit)
+    embeds = embed(llm, scripts)[:, :limit]
+    # Padding on the right needs no mask in a causal model.
+    hidden = read(llm, embeds, sight(scripts, embeds) if any(script.has_branches for script in scripts) else None)
     rows, positions, wanted = torch.tensor(targets, device=hidden.device).unbind(dim=1)
     # The vocabulary is wide, so logits are taken only where a reply's token comes next.
     logits = llm.llama.get_output_embeddings()(hidden[rows, positions]).float()
@@ -53,8 +56,8 @@ def score(llm: LanguageModel, scripts: Sequence[Script], max_tokens: int | None 
     return Scored(loss, len(targets), logits.argmax(dim=-1) == wanted, list(each), lengths)
 
 
-def _read(llm: LanguageModel, scripts: Sequence[Script], limit: int) -> torch.Tensor:
-    """The last hidden states, [scripts, length, width]."""
+def embed(llm: LanguageModel, scripts: Sequence[Script]) -> torch.Tensor:
+    """[scripts, length, width]"""
     table = llm.llama.get_input_embeddings()
     device = table.weight.device
     # All words in one lookup and all images in one copy: piece by piece, a GPU would mostly wait.
@@ -62,14 +65,21 @@ def _read(llm: LanguageModel, scripts: Sequence[Script], limit: int) -> torch.Te
     embeds = table(ids.clamp(min=0))
     if images := [image for script in scripts for image in script.images]:
         embeds = embeds.masked_scatter((ids == IMAGE)[..., None], torch.cat(images).to(embeds.dtype))
-    embeds = embeds[:, :limit]
+    return embeds
 
-    mask = positions = None  # padding on the right needs no mask in a causal model
-    if any(script.has_branches for script in scripts):
+
+def sight(scripts: Sequence[Script], embeds: torch.Tensor) -> torch.Tensor:
+    """Which positions each one sees: [scripts, reader, read]."""
+    return torch.stack([script.sees(embeds.shape[1]) for script in scripts]).to(embeds.device)
+
+
+def read(llm: LanguageModel, embeds: torch.Tensor, sees: torch.Tensor | None, cache: Any = None) -> torch.Tensor:
+    """The last hidden states, [scripts, length, width]. With a ``cache``, ``sees`` begins with what that holds."""
+    mask = positions = None
+    if sees is not None:
         if llm.attention not in ("sdpa", "eager"):  # FlashAttention takes no mask but one of padding
             llm.llama.set_attn_implementation("sdpa")
-        sees = torch.stack([script.sees(embeds.shape[1]) for script in scripts]).to(device)  # [scripts, reader, read]
         mask = torch.zeros_like(sees, dtype=embeds.dtype).masked_fill(~sees, -torch.inf)[:, None]
         positions = sees.sum(dim=-1) - 1
-    decoder = llm.llama.model
-    return decoder(inputs_embeds=embeds, attention_mask=mask, position_ids=positions, use_cache=False).last_hidden_state
+    kept = {"use_cache": False} if cache is None else {"use_cache": True, llm.cache_argument: cache}
+    return llm.llama.model(inputs_embeds=embeds, attention_mask=mask, position_ids=positions, **kept).last_hidden_state

@@ -14,6 +14,7 @@ from mirage.backbones.llm import lora as low_rank
 from mirage.config import Lora
 from mirage.errors import InputError
 from mirage.losses.batch import Batch, Sample
+from mirage.losses.objective import Output
 from mirage.runtime.console import say
 from mirage.training import int8
 from mirage.training.retrieval import RetrieverWarmUp
@@ -119,6 +120,9 @@ class CoTraining(RetrieverWarmUp):
         ]
 
     def losses(self, batch: Batch) -> dict[str, torch.Tensor]:
+        return self.losses_of(self.read(batch))
+
+    def read(self, batch: Batch) -> Output:
         if not all(sample.turns for sample in batch.samples):
             raise InputError("Co-training needs questions with answers. With ObjectData, set `questions`.")
         samples = [
@@ -126,7 +130,10 @@ class CoTraining(RetrieverWarmUp):
             for sample, seed in zip(batch.samples, batch.seeds, strict=True)
         ]
         batch = replace(batch, samples=samples, positive_weight=self._positive_weight, max_tokens=self._max_tokens)
-        output = self.model(batch)
+        return self.model(batch)
+
+    def losses_of(self, output: Output) -> dict[str, torch.Tensor]:
+        assert output.language is not None
         if not self.training:
             exact = output.language.exact()
             self.measure("accuracy", sum(exact) / len(exact), len(exact))

@@ -31,6 +31,12 @@ def recipes(world):
             "data.objects.ObjectData",
             objects | {"questions": 2},
         ),
+        "distil": (
+            "distillation.Distillation",
+            small | {"llama": "lora"},
+            "data.objects.ObjectData",
+            objects | {"questions": 2, "unanswered": 3, "scenes": 0},
+        ),
         "cotrain": ("cotraining.CoTraining", paper, "data.conversations.ConversationData", talks | {"batch_size": 4}),
     }
 
@@ -46,7 +52,7 @@ def train(device, world, tmp_path, monkeypatch):
     return train
 
 
-@pytest.mark.parametrize("name", ["align", "words", "retrieve", "crops", "read", "cotrain"])
+@pytest.mark.parametrize("name", ["align", "words", "retrieve", "crops", "read", "distil", "cotrain"])
 def test_a_stage_trains_in_half_precision_and_its_export_loads_on_a_cpu(train, world, name):
     train(name)
     start, export = (toy.weights(toy.load(one)) for one in (recipes(world)[name][1]["start"], "export"))

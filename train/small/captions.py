@@ -38,10 +38,8 @@ class Photos(Dataset[torch.Tensor]):
 
 
 def caption(llm: LanguageModel, pixels: torch.Tensor) -> list[str]:
-    tower = llm.detail
-    assert tower is not None
-    values = (tower.preprocessing.normalise(some, like=next(tower.parameters())) for some in pixels.split(64))
-    views = torch.cat([tower.connector(tower.vision(pixel_values=some).last_hidden_state) for some in values])
+    assert llm.detail is not None
+    views = torch.cat([llm.detail.embed(some) for some in pixels.split(64)])
     prompts = torch.cat([llm.embed(llm.prompt.turn([llm.prompt.image(view)], REQUEST)) for view in views])
     replies = llm.llama.generate(
         inputs_embeds=prompts,

@@ -34,7 +34,7 @@ class LanguageModel(nn.Module):
         self.context: int = llama.config.max_position_embeddings
         self._snapshot = Snapshot(self._base_parameters())
         # transformers renamed it within the releases that we support.
-        self._cache_argument = "cache" if "cache" in inspect.signature(llama.forward).parameters else "past_key_values"
+        self.cache_argument = "cache" if "cache" in inspect.signature(llama.forward).parameters else "past_key_values"
 
     @property
     def whole(self) -> Any:
@@ -112,11 +112,11 @@ class LanguageModel(nn.Module):
         import transformers
 
         cache = transformers.DynamicCache(config=self.llama.config)
-        options = {self._cache_argument: cache, "use_cache": True, "logits_to_keep": 1}
+        options = {self.cache_argument: cache, "use_cache": True, "logits_to_keep": 1}
         return llama(inputs_embeds=self.embed(pieces), **options).logits[0], cache
 
     def _continue(self, llama: Any, ids: list[int], cache: Any) -> torch.Tensor:
-        return llama(input_ids=self._ids(ids)[None], use_cache=True, **{self._cache_argument: cache}).logits[0]
+        return llama(input_ids=self._ids(ids)[None], use_cache=True, **{self.cache_argument: cache}).logits[0]
 
     def _ids(self, ids: list[int]) -> torch.Tensor:
         return torch.tensor(ids, dtype=torch.long, device=self.llama.get_input_embeddings().weight.device)

@@ -30,12 +30,17 @@ class DetailTower(nn.Module):
 
     def forward(self, image: Image.Image) -> torch.Tensor:
         """One view of ``image``, as Llama embeddings: [tokens per view, Llama's width]."""
-        pixels = self.preprocessing.normalise(self.preprocessing.resize(image)[None], like=next(self.parameters()))
+        return self.embed(self.preprocessing.resize(image)[None])[0]
+
+    def embed(self, pixels: torch.Tensor) -> torch.Tensor:
+        """[views, side, side, 3] from 0 to 255 -> [views, tokens per view, Llama's width]"""
+        pixels = self.preprocessing.normalise(pixels, like=next(self.parameters()))
         if not (self.fast and self._int8.usable):
-            return self.connector(self.vision(pixel_values=pixels).last_hidden_state)[0]
+            return self.connector(self.vision(pixel_values=pixels).last_hidden_state)
         grid = self.preprocessing.side // self.vision.patch_size
-        patches = self.vision.embeddings(pixels, patch_attention_mask=torch.ones(1, grid, grid, dtype=torch.bool))
-        return self.connector(self.vision.post_layernorm(self._int8(patches)))[0]
+        everywhere = torch.ones(len(pixels), grid, grid, dtype=torch.bool)
+        patches = self.vision.embeddings(pixels, patch_attention_mask=everywhere)
+        return self.connector(self.vision.post_layernorm(self._int8(patches)))
 
     def close_ups(self, image: Image.Image, budget: int) -> list[list[torch.Tensor]]:
         """Rows of views that tile ``image``, at most ``budget`` in all. None if one view shows it well enough."""

@@ -19,6 +19,7 @@ from mirage.training.data.loading import StageData
 from mirage.training.data.names import Names, read_words, wordings
 from mirage.training.data.questions import Questions
 from mirage.training.data.samples import Corpus, file_keys
+from mirage.training.data.unanswered import Unanswered
 from mirage.training.data.views import Photo, View, read_photos
 
 
@@ -46,6 +47,7 @@ class ObjectData(StageData):
         views: int = 1,
         questions: int = 0,
         scenes: float = 0.2,
+        unanswered: int = 0,
         names: Path | None = None,
         captions: list[Path] | None = None,
         words: Path | None = None,
@@ -59,6 +61,7 @@ class ObjectData(StageData):
             views: of each photo: itself, its mirror image, then crops and mosaics in turn.
             questions: how many to pack behind each photo.
             scenes: the share of batches in which two to five photos are shown, and each question names its own.
+            unanswered: how many further questions to put to a teacher about a photo that is shown alone.
             names: a YAML file of other names for the classes.
             captions: files of COCO captions for the training photos.
             words: a file of nouns, one a line. Those that a caption holds are asked about as well.
@@ -66,7 +69,7 @@ class ObjectData(StageData):
         """
         super().__init__(**loading)
         check_positive("views", views)
-        self._scenes = scenes
+        self._scenes, self._unanswered = scenes, unanswered
         self._train, self._held_out, self._views, self._questions = train, validation, views, questions
         self._names, self._captions, self._words, self._leave_out = names, captions or [], words, leave_out or []
 
@@ -80,16 +83,20 @@ class ObjectData(StageData):
                 captions[caption.image].append(caption.text)
         photos = [replace(photo, captions=(*photo.captions, *captions[photo.path])) for photo in photos]
         nouns = frozenset(read_words(self._words) if self._words else ())
-        training = Objects(photos, names, self._views, Questions(photos, names, self._questions, nouns, self._scenes))
+        questions = Questions(photos, names, self._questions, nouns, self._scenes)
+        training = Objects(photos, names, self._views, questions, Unanswered(photos, self._unanswered, nouns))
         if self._held_out is None:
             return training, None
         photos, _ = self._held_out.read()
-        return training, Objects(photos, names, 1, Questions(photos, names, self._questions))
+        return training, Objects(photos, names, 1, Questions(photos, names, self._questions), Unanswered(photos, 0))
 
 
 class Objects(Corpus):
-    def __init__(self, photos: Sequence[Photo], names: Names, views: int, questions: Questions) -> None:
-        self._photos, self._names, self._views, self._questions = photos, names, views, questions
+    def __init__(
+        self, photos: Sequence[Photo], names: Names, views: int, questions: Questions, unanswered: Unanswered
+    ) -> None:
+        self._photos, self._names, self._views = photos, names, views
+        self._questions, self._unanswered = questions, unanswered
 
     def __len__(self) -> int:
         return len(self._photos) * self._views
@@ -111,6 +118,7 @@ class Objects(Corpus):
             turns=turns,
             packed=True,
             caption=draw.choice(view.photo.captions) if view.photo.captions and not view.is_mosaic else None,
+            unanswered=() if distractors else self._unanswered.about(view, draw),
         )
 
     def picture(self, number: int) -> ImageInput:

@@ -73,7 +73,7 @@ class Questions:
         photo = view.photo
         asked = draw.sample(photo.asked, min(len(photo.asked), self._count)) if view.is_original else []
         described = [(draw.choice(_DESCRIBE), draw.choice(photo.captions))] if view.is_whole and photo.captions else []
-        return (*(_hinted(question, answer, draw) for question, answer in asked), *described)[: self._count]
+        return (*(hinted(question, answer, draw) for question, answer in asked), *described)[: self._count]
 
     def _scene(self, photos: list[list[str]], doubtful: set[str], draw: random.Random) -> tuple[Turn, ...]:
         """Questions that name their photo by a thing that only it shows. ``photos`` are the classes of each."""
@@ -90,14 +90,14 @@ class Questions:
                 if lacking := [other for other in pool if other not in classes and other not in doubtful]:
                     for target, answer in ((name, "Yes"), (draw.choice(lacking), "No")):
                         question = _fill(scene, word, _fill(seen, self._names.word(target, draw)))
-                        turns.append(_hinted(f"{question}?", answer, draw))
+                        turns.append(hinted(f"{question}?", answer, draw))
         return tuple(turns[: self._count * _SCENE_QUESTIONS])
 
     def _seen(self, view: View, shown: list[str], draw: random.Random) -> Turn:
         word, there = self._thing(view, shown, draw)
         if draw.random() < _PLAIN_SHARE:
             return SEEN_PROMPT.format(word), "Yes" if there else "No"
-        return _hinted(f"{_fill(draw.choice(_SEEN), word).capitalize()}?", "Yes" if there else "No", draw)
+        return hinted(f"{_fill(draw.choice(_SEEN), word).capitalize()}?", "Yes" if there else "No", draw)
 
     def _open(self, view: View, shown: list[str], draw: random.Random) -> Turn:
         """How many, which side or what size."""
@@ -109,18 +109,19 @@ class Questions:
                 return f"Is the {name} on the left or the right?", "Left" if centre < 0.5 else "Right"
             if not _SMALL < size < _LARGE:
                 return f"Does the {name} look large or small?", "Large" if size > _SMALL else "Small"
-        return _hinted(f"How many {plural(name)} are there?", str(view.counts[name]), draw)
+        return hinted(f"How many {plural(name)} are there?", str(view.counts[name]), draw)
 
     def _thing(self, view: View, shown: list[str], draw: random.Random) -> tuple[str, bool]:
         """Something to ask about, and whether it is there."""
-        own = self._mentioned(view.photo) if view.is_whole and draw.random() < _CAPTION_SHARE else []
+        own = mentioned(view.photo, self._nouns) if view.is_whole and draw.random() < _CAPTION_SHARE else []
         if draw.random() < 0.5 and (own or shown):
             return draw.choice(own) if own else self._names.word(self._pick(shown, draw), draw), True
         for _ in range(_TRIES):
             other = self._similar(shown, draw)
             if own:
                 said = " ".join([*view.photo.captions, *shown]).lower()
-                if words := [word for word in self._mentioned(self._photos[other]) if word.split()[-1] not in said]:
+                theirs = mentioned(self._photos[other], self._nouns)
+                if words := [word for word in theirs if word.split()[-1] not in said]:
                     return draw.choice(words), False
             elif absent := [name for name in self._classes[other] if name not in view.shown | view.doubtful]:
                 return self._names.word(self._pick(absent, draw), draw), False
@@ -135,22 +136,23 @@ class Questions:
         """Rare classes more often, or half of all questions would be about people."""
         return draw.choices(classes, [len(self._holding[name]) ** -0.5 for name in classes])[0]
 
-    def _mentioned(self, photo: Photo) -> list[str]:
-        """The nouns of its captions, alone and with the word before: "bus", "red bus"."""
-        things = []
-        for caption in photo.captions:
-            words = re.findall(r"[a-z]+", caption.lower())
-            for before, word in zip(["the", *words], words, strict=False):
-                if word in self._nouns or word.removesuffix("s") in self._nouns:
-                    things += [word] if _NOT_A_QUALITY.fullmatch(before) else [word, f"{before} {word}"]
-        return things
+
+def mentioned(photo: Photo, nouns: Collection[str]) -> list[str]:
+    """The nouns of its captions, alone and with the word before: "bus", "red bus"."""
+    things = []
+    for caption in photo.captions:
+        words = re.findall(r"[a-z]+", caption.lower())
+        for before, word in zip(["the", *words], words, strict=False):
+            if word in nouns or word.removesuffix("s") in nouns:
+                things += [word] if _NOT_A_QUALITY.fullmatch(before) else [word, f"{before} {word}"]
+    return things
 
 
 def _fill(template: str, word: str, question: str = "") -> str:
     return template.format(a=with_article(word), bare=word, question=question)
 
 
-def _hinted(question: str, answer: str, draw: random.Random) -> Turn:
+def hinted(question: str, answer: str, draw: random.Random) -> Turn:
     """``answer`` adds the hint where it knows the kind of reply, which is not always."""
     hint = YES_NO_HINT if answer in ("Yes", "No") else NUMBER_HINT if answer.isdigit() else None
     return f"{question}\n{hint}" if hint and draw.random() < _HINT_SHARE else question, answer
