@@ -77,9 +77,7 @@ class Readers:
 
     def leaves_it_to_the_retriever(self, request: Request) -> bool:
         """Whether Llama has no say in a request that ``asks_if_seen``, and so need not be loaded."""
-        return (
-            request.strategy != "all" and self.reads_tokens(request) and not self.backbone.config.verdict.glance.reader
-        )
+        return not request.wants_llama and self.reads_tokens(request) and not self.backbone.config.verdict.glance.reader
 
     def prompt(self, request: Request, read: Read) -> str:
         compressed = self.reads_tokens(request)

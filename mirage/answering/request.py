@@ -53,6 +53,11 @@ class Request:
         return False
 
     @property
+    def wants_llama(self) -> bool:
+        """Whether Llama is to reply, as in the paper, even where the retriever's own scores are right more often."""
+        return self.strategy == "all" or (self.strategy, self.reader) == ("retrieve", "compressed")
+
+    @property
     def scans(self) -> bool:
         """Whether the reply is about every image, rather than about the best few."""
         if self.asks_if_seen:

@@ -182,6 +182,18 @@ def test_of_a_lone_image_llama_gives_its_own_opinion_whatever_the_retriever_says
         assert answer.confidence == pytest.approx(1 / (1 + math.exp(-abs(own))), abs=1e-5)
 
 
+def test_on_the_papers_path_the_retriever_picks_and_llama_alone_replies(ask, model, photos):
+    index = model.index(photos)
+    with torch.no_grad():
+        yes, no = CompressedReader(model.backbone).choose([index.tokens(2)], "Is there any dog?", ["yes", "no"])
+    for dog in (-30, 30):
+        scores = {"truck": [-40, -40, 20, -40, -40, -40], "dog": [dog] * 6}
+        answer = ask(scores, SEEN, index, strategy="retrieve", reader="compressed")
+        assert (answer.value, cited(answer)) == (yes > no, [2])
+        assert answer.confidence == pytest.approx(max(yes, no), abs=1e-3)
+        assert ask(scores, SEEN, index, reader="compressed").value == (dog > 0)
+
+
 def test_with_no_such_image_it_abstains_or_guesses_at_even_odds(ask, reader_logits):
     scores, asked = {"truck": [-9, -12, *REST], "dog": [9] * 6}, reader_logits(9)
     answer = ask(scores, SEEN)

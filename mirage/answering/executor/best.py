@@ -187,7 +187,8 @@ class BestMatches:
             return self._number(kept, presence)
         if not isinstance(value, lang.Read | lang.Condition | lang.Amount | lang.Number) and not request.choices:
             return self._facts(kept[:limit], presence)
-        if request.asks_if_seen and self._plan.where is not None and (request.scans or not self._needs_originals):
+        by_scores = request.scans or not (self._needs_originals or request.wants_llama)
+        if request.asks_if_seen and self._plan.where is not None and by_scores:
             return self._seen_in(presence)
         notes = []
         if self._read.reply == "number" and len(kept) > 1:  # several photos may show the same things, so no total
@@ -244,7 +245,7 @@ class BestMatches:
     def _read_together(self, rows: list[int], presence: float) -> Result:
         collection, seen = self._collection, self._plan.value
         prompt = collection.readers.prompt(self._request, self._read)
-        if isinstance(seen, lang.Shows) and not self._needs_originals and len(collection) == 1:  # nothing to pick out
+        if isinstance(seen, lang.Shows) and not self._needs_originals and len(rows) == 1:  # nothing to pick out
             prompt = SEEN_PROMPT.format(seen.phrase({}))
         reply = collection.reply(rows, len(rows), prompt, self._read)
         return self._from_replies([reply] if reply else [], rows, presence)

@@ -20,6 +20,11 @@ _SCENES = (
     *("Where there is {a}, {question}", "Look at the one with {a}: {question}"),
     *("In the image of the {bare}, {question}", "Find the {bare}. Then, {question}"),
 )
+_SEVERAL = (
+    "Among the images that have {anchor}, do {how} of them show {target}?",
+    "Do {how} of the photos with {anchor} contain {target}?",
+    "Look at all the pictures with {anchor}. Is there {target} in {how} of them?",
+)
 _OPENINGS = (  # people and programs put words before a question, which must not throw Llama
     *("", "", "", "Here are some photos. ", "Look at these pictures, and reply with Yes or No: "),
     *("I have a question about the images above. ", "You will be asked about several images. Say yes or no. "),
@@ -32,7 +37,7 @@ _CAPTION_SHARE, _OPEN_SHARE, _HINT_SHARE = 0.5, 0.25, 0.5
 _PLAIN_SHARE = 0.6  # of questions on what is seen, which get the commonest wording
 _DECOY_SHARE = 0.8  # of the things that a scene's photo lacks, which another of its photos shows
 _OFF_CENTRE, _SMALL, _LARGE = 0.15, 0.03, 0.25  # shares of the width, and of the area
-_MAX_DISTRACTORS, _ANCHOR_PAIRS = 4, 3
+_MAX_DISTRACTORS, _ANCHOR_PAIRS, _SHARED_ANCHORS = 4, 3, 2
 _SCENE_QUESTIONS = 2  # times as many as of one photo, since the reading of its photos costs more
 _TRIES = 20
 
@@ -61,7 +66,8 @@ class Questions:
             pairs = ((self._similar(shown, draw), self._similar(shown, draw)) for _ in range(_MAX_DISTRACTORS))
             others = [max(pair, key=lambda other: len(self._classes[other])) for pair in pairs]
             others = others[: batch.randint(1, _MAX_DISTRACTORS)]
-            if turns := self._scene([shown, *(self._classes[other] for other in others)], view.doubtful, draw):
+            scene = [shown, *(self._classes[other] for other in others)]
+            if turns := self._scene(scene, view.doubtful, draw) + self._several(scene, view.doubtful, draw):
                 return turns, others
         turns = self._told(view, draw)
         while len(turns) < self._count:
@@ -92,6 +98,23 @@ class Questions:
                         question = _fill(scene, word, _fill(seen, self._names.word(target, draw)))
                         turns.append(hinted(f"{question}?", answer, draw))
         return tuple(turns[: self._count * _SCENE_QUESTIONS])
+
+    def _several(self, photos: list[list[str]], doubtful: set[str], draw: random.Random) -> tuple[Turn, ...]:
+        """Whether all, or any, of the photos that share one thing show another. Again a Yes comes with a No."""
+        times = Counter(name for classes in photos for name in classes if name not in doubtful)
+        shared = [name for name in times if times[name] > 1]
+        template, turns = draw.choice(_OPENINGS) + draw.choice(_SEVERAL), []
+        for anchor in draw.sample(shared, min(len(shared), _SHARED_ANCHORS)):
+            pool = sorted({*times, *self._classes[self._similar([anchor], draw)]} - doubtful - {anchor})
+            for quantifier in (all, any):
+                holds = {name: quantifier(name in one for one in photos if anchor in one) for name in pool}
+                sides = [[name for name in pool if holds[name] is truth] for truth in (True, False)]
+                for names, answer in zip(sides, ("Yes", "No"), strict=True) if all(sides) else ():
+                    one, other = (with_article(self._names.word(name, draw)) for name in (anchor, draw.choice(names)))
+                    turns.append(
+                        hinted(template.format(anchor=one, target=other, how=quantifier.__name__), answer, draw)
+                    )
+        return tuple(turns)
 
     def _seen(self, view: View, shown: list[str], draw: random.Random) -> Turn:
         word, there = self._thing(view, shown, draw)
