@@ -19,14 +19,22 @@ def read_table(path: Path, needed: Sequence[str], optional: Sequence[str] = ()) 
     text = read_text(path)
     for delimiter in ",;\t|":
         try:
-            rows = [[cell.strip() for cell in row] for row in csv.reader(io.StringIO(text), delimiter=delimiter)]
+            reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+            rows = [[cell.strip() for cell in row] for row in reader]
         except csv.Error as error:
             raise InputError(f"{path} is not a CSV file: {error}.") from error
         for number, row in enumerate(rows):
             if set(needed) <= set(heading := [name.lower() for name in row]):
-                records = (dict(zip(heading, cells, strict=False)) for cells in rows[number + 1 :] if any(cells))
+                body = [cells for cells in rows[number + 1 :] if any(cells)]
+                if spilt := next((cells for cells in body if any(cells[len(heading) :])), None):
+                    raise InputError(
+                        f"{path} has more cells than columns in the row for {spilt[0]!r}. "
+                        f"Put quotation marks around any cell that holds {delimiter!r}."
+                    )
+                records = (dict(zip(heading, cells, strict=False)) for cells in body)
                 return [[record.get(name, "") for name in (*needed, *optional)] for record in records]
-    raise InputError(f"{path} must be a CSV file whose first row names the columns {' and '.join(needed)}.")
+    names = f"{', '.join(needed[:-1])} and {needed[-1]}"
+    raise InputError(f"{path} must be a CSV file whose first row names the columns {names}.")
 
 
 def read_labels(path: Path) -> Photos:

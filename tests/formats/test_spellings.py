@@ -30,3 +30,14 @@ def test_a_label_is_one_class_however_it_is_encoded(tmp_path):
     (tmp_path / "labels.csv").write_text(rows, encoding="utf-8")
     labels = read_labels(tmp_path / "labels.csv")
     assert (list(labels.classes), labels.holds.tolist()) == (["caf\u00e9 table"], [[True], [True]])
+
+
+def test_a_quoted_cell_may_follow_a_space(tmp_path):
+    (tmp_path / "labels.csv").write_text('image, label\na.jpg, "bolt, rusty"\n')
+    assert list(read_labels(tmp_path / "labels.csv").classes) == ["bolt, rusty"]
+
+
+def test_a_row_with_too_many_cells_is_refused(tmp_path):
+    (tmp_path / "labels.csv").write_text("image,label\na.jpg,dog,\nb.jpg,bolt, rusty\n")
+    with pytest.raises(InputError, match=r"more cells than columns in the row for 'b\.jpg'"):
+        read_labels(tmp_path / "labels.csv")
