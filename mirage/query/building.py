@@ -15,6 +15,7 @@ from mirage.query.tagged import Tagged
 
 _COUNTING = frozenset({"count", "number", "visible", "shown", "seen", "pictured"})
 _OF_ALL = frozenset({"all", "photos", "pictures", "pics", "images", "shots", "collection"})
+_APPEARING = frozenset({"appear", "appears", "seen", "shown", "visible"})
 _WITHIN = frozenset({"in", "across", "among", "over", "throughout"})
 
 
@@ -41,11 +42,21 @@ def of_best_match(kind: Kind, granted: bool, tagged: Tagged, question: str) -> P
         return lang.Any(lang.both(where, _shows(asked)))
     if kind is Kind.YES_NO and asked:
         return lang.Best(where, Shows(asked))
+    if subject and _asks_when_seen(tagged):
+        return lang.First(where, lang.Date())
     if kind in (Kind.COUNT, Kind.OPEN) and subject and not asked and (rest := _only_counts(tagged)):
         if rest & _OF_ALL:
             return Sum(where, lang.Number())
         return lang.Best(where, lang.Number(subject), granted and kind is Kind.COUNT)
     return lang.Best(where, read_value(kind, tagged, question), granted)
+
+
+def _asks_when_seen(tagged: Tagged) -> bool:
+    """As "When does the cyclist appear?" does. Only the file can say, and a reader would make something up."""
+    plain = {word.text for word, tag in zip(tagged.words, tagged.tags, strict=True) if tag is Tag.NONE}
+    return (
+        "when" in plain and not _APPEARING.isdisjoint(plain) and set(filter(str.isalnum, plain)) <= EMPTY | _APPEARING
+    )
 
 
 def _only_counts(tagged: Tagged) -> set[str]:

@@ -4,7 +4,22 @@ import pytest
 
 import mmred_env
 from mirage.backbones import checkpoint
-from mirage.plans import All, Amount, Any, Best, Count, Counted, Date, List, Number, Property, Shows, SideBySide, Sum
+from mirage.plans import (
+    All,
+    Amount,
+    Any,
+    Best,
+    Count,
+    Counted,
+    Date,
+    First,
+    List,
+    Number,
+    Property,
+    Shows,
+    SideBySide,
+    Sum,
+)
 from mirage.plans.editing import absent
 from mirage.plans.language import Kinds
 from mirage.query.config import Kind
@@ -258,6 +273,8 @@ def test_every_mmred_task_gets_its_gold_plan(planner, wording):
         ("Show me all photos", List(), [], []),
         ("Find examples of when I was eating lunch", List(Shows("eating lunch")), [], []),
         ("When was the falcon photo taken?", Best(Shows("falcon"), Date()), [], []),
+        ("When does the cyclist appear?", First(Shows("cyclist"), Date()), [], []),
+        ("When is the red car seen?", First(Shows("red car"), Date()), [], []),
         ("How many giraffes are there in total?", Sum(Shows("giraffes"), Number()), [], []),
         (
             "Is the bus the same colour as the train?",
