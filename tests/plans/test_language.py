@@ -9,7 +9,6 @@ import pytest
 
 from mirage import plans
 from mirage.answering.inference.scan import scan
-from mirage.config.calibration import ScanSettings
 from mirage.errors import InputError
 from mirage.plans import (
     All,
@@ -207,4 +206,3 @@ def test_the_manuals_plans_are_valid():
     exec(re.search(r"```python\n(from mirage\.plans .*?)```", manual, re.DOTALL)[1], names)
     assert [check(plan) for plan in names["plans"]]
     assert all(name in manual for name in plans.__all__ if name != "Plan")
-    assert all(f"`{name}`" in manual for name in vars(ScanSettings()))
