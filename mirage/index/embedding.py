@@ -17,6 +17,7 @@ from mirage.media.inputs import Input
 from mirage.media.square import Square, digest
 from mirage.media.unreadable import UnreadableImage
 from mirage.media.workers import Workers
+from mirage.runtime import onednn
 from mirage.runtime.devices import Batcher
 from mirage.runtime.threads import ahead, side_by_side
 
@@ -104,7 +105,9 @@ class Embedder:
     @torch.no_grad()
     def tokens(self, pixels: torch.Tensor) -> torch.Tensor:
         backbone = self._backbone
-        tokens = backbone.compress(backbone.features(pixels)).to(backbone.token_dtype).contiguous().cpu()
+        features = backbone.features(pixels)
+        with onednn.Products():
+            tokens = backbone.compress(features).to(backbone.token_dtype).contiguous().cpu()
         if not tokens.isfinite().all():
             raise InputError("The encoder overflowed in this precision. Load the model with dtype='float32'.")
         return tokens

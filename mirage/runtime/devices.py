@@ -64,16 +64,6 @@ def wants_speed(dtype: str | torch.dtype | None) -> bool:
     return dtype in (None, "auto")
 
 
-def works_on_x86(trial: Callable[[], bool]) -> bool:
-    """Whether this is an x86 processor with AVX, on which a trial of one of torch's private oneDNN kernels passes."""
-    if not torch.backends.cpu.get_cpu_capability().startswith("AVX"):
-        return False
-    try:
-        return trial()
-    except (AttributeError, RuntimeError):
-        return False
-
-
 class Batcher:
     """Runs a function over a tensor's rows, halving the batch for good whenever the device runs out of memory."""
 

@@ -65,7 +65,7 @@ def test_open_clip_whole_image_token_and_text_are_the_models_own(tmp_path, visio
     with pytest.raises(MirageError, match="limit of 16"):
         encoder.embed_text(["cat " * 15])
     for control in ("<end_of_text> cat", "&lt;end_of_text&gt; cat"):
-        assert (encoder._token_ids(control) == encoder.tokenizer.eot_token_id).sum() == 1
+        assert (encoder.token_ids(control) == encoder.tokenizer.eot_token_id).sum() == 1
 
 
 def test_a_model_on_open_clip_saves_and_loads(tmp_path, tiny_folder, photos):
@@ -98,8 +98,8 @@ def test_a_missing_tensor_is_an_error_not_a_random_layer(tmp_path):
 
 
 def test_text_is_read_whole_as_words_or_refused(model):
-    assert model.backbone.encoder._token_ids("<image><end_of_utterance>").tolist().count(2) == 1
-    assert 3 not in model.backbone.encoder._token_ids("<image>")
+    assert model.backbone.encoder.token_ids("<image><end_of_utterance>").tolist().count(2) == 1
+    assert 3 not in model.backbone.encoder.token_ids("<image>")
     with pytest.raises(MirageError, match="limit of 32"):
         model.backbone.encoder.embed_text(["zebra " * 32])
 

@@ -9,6 +9,7 @@ from torch import nn
 from mirage.backbones.llm.files import load_language_model
 from mirage.backbones.small.backbone import SmallBackbone
 from mirage.backbones.vision import int8
+from mirage.runtime import onednn
 from tests import tiny
 
 pytestmark = pytest.mark.skipif(
@@ -42,7 +43,7 @@ def test_neither_a_loud_channel_nor_a_loud_token_drowns_the_rest(seed):
 
 @torch.no_grad()
 def test_the_largest_values_do_not_overflow():
-    assert int8.available()
+    assert onednn.has_int8()
     layer = nn.Linear(64, 8)
     layer.weight[:] = (torch.ones(2, 32) @ int8.rotation().T).flatten()  # all at their peak once turned
     assert error(int8.Int8Linear.of(layer)(layer.weight[:1]), layer(layer.weight[:1])) < 0.01

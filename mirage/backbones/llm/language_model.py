@@ -14,6 +14,7 @@ from mirage.backbones.llm import lora, twins
 from mirage.backbones.llm.prompt import Piece, Prompt
 from mirage.backbones.vision.detail import DetailTower
 from mirage.backbones.weights import Derived, Snapshot
+from mirage.runtime import onednn
 
 
 class LanguageModel(nn.Module):
@@ -113,7 +114,9 @@ class LanguageModel(nn.Module):
 
         cache = transformers.DynamicCache(config=self.llama.config)
         options = {self.cache_argument: cache, "use_cache": True, "logits_to_keep": 1}
-        return llama(inputs_embeds=self.embed(pieces), **options).logits[0], cache
+        embedded = self.embed(pieces)
+        with onednn.Products() if self.fast and embedded.is_cpu else nullcontext():
+            return llama(inputs_embeds=embedded, **options).logits[0], cache
 
     def _continue(self, llama: Any, ids: list[int], cache: Any) -> torch.Tensor:
         return llama(input_ids=self._ids(ids)[None], use_cache=True, **{self.cache_argument: cache}).logits[0]

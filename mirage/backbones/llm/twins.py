@@ -7,14 +7,14 @@ Those cost a little accuracy, so they are kept for reading the tokens, where the
 
 import copy
 from collections.abc import Callable
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any
 
 import torch
 from torch import nn
 
 from mirage.backbones.vision import int8
-from mirage.runtime.devices import works_on_x86
+from mirage.runtime import onednn
 
 
 class _QuickLinear(nn.Module):
@@ -24,7 +24,7 @@ class _QuickLinear(nn.Module):
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
         if inputs.numel() > inputs.shape[-1]:  # several tokens
-            return _product(inputs, self.weight, self.bias)
+            return nn.functional.linear(inputs, self.weight, self.bias)
         outputs = nn.functional.linear(inputs.bfloat16(), self._halved).float()
         return outputs if self.bias is None else outputs + self.bias
 
@@ -46,7 +46,7 @@ class _Int8Linear(nn.Module):
 def fits(llama: Any) -> bool:
     """Whether this is a plain float32 Llama, on a processor that gains."""
     plain = all(one.is_cpu and one.dtype == torch.float32 for one in llama.parameters())
-    return plain and llama.config.model_type == "llama" and _available()
+    return plain and llama.config.model_type == "llama" and onednn.has_float32()
 
 
 def in_bfloat16(llama: Any) -> Any:
@@ -71,13 +71,3 @@ def _linear_layers(module: nn.Module) -> list[Any]:
     if type(getattr(module, "base_layer", module)) is nn.Linear:
         return [module]
     return [layer for child in module.children() for layer in _linear_layers(child)]
-
-
-@cache
-def _available() -> bool:
-    return works_on_x86(lambda: torch.equal(_product(torch.eye(2), torch.eye(2), None), torch.eye(2)))
-
-
-def _product(inputs: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None) -> torch.Tensor:
-    """By oneDNN, since torch's own is slower on AMD's processors."""
-    return torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, "none", [], "")  # noqa: SLF001

@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import astuple
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, Self
 
@@ -97,18 +97,17 @@ class Encoder(VisionTower):
         super().__init__(**tower)
         self.text_width = text_width
         self.text_window = text_window
-        self._remembered: Derived[dict[str, torch.Tensor]] = Derived()
+        self.forget_phrases()
 
     @torch.no_grad()
     def embed_text(self, phrases: Sequence[str]) -> torch.Tensor:
         """Unit vectors, [phrases, text width]. A phrase is read whole or refused."""
         # These models are trained on lower case, and not all of their tokenizers apply it.
         keys = [" ".join(phrase.lower().split()) for phrase in phrases]
-        seeing = set(self.vision.parameters())
-        remembered = self._remembered.get((one for one in self.parameters() if one not in seeing), dict)
-        new = {key: self._token_ids(key) for key in keys if key not in remembered}
-        # A CPU gains little from a batch, and alone a phrase gets the very same vector whatever was asked with it.
-        size = 1 if self.device.type == "cpu" else _GPU_PHRASES
+        reading = (one for part in self.children() if part is not self.vision for one in part.parameters())
+        remembered = self._remembered[self.fast].get(chain(self.parameters(recurse=False), reading), dict)
+        new = {key: self.token_ids(key) for key in keys if key not in remembered}
+        size = self._phrases_at_once
         for start in range(0, len(new), size):
             some = list(new)[start : start + size]
             vectors = self._text_features(torch.stack([new[key] for key in some]).to(self.device))
@@ -121,13 +120,19 @@ class Encoder(VisionTower):
         return vectors
 
     def forget_phrases(self) -> None:
-        self._remembered = Derived()
+        self._remembered: dict[bool, Derived[dict[str, torch.Tensor]]] = {False: Derived(), True: Derived()}  # by fast
+
+    @property
+    def _phrases_at_once(self) -> int:
+        """On a CPU a phrase gets the very same vector whatever is asked with it, which in float32 means alone."""
+        return 1 if self.device.type == "cpu" else _GPU_PHRASES
 
     @abstractmethod
     def pooling_head(self) -> PoolingHead: ...
 
     @abstractmethod
-    def _token_ids(self, phrase: str) -> torch.Tensor: ...
+    def token_ids(self, phrase: str) -> torch.Tensor:
+        """[text window]"""
 
     @abstractmethod
     def _text_features(self, ids: torch.Tensor) -> torch.Tensor: ...

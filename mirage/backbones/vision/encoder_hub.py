@@ -16,7 +16,9 @@ from mirage.backbones.vision.int8 import Int8Blocks
 from mirage.backbones.vision.pixels import Preprocessing
 from mirage.backbones.vision.pooling_head import PoolingHead
 from mirage.errors import LoadError
-from mirage.runtime import hub
+from mirage.runtime import hub, onednn
+
+_INT8_PHRASES = 4  # which share one reading of the weights
 
 
 def load(name: str) -> Encoder:
@@ -58,8 +60,11 @@ class _HubEncoder(Encoder):
         self._tokenize, self._pad = _tokenizer(folder)
 
     def _features(self, pixel_values: torch.Tensor) -> torch.Tensor:
-        blocks = self.int8 if self.fast and self.int8.usable else self._plain_blocks
-        return self._around(blocks, self.vision.embeddings(pixel_values))
+        if not (self.fast and self.int8.usable):
+            return self._around(self._plain_blocks, self.vision.embeddings(pixel_values))
+        with onednn.Products():
+            patches = self.vision.embeddings(pixel_values)
+        return self._around(self.int8, patches)
 
     @abstractmethod
     def _plain_blocks(self, hidden: torch.Tensor) -> torch.Tensor: ...
@@ -68,7 +73,7 @@ class _HubEncoder(Encoder):
     def _around(self, blocks: Callable[[torch.Tensor], torch.Tensor], patches: torch.Tensor) -> torch.Tensor:
         """What the tower makes of its embedded patches."""
 
-    def _token_ids(self, phrase: str) -> torch.Tensor:
+    def token_ids(self, phrase: str) -> torch.Tensor:
         if len(ids := self._tokenize(phrase)) > self.text_window:
             raise self._too_long(phrase)
         # SigLIP pools its last position, so it needs the full padding that it was trained with.
@@ -88,6 +93,7 @@ class SiglipEncoder(_HubEncoder):
         sizes = {"side": seeing.image_size, "patch": seeing.patch_size, "text_window": reading.max_position_embeddings}
         vision, text = towers.values()
         super().__init__(vision, text, folder, class_tokens=0, text_width=seeing.hidden_size, **sizes)
+        self._int8_text = Int8Blocks(self.text.encoder.layers)
 
     def _plain_blocks(self, hidden: torch.Tensor) -> torch.Tensor:
         return self.vision.encoder(hidden)
@@ -106,8 +112,19 @@ class SiglipEncoder(_HubEncoder):
             probe=head.probe,
         )
 
+    @property
+    def _reads_in_int8(self) -> bool:
+        return self.fast and self._int8_text.usable
+
+    @property
+    def _phrases_at_once(self) -> int:
+        return _INT8_PHRASES if self._reads_in_int8 else super()._phrases_at_once
+
     def _text_features(self, ids: torch.Tensor) -> torch.Tensor:
-        return self.text(ids)
+        if not self._reads_in_int8:
+            return self.text(ids)
+        # Sums of integers are the same in any batch. The head's are not, so it takes each phrase alone.
+        return torch.cat([*map(self.text.pool, self._int8_text(self.text.embed(ids), siglip.POOLED).split(1))])
 
 
 class ClipEncoder(_HubEncoder):

@@ -74,7 +74,7 @@ class _OpenClipBase(Encoder):
         self.model = model
         self.tokenizer = tokenizer
 
-    def _token_ids(self, phrase: str) -> torch.Tensor:
+    def token_ids(self, phrase: str) -> torch.Tensor:
         # These tokenizers have no switch for reading control text as words, and they cut without a sign.
         # So brackets are set apart, and the phrase fits if one more position leaves its ids as they were.
         words = re.sub(r"([<>]|&)", r" \1 ", phrase)

@@ -1,9 +1,9 @@
-"""A vision transformer's blocks in 8-bit integers, on the oneDNN kernels that come with PyTorch.
+"""An encoder's blocks in 8-bit integers, on the oneDNN kernels that come with PyTorch.
 
 A few channels of these models are far larger than the rest, and would leave the others only a handful of levels. So
 inputs and weights are both turned by the same orthogonal matrix, which spreads each outlier over its neighbours and
-leaves their product as it was. Every token then gets its own scale: nothing is calibrated on data, and no image affects
-another in its batch.
+leaves their product as it was. Every token then gets its own scale: nothing is calibrated on data, and no image or
+phrase affects another in its batch.
 """
 
 from __future__ import annotations
@@ -15,40 +15,43 @@ import torch
 from torch import nn
 
 from mirage.backbones.weights import Derived
-from mirage.runtime.devices import works_on_x86
+from mirage.runtime import onednn
 
 _GROUP = 32  # channels turned together. More are a little more exact, and slower
 _MIN_WIDTH = 256  # narrower models spend more on rounding than they save
 _MLP_TOKENS = 256  # at a time: its wide values then stay in the cache, and their memory is reused
+_LONG = 512  # tokens, from which one head is work enough for a call of its own
+_ROUNDED = 400_000  # weights at a time, which then stay in the cache
 _PEAK, _ZERO = 127, 128
 
 
 class Int8Linear:
     def __init__(self, weight: torch.Tensor, bias: torch.Tensor | None = None) -> None:
-        weight = turned(weight.detach())
+        levels, steps = zip(*map(_rounded, weight.detach().split(max(1, _ROUNDED // weight.shape[1]))), strict=True)
+        self.multiply = onednn.Int8Matrix(torch.cat(levels, dim=1), torch.cat(steps), _ZERO)
         self._bias = weight.new_zeros(()) if bias is None else bias.detach()
-        # Without VNNI, two neighbouring products are added in 16 bits. Keeping their weights' sum small keeps it exact.
-        self._steps = torch.maximum(level_size(weight), level_size(weight[:, ::2] + weight[:, 1::2])).flatten()
-        self._packed = torch.ops.onednn.qlinear_prepack(weight.div_(self._steps[:, None]).round_().to(torch.int8), None)
-        self._zeros = torch.zeros(len(weight), dtype=torch.long)
 
     @classmethod
     def of(cls, *layers: nn.Linear) -> Int8Linear:
         """Several layers that read the same input become one, with their outputs side by side."""
-        return cls(torch.cat([layer.weight for layer in layers]), torch.cat([layer.bias for layer in layers]))
+        weight = layers[0].weight if len(layers) == 1 else torch.cat([layer.weight for layer in layers])
+        return cls(weight, torch.cat([layer.bias for layer in layers]))
 
     def __call__(self, inputs: torch.Tensor) -> torch.Tensor:
         rows = turned(inputs.flatten(0, -2))  # [tokens, width]
         steps = level_size(rows)
-        # Adding a half makes the cast round. It is twice as fast by way of int32.
-        levels = rows.mul_(1 / steps).add_(_ZERO + 0.5).to(torch.int32).to(torch.uint8)
+        # Adding a half makes the cast round. It is three times as fast by way of int16.
+        levels = rows.mul_(steps.reciprocal()).add_(_ZERO + 0.5).to(torch.int16).to(torch.uint8)
         outputs = self.multiply(levels)
         return torch.addcmul(self._bias, outputs, steps, out=outputs).unflatten(0, inputs.shape[:-1])
 
-    def multiply(self, levels: torch.Tensor) -> torch.Tensor:
-        return torch.ops.onednn.qlinear_pointwise(
-            levels, 1.0, _ZERO, self._packed, self._steps, self._zeros, None, 1.0, 0, torch.float32, "none", [], ""
-        )
+
+def _rounded(weight: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    """[outputs, inputs] -> turned levels [inputs, outputs], and each output's step."""
+    weight = turned(weight)
+    neighbours = weight[:, ::2] + weight[:, 1::2]  # whose sum must fit too
+    steps = torch.maximum(level_size(weight), level_size(neighbours))
+    return weight.div_(steps).round_().to(torch.int8).T.contiguous(), steps.flatten()
 
 
 class _Block:
@@ -63,14 +66,23 @@ class _Block:
         # On a CPU the exact GELU is four times as fast as its tanh approximation, and within 0.0005 of it.
         self._activation = nn.functional.gelu if mlp.config.hidden_act == "gelu_pytorch_tanh" else mlp.activation_fn
 
-    def __call__(self, hidden: torch.Tensor) -> torch.Tensor:
+    def __call__(self, hidden: torch.Tensor, wanted: slice) -> torch.Tensor:
         qkv = self._qkv(self._norms[0](hidden)).unflatten(-1, (3, self._heads, -1))
-        attended = nn.functional.scaled_dot_product_attention(*qkv.permute(2, 0, 3, 1, 4))  # [images, heads, tokens, -]
-        hidden = self._out(attended.transpose(1, 2).flatten(2)).add_(hidden)
+        queries, keys, values = qkv.permute(2, 0, 3, 1, 4)  # each [sequences, heads, tokens, -]
+        attended = _attend(queries[:, :, wanted], keys, values)
+        hidden = self._out(attended.transpose(1, 2).flatten(2)).add_(hidden[:, wanted])
         tokens = hidden.view(-1, hidden.shape[-1])
         for some in tokens.tensor_split(-(-len(tokens) // _MLP_TOKENS)):
             some += self._down(self._activation(self._up(self._norms[1](some))))
         return hidden
+
+
+def _attend(queries: torch.Tensor, keys: torch.Tensor, values: torch.Tensor) -> torch.Tensor:
+    if queries.shape[2] < _LONG:
+        return nn.functional.scaled_dot_product_attention(queries, keys, values)
+    heads = zip(*(one.flatten(0, 1) for one in (queries * queries.shape[-1] ** -0.5, keys, values.mT)), strict=True)
+    each = [onednn.linear(onednn.linear(query, key).softmax(dim=-1), value) for query, key, value in heads]
+    return torch.stack(each).view(queries.shape)
 
 
 class Int8Blocks:
@@ -85,33 +97,20 @@ class Int8Blocks:
         return pays_for(self._layers[0].mlp.fc1.weight)
 
     @torch.no_grad()
-    def __call__(self, hidden: torch.Tensor) -> torch.Tensor:
-        """[images, tokens, width] -> the same"""
+    def __call__(self, hidden: torch.Tensor, wanted: slice = slice(None)) -> torch.Tensor:
+        """[sequences, tokens, width] -> the same, at the ``wanted`` tokens."""
         with torch.autocast("cpu", enabled=False):
             hidden = hidden.float()
-            for block in self._blocks.get(self._layers.parameters(), lambda: list(map(_Block, self._layers))):
-                hidden = block(hidden)
-        return hidden
+            *blocks, last = self._blocks.get(self._layers.parameters(), lambda: list(map(_Block, self._layers)))
+            for block in blocks:
+                hidden = block(hidden, slice(None))
+            return last(hidden, wanted)
 
 
 def pays_for(weight: torch.Tensor) -> bool:
     """Whether a layer with this weight can run in 8 bits here, and is large enough to gain."""
     fits = min(weight.shape) >= _MIN_WIDTH and not any(size % _GROUP for size in weight.shape)
-    return fits and weight.is_cpu and weight.dtype == torch.float32 and available()
-
-
-@cache
-def available() -> bool:
-    """Whether this processor has the kernels, and they get right the largest sums that we can ask of them."""
-    return works_on_x86(_largest_sums_are_right)
-
-
-def _largest_sums_are_right() -> bool:
-    signs = torch.randint(0, 2, (64, 64), generator=torch.Generator().manual_seed(0)) * 2.0 - 1
-    signs[:, 1::2] = -signs[:, ::2]  # so that every weight is at its peak, as is every input
-    weight = (signs.view(-1, _GROUP) @ rotation().T).view_as(signs)
-    with torch.autocast("cpu", enabled=False):
-        return torch.allclose(Int8Linear(weight)(weight), signs @ signs.T, atol=0.01)
+    return fits and weight.is_cpu and weight.dtype == torch.float32 and onednn.has_int8()
 
 
 @cache
@@ -125,7 +124,7 @@ def rotation() -> torch.Tensor:
 
 
 def turned(rows: torch.Tensor) -> torch.Tensor:
-    return (rows.reshape(-1, _GROUP) @ rotation().to(rows.device)).view(rows.shape)
+    return onednn.linear(rows.reshape(-1, _GROUP), rotation().to(rows.device).T).view(rows.shape)
 
 
 def level_size(rows: torch.Tensor) -> torch.Tensor:

@@ -14,6 +14,7 @@ from torch import nn
 
 from mirage.errors import LoadError
 
+POOLED = slice(-1, None)  # a phrase's vector comes from its last position
 _APPROXIMATIONS = {"gelu_pytorch_tanh": "tanh", "gelu": "none"}
 
 
@@ -98,7 +99,11 @@ class Patches(nn.Module):
         self.position_embedding = _table((sizes.image_size // sizes.patch_size) ** 2, sizes)
 
     def forward(self, pixels: torch.Tensor) -> torch.Tensor:
-        return self.patch_embedding(pixels).flatten(2).mT + self.position_embedding.weight
+        """As a product, which is quicker than the convolution that it equals."""
+        layer, side = self.patch_embedding, self.patch_embedding.stride[0]
+        patches = pixels.unfold(2, side, side).unfold(3, side, side)  # [images, 3, rows, columns, side, side]
+        patches = patches.permute(0, 2, 3, 1, 4, 5).flatten(3).flatten(1, 2)
+        return nn.functional.linear(patches, layer.weight.flatten(1), layer.bias) + self.position_embedding.weight
 
 
 class Head(nn.Module):
@@ -127,10 +132,15 @@ class Text(nn.Module):
         self.head = nn.Linear(sizes.hidden_size, sizes.projection_size or sizes.hidden_size)
 
     def forward(self, ids: torch.Tensor) -> torch.Tensor:
-        """[phrases, positions] -> [phrases, width], from the last position."""
+        """[phrases, positions] -> [phrases, width]"""
+        return self.pool(self.encoder(self.embed(ids), POOLED))
+
+    def embed(self, ids: torch.Tensor) -> torch.Tensor:
         positions = torch.arange(ids.shape[1], device=ids.device)
-        hidden = self.embeddings["token_embedding"](ids) + self.embeddings["position_embedding"](positions)
-        return self.head(self.final_layer_norm(self.encoder(hidden, slice(-1, None))[:, 0]))
+        return self.embeddings["token_embedding"](ids) + self.embeddings["position_embedding"](positions)
+
+    def pool(self, hidden: torch.Tensor) -> torch.Tensor:
+        return self.head(self.final_layer_norm(hidden[:, -1]))
 
 
 def _table(rows: int, sizes: Sizes) -> nn.Embedding:
