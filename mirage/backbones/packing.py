@@ -8,15 +8,19 @@ first half of its channels in the high bits and the second in the low; the last 
 from __future__ import annotations
 
 import hashlib
-from functools import cache
+from functools import cache, reduce
 
 import torch
+
+from mirage.runtime import onednn
 
 MIN_WIDTH = 256  # narrower tokens are small already, and have too few values for the errors to cancel
 _GROUP = 64  # channels rotated together
 _STEP = 0.335  # in standard deviations: the best for 16 even levels of a normal variable
 _MIDDLE, _MEAN_MIDDLE = 7.5, 127.5
 _CPU_IMAGES = 16  # widened at a time, so that they stay in the processor's cache
+_DIGITS = 3  # of 7 bits each, which is about as exact as float32
+_FEW_PHRASES = 48  # with more, widening the bytes is a small part of the work
 
 
 def suits(width: int) -> bool:
@@ -60,12 +64,32 @@ def dot(stored: torch.Tensor, directions: torch.Tensor) -> torch.Tensor:
         return (stored.to(directions.dtype) @ directions.T).float()
     # A byte is 16 x high + low, so the high bits need never be taken out. The steps' bytes get no weight.
     first, second = torch.nn.functional.pad(rotate(directions.float()).unflatten(1, (2, -1)), (0, 2)).permute(1, 2, 0)
-    by_byte, by_low = first / 16, second - first / 16
-    parts = stored.split(_CPU_IMAGES) if stored.is_cpu else [stored]
-    sums = torch.cat([part.float() @ by_byte + (part & 15).float() @ by_low for part in parts])[:, :-2]
+    sums = _by_bytes(stored, first / 16, second - first / 16)[:, :-2]
     steps, halves = _steps(stored)[..., None], stored[:, -2:] - _MEAN_MIDDLE
     mean = halves[:, 0] @ first * steps[:, -2] + halves[:, 1] @ second * steps[:, -1]
     return (sums - _MIDDLE * (first + second).sum(dim=0)) * steps[:, :-2] + mean[:, None]
+
+
+def _by_bytes(stored: torch.Tensor, by_byte: torch.Tensor, by_low: torch.Tensor) -> torch.Tensor:
+    """Each line's bytes times ``by_byte``, plus their low bits times ``by_low``. Both are [bytes, phrases]."""
+    pays = len(stored) > _CPU_IMAGES and by_byte.shape[1] <= _FEW_PHRASES
+    if pays and stored.is_cpu and not by_byte.requires_grad and onednn.has_int8():
+        lines = stored.flatten(0, 1)
+        sums = _in_digits(by_byte)(lines).add_(_in_digits(by_low)(lines & 15))
+        return reduce(torch.add, sums.chunk(_DIGITS, dim=1)).unflatten(0, stored.shape[:2])
+    parts = stored.split(_CPU_IMAGES) if stored.is_cpu else (stored,)
+    return torch.cat([part.float() @ by_byte + (part & 15).float() @ by_low for part in parts])
+
+
+def _in_digits(weights: torch.Tensor) -> onednn.Int8Matrix:
+    """[bytes, phrases] -> [bytes, digits x phrases], in base 128. It multiplies bytes without widening them."""
+    step = weights.abs().amax(dim=0).clamp_(min=1e-20) / 64
+    rest, digits = weights / step, []
+    for _ in range(_DIGITS):
+        digits.append(rest.round())
+        rest = (rest - digits[-1]) * 128
+    steps = torch.cat([step / 128**place for place in range(_DIGITS)])
+    return onednn.Int8Matrix(torch.cat(digits, dim=1).to(torch.int8), steps)
 
 
 def rotate(vectors: torch.Tensor, *, back: bool = False) -> torch.Tensor:
