@@ -23,7 +23,7 @@ from mirage.answering.pipeline import Pipeline
 from mirage.answering.request import Request
 from mirage.answering.searching import search
 from mirage.answering.tabulating import Columns, Table
-from mirage.backbones import checkpoint, loading
+from mirage.backbones import checkpoint, loading, weights
 from mirage.backbones.loading import Architecture, PathLike
 from mirage.config import MirageConfig
 from mirage.errors import InputError, check_positive, check_text
@@ -321,7 +321,7 @@ class MirageModel(nn.Module):
     @contextmanager
     def _inference(self) -> Iterator[None]:
         """One call at a time, and without dropout, even in the midst of training."""
-        with self._lock, torch.no_grad():
+        with self._lock, torch.no_grad(), weights.steady():
             self.backbone.note_training()
             training = [module for module in self.modules() if module.training]
             for module in training:

@@ -57,7 +57,7 @@ def search(
         else Query("Like it", lang.List())
     )
     if not has_text:
-        backbone.embed(lang.phrases(query.plan))
+        pipeline.judges().embed(lang.phrases(query.plan))
     index = build.index_to_ask(given, backbone, cache=cache, for_reading=False)
     collection = pipeline.collection(index, Request(query, k, abstain=False), examples, renumbered=index is not given)
     if example is None:

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, Generic, TypeVar
 
 import torch
@@ -16,6 +19,7 @@ _LARGE = 100_000
 _SAMPLES = 61
 _known = WeakIdKeyDictionary()
 _making = threading.RLock()  # batches are encoded side by side, and only one need make a copy
+_checked: ContextVar[set[Derived[Any]] | None] = ContextVar("checked", default=None)
 
 _Copy = TypeVar("_Copy")
 
@@ -33,6 +37,17 @@ def fingerprint(tensors: Iterable[torch.Tensor], *settings: object) -> str:
     return xxhash.xxh3_128_hexdigest(b"".join(digests) + repr(settings).encode())
 
 
+@contextmanager
+def steady() -> Iterator[None]:
+    """While no weights change, as during one question, each ``Derived`` need look at them only once."""
+    before = _checked.get()
+    _checked.set(set())
+    try:
+        yield
+    finally:
+        _checked.set(before)
+
+
 class Derived(Generic[_Copy]):
     """A copy that is made from weights for speed, and made again once they change.
 
@@ -43,11 +58,17 @@ class Derived(Generic[_Copy]):
         self._made: tuple[list[Any], _Copy] | None = None
 
     def get(self, weights: Iterable[torch.Tensor], make: Callable[[], _Copy]) -> _Copy:
-        stamps = [_stamp(one, _sample(one) if one.is_cpu else None) for one in weights]
+        checked, made = _checked.get(), self._made
+        if checked is not None and self in checked and made is not None:
+            return made[1]
+        weights = list(weights)
+        stamps = [*map(_stamp, weights), _joined([_sample(one) for one in weights if one.is_cpu]).numpy().tobytes()]
         with _making:
             if self._made is None or self._made[0] != stamps:
                 self._made = None  # freed first, since it may be large
                 self._made = stamps, make()
+            if checked is not None:
+                checked.add(self)
             return self._made[1]
 
     def __getstate__(self) -> dict[str, Any]:
@@ -63,9 +84,16 @@ class Snapshot:
         self._samples = {name: sample.clone() for name, sample in zip(real, samples, strict=True)}
 
     def differs(self, parameters: Iterable[tuple[str, torch.Tensor]]) -> bool:
-        known = {name: one for name, one in parameters if name in self._samples and _has_values(one)}
-        pairs = zip(known, _on_host(list(map(_sample, known.values()))), strict=True)
-        return any(not torch.equal(self._samples[name].to(now.dtype), now) for name, now in pairs)
+        alike = defaultdict(list)  # compared at once, which is quicker, and waits for a GPU only once
+        for name, one in parameters:
+            if name in self._samples and _has_values(one):
+                alike[one.device, one.dtype].append((self._samples[name], _sample(one)))
+        joined = ([*map(torch.cat, zip(*pairs, strict=True))] for pairs in alike.values())
+        return any(not torch.equal(before.to(now.dtype), now.cpu()) for before, now in joined)
+
+
+def _joined(samples: list[torch.Tensor]) -> torch.Tensor:
+    return torch.cat(samples).double() if samples else torch.empty(0)
 
 
 def _on_host(tensors: Sequence[torch.Tensor]) -> list[torch.Tensor]:
@@ -84,13 +112,14 @@ def _has_values(tensor: torch.Tensor) -> bool:
 
 
 def _sample(tensor: torch.Tensor) -> torch.Tensor:
-    return tensor.detach().reshape(-1)[:: tensor.numel() // _SAMPLES or 1]
+    step = tensor.numel() // _SAMPLES or 1
+    return tensor.detach().contiguous().as_strided([-(-tensor.numel() // step)], [step])
 
 
-def _stamp(tensor: torch.Tensor, sample: torch.Tensor | None) -> tuple[Any, ...]:
-    """torch counts writes, except those made through ``.data``, which the sample is there to notice."""
+def _stamp(tensor: torch.Tensor) -> tuple[Any, ...]:
+    """torch counts writes, except those made through ``.data``, which a sample is there to notice."""
     writes = None if tensor.is_inference() else tensor._version  # noqa: SLF001
-    return tensor.data_ptr(), writes, None if sample is None else sample.tolist()
+    return tensor.data_ptr(), writes
 
 
 def _is_large(tensor: torch.Tensor) -> bool:
@@ -102,7 +131,7 @@ def _digest(tensor: torch.Tensor) -> bytes:
 
 
 def _known_digest(tensor: torch.Tensor, sample: torch.Tensor) -> bytes:
-    stamp = _stamp(tensor, sample)
+    stamp = _stamp(tensor), sample.tolist()
     if tensor not in _known or _known[tensor][0] != stamp:
         _known[tensor] = stamp, _digest(tensor)
     return _known[tensor][1]

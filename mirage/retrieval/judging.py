@@ -26,6 +26,7 @@ class Judges:
         examples: Mapping[str, Marked] | None = None,
     ) -> None:
         self.backbone, self._read = backbone, cache(lambda text: _unless_a_noun(read(text), backbone))
+        self._parts = lambda text: read(text).parts if backbone.config.rivals or backbone.config.attributes else ()
         self._judge: Callable[[str], Judge | None] = cache(lambda text: backbone.judge(self._read(text)))
         self._lessons: dict[str, Lesson] = {}
         for phrase, given in (examples or {}).items():
@@ -33,9 +34,14 @@ class Judges:
             by_words, familiarity = partial(self._by_words, phrase=phrase), self._familiarity_of_words(phrase)
             self._lessons[phrase] = Lesson(marked, by_words, familiarity, proper=not phrase.islower())
 
+    def embed(self, phrases: Sequence[str]) -> Sequence[torch.Tensor]:
+        """The things that they name are embedded in the same pass, and remembered until they are judged."""
+        things = [part.thing for phrase in phrases for part in self._parts(phrase) if part.thing != phrase]
+        return self.backbone.embed([*phrases, *things])[: len(phrases)]
+
     def scorer(self, phrases: Sequence[str]) -> Callable[[torch.Tensor], torch.Tensor]:
         """From stored tokens to logits, [images, phrases]."""
-        embedded = self.backbone.embed(phrases)
+        embedded = self.embed(phrases)
         if all(map(self.is_plain, phrases)):
             return lambda tokens: self.backbone.score(tokens, embedded)
 
