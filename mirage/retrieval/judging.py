@@ -26,7 +26,7 @@ class Judges:
         examples: Mapping[str, Marked] | None = None,
     ) -> None:
         self.backbone, self._read = backbone, cache(lambda text: _unless_a_noun(read(text), backbone))
-        self._parts = lambda text: read(text).parts if backbone.config.rivals or backbone.config.attributes else ()
+        self._parts = lambda text: read(text).parts if backbone.config.rivals else ()
         self._judge: Callable[[str], Judge | None] = cache(lambda text: backbone.judge(self._read(text)))
         self._lessons: dict[str, Lesson] = {}
         for phrase, given in (examples or {}).items():
