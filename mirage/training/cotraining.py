@@ -125,8 +125,9 @@ class CoTraining(RetrieverWarmUp):
     def read(self, batch: Batch) -> Output:
         if not all(sample.turns for sample in batch.samples):
             raise InputError("Co-training needs questions with answers. With ObjectData, set `questions`.")
+        searches = self._retriever_weight or not self.training  # or the text tower would run for nothing
         samples = [
-            replace(sample, shown=self._shown(sample, seed))
+            replace(sample, shown=self._shown(sample, seed), queries=sample.queries if searches else ())
             for sample, seed in zip(batch.samples, batch.seeds, strict=True)
         ]
         batch = replace(batch, samples=samples, positive_weight=self._positive_weight, max_tokens=self._max_tokens)
