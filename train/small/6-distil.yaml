@@ -11,7 +11,7 @@ model:
     train_retriever: false
     retriever_weight: 0
     teacher_weight: 2
-    learning_rate: 4e-4
+    learning_rate: 3e-4
     warm_up: 10
     weight_decay: 0.05
 data:
@@ -34,6 +34,6 @@ trainer:
   devices: 1
   precision: bf16-mixed
   accumulate_grad_batches: 2
-  max_steps: 400
+  max_steps: 170
   gradient_clip_val: 1.0
   log_every_n_steps: 1
