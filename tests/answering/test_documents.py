@@ -229,6 +229,14 @@ def test_a_video_counts_once_and_is_cited_at_its_best_moment(ask, tmp_path):
     assert "a.mp4 at 0:08" in answer.to_html()
 
 
+def test_a_video_with_no_date_still_says_at_which_moment(ask, said, tmp_path):
+    video = write_video(tmp_path / "a.mp4", [(picture(seed), 4) for seed in range(4)])
+    assert (
+        ask([-20, -20, 20, -20], said("OPEN best _ date", "When did the [crane] appear?"), video).text
+        == "a.mp4 at 0:08"
+    )
+
+
 def test_the_only_video_among_photos_is_still_one(model, said, tmp_path):
     files = [write_video(tmp_path / "a.mp4", [(picture(seed), 4) for seed in range(4)]), picture(5)]
     model.backbone.retriever.bias.data.fill_(20)

@@ -237,6 +237,10 @@ class BestMatches:
             row: collection.name(row) if value is None else value_in(collection, row, value, self._plan.where)
             for row in rows
         }
+        if value == lang.Date() and own[rows[0]] is None and collection.index.is_frame[rows[0]]:
+            return self._result(
+                Result(collection.name(rows[0]), found=presence > 0.5, notes=[Note.NAMED_INSTEAD()]), rows
+            )
         known = {row: one for row, one in own.items() if one is not None}
         failure = None if rows[0] in known else _lacking(value)
         result = Result(own[rows[0]], found=presence > 0.5, replies=dict(known), failure=failure)
