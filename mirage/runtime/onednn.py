@@ -82,4 +82,5 @@ def _works(trial: Callable[[], bool]) -> bool:
 
 
 def _product(inputs: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None) -> torch.Tensor:
+    weight = weight.contiguous()  # with gaps between its rows, it would get a kernel a thousand times slower
     return torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, "none", [], "")  # noqa: SLF001
