@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mirage.index.filtering import stars_of_a_favourite
 from mirage.index.lookup import FILE_NAME, FOLDER, Lookup
 from mirage.index.view import Index
 from mirage.media.names import folded, holds, stems
@@ -56,8 +57,8 @@ class Labels:
     def field(self, one: Field) -> Selected | None:
         """None if no file has it, so that its lack says nothing."""
         lookup = self._lookup
-        if one.name == "favourite" and not lookup.holding(one.name).any():
-            return self.field(Field("rating", one.words, one.negated, 5, 5))
+        if one.name == "favourite" and (stars := stars_of_a_favourite(lookup)):
+            return self.field(Field("rating", one.words, one.negated, stars, stars))
         if not self.has(one.name):
             return None
         if one.least is None:

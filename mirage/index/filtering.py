@@ -36,6 +36,11 @@ def passing(lookup: Lookup, name: str, wanted: Any) -> np.ndarray:
     return np.any([lacking, *(_named(lookup, name, one) for one in values if one is not None)], axis=0)
 
 
+def stars_of_a_favourite(lookup: Lookup) -> int | None:
+    """The rating that stands for the mark, where no file has one."""
+    return None if lookup.holding("favourite").any() else 5
+
+
 def _marked(lookup: Lookup, name: str, values: list[Any]) -> np.ndarray:
     tags, allowed = lookup.facts.tags, range(-1, 6) if name == "rating" else (True, False)
     if wrong := [one for one in values if one not in allowed]:
@@ -44,8 +49,8 @@ def _marked(lookup: Lookup, name: str, values: list[Any]) -> np.ndarray:
         )
     if name == "rating":
         return tags.equal_to(name, values) | (~tags.holding(name) & (0 in values))
-    is_one = tags.holding(name) if name in tags.names else tags.equal_to("rating", [5])
-    return np.isin(is_one, values)
+    stars = stars_of_a_favourite(lookup)
+    return np.isin(tags.equal_to("rating", [stars]) if stars else tags.holding(name), values)
 
 
 def _named(lookup: Lookup, name: str, value: Any) -> np.ndarray:
