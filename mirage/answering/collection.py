@@ -82,11 +82,12 @@ class IndexCollection:
         return np.flatnonzero(np.isin(whole.index.entries, self.index.entries))
 
     def matches(
-        self, rows: Sequence[int], scores: Sequence[float], boxes: Mapping[int, Box] | None = None
+        self, rows: Sequence[int], scores: Sequence[float], boxes: Mapping[int, tuple[Box, str]] | None = None
     ) -> list[Match]:
         matches = self.index.matches(rows, scores, self.positions[list(rows)].tolist())
-        each = zip(rows, matches, self.days[list(rows)].tolist(), strict=True)
-        return [replace(match, taken=day, box=(boxes or {}).get(row)) for row, match, day in each]
+        outlines = ((boxes or {}).get(row, (None, None)) for row in rows)
+        each = zip(matches, self.days[list(rows)].tolist(), outlines, strict=True)
+        return [replace(match, taken=day, box=box, boxed=thing) for match, day, (box, thing) in each]
 
     def logits(self, phrases: Sequence[str], rows: Sequence[int] | None = None) -> np.ndarray:
         """With what crops have shown so far. A phrase with a number is counted."""

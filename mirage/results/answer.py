@@ -39,6 +39,8 @@ class Match:
     """A record's."""
     metadata: dict[str, Any] = field(default_factory=dict, hash=False)
     """A record's other fields. For a file, its place and tags."""
+    boxed: str | None = None
+    """The phrase that ``box`` is around, which may be only a part of what was asked."""
 
     def to_dict(self) -> dict[str, Any]:
         path = None if self.path is None else str(self.path)
@@ -49,6 +51,7 @@ class Match:
             "page": self.page,
             "time": self.time,
             "box": self.box and list(self.box),
+            "boxed": self.boxed,
             "id": self.id,
             "metadata": dict(self.metadata),
         }
