@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import compress
 
 from mirage.answering.boxes import boxes_of
+from mirage.answering.breakdown import breakdown_of
 from mirage.answering.collection import IndexCollection
 from mirage.answering.examples import worth_marking
 from mirage.answering.executor.listing import logits_of
@@ -77,6 +78,7 @@ def render(question: str, asked: Query, result: Result, collection: IndexCollect
             *lost_originals(index, rows, collection.unreadable),
         ],
         query=asked.to_dict() if collection.readers.backbone.has_planner else None,
+        breakdown=breakdown_of(query.plan, result, dict(zip(rows, evidence, strict=True))),
         _thumbnails={
             match.position: thumbnail(index.original(row)) or b""
             for row, match in zip(rows[:MAX_THUMBNAILS], evidence, strict=False)
@@ -185,7 +187,7 @@ def _sentence(query: Query, result: Result, evidence: list[Match]) -> str:
 
 
 def _sides(result: Result) -> list[str]:
-    return [_sentence_of(f"{name}: {spell(one)}") for name, one in result.sides]
+    return [_sentence_of(f"{side.name}: {spell(side.value)}") for side in result.sides]
 
 
 def _with_left_out(text: str, notes: list[Noted]) -> str:

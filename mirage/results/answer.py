@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 from mirage.media.skipped import Skipped
 from mirage.results.values import Scalar, Value, to_json
@@ -73,6 +74,23 @@ def place_of(match: Match) -> str:
     return f", page {match.page}" if match.page else ""
 
 
+class Group(NamedTuple):
+    """A value that was tallied, or a side of a comparison."""
+
+    name: str
+    value: int | str
+    """How many images have it, or what the side came to."""
+    positions: Sequence[int]
+    """Of the matches that are cited for it."""
+
+
+class Breakdown(NamedTuple):
+    """What an answer is made of, for a page to lay out."""
+
+    kind: Literal["photos", "tally", "sides", "lines"] = "photos"
+    groups: Sequence[Group] = ()
+
+
 @dataclass(frozen=True, kw_only=True)
 class Answer:
     """A reply and the images it rests on."""
@@ -105,6 +123,8 @@ class Answer:
     """Anything else the caller should know."""
     query: dict[str, Any] | None = field(default=None, repr=False)
     """What a follow-up builds on, as JSON values. Its layout is private."""
+    breakdown: Breakdown = field(default=Breakdown(), repr=False, compare=False)
+    """Not public."""
     # Small JPEGs by position, so that a page can show images that were never files.
     _thumbnails: dict[int, bytes] = field(default_factory=dict, repr=False, compare=False)
 

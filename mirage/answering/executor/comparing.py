@@ -15,7 +15,7 @@ from mirage.answering.executor.facts import Spot, name_of_fact
 from mirage.answering.executor.money import Totals
 from mirage.answering.executor.values import Values
 from mirage.answering.inference.cells import Cell, related
-from mirage.answering.inference.result import Result
+from mirage.answering.inference.result import Result, Side
 from mirage.answering.inference.scan import chosen
 from mirage.answering.selecting import select
 from mirage.plans import language as lang
@@ -61,7 +61,7 @@ def _side_by_side(plan: lang.SideBySide, collection: IndexCollection) -> Result:
     alike = _ALIKE if plan.relation in ("same", "different") else 1
     reply, values = related(known, partial(_relate, plan.relation, [side.name for side in sides]), alike)
     result.value = list(reply.value) if plan.relation == "both" else reply.value
-    result.sides = [(side.name, value) for side, value in zip(sides, values, strict=True)]
+    result.sides = [Side(side.name, value, side.found.rows) for side, value in zip(sides, values, strict=True)]
     for side, value in zip(sides, values, strict=True):
         for row in side.found.rows:
             result.replies[row] = [*result.replies.get(row, []), value]  # type: ignore[misc]
@@ -108,7 +108,7 @@ def _spending(plan: lang.SideBySide, collection: IndexCollection) -> Result:
         " + ".join(priced(amount, one) for one, amount in own.items()) if totals.are_mixed else sum(own.values())
         for own in sums
     ]
-    result.sides, result.unsure = list(zip(names, values, strict=True)), bool(totals.unread)
+    result.sides, result.unsure = list(map(Side, names, values, rows)), bool(totals.unread)
     if totals.are_mixed and plan.relation != "both":
         return replace(result, failure=Note.SEVERAL_CURRENCIES())
     result.value = values if plan.relation == "both" else _relate(plan.relation, names, tuple(values))

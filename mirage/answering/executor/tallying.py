@@ -15,7 +15,7 @@ from mirage.answering.collection import IndexCollection
 from mirage.answering.executor.dispatch import execute
 from mirage.answering.executor.listing import logits_of
 from mirage.answering.inference import counting
-from mirage.answering.inference.result import Coverage, Result
+from mirage.answering.inference.result import Coverage, Result, Side
 from mirage.answering.inference.scan import chosen
 from mirage.plans import language as lang
 from mirage.plans.aggregates import Sum
@@ -62,7 +62,8 @@ def _rank_by_things(plan: lang.Rank, collection: IndexCollection) -> Result:
     value = (
         leaders == [plan.values[0]] if plan.whether else leaders[0] if len(leaders) == 1 or request.choices else None
     )
-    result = Result(value, list(cited), list(cited.values()), sides=list(totals.items()))
+    sides = [Side(thing, totals[thing], one.rows) for thing, one in sums.items()]
+    result = Result(value, list(cited), list(cited.values()), sides=sides)
     result.replies = {row: [f"{s.replies[row]} {t}" for t, s in sums.items() if row in s.replies] for row in cited}
     result.notes, result.coverage = [note for one in sums.values() for note in one.notes], Coverage(len(collection))
     return replace(result, choice=chosen({value: 1}, request.choices)[1] if request.choices else None)

@@ -21,6 +21,12 @@ class Coverage(NamedTuple):
     """What put the images in order, if their order mattered: their dates, or else the caller."""
 
 
+class Side(NamedTuple):
+    name: str
+    value: Scalar
+    rows: Sequence[int]
+
+
 @dataclass
 class Result:
     value: Value = None
@@ -39,8 +45,8 @@ class Result:
     """Values, and how many images have each."""
     replies: dict[int, Value] = field(default_factory=dict)
     """Each image's own value, by row."""
-    sides: Sequence[tuple[str, Scalar]] = ()
-    """What was compared, each with its value."""
+    sides: Sequence[Side] = ()
+    """What was compared."""
     sampled: bool = False
     """Whether the value is an estimate from some of the images."""
     choice: str | None = None
