@@ -32,7 +32,7 @@ from mirage.plans.aggregates import Aggregate
 from mirage.plans.editing import picked
 from mirage.query.query import Query
 from mirage.results.values import spell
-from mirage.runtime.console import plural, printable, say
+from mirage.runtime.console import plural, printable
 
 MAX_COLUMNS = 100
 _BATCH = 16  # rows. So many originals stay open, and encoded by the reader, from one column to the next
@@ -40,6 +40,7 @@ _FILE = {"path": pa.string(), "position": pa.int64(), "page": pa.int64(), "time"
 _FILE |= {"taken": pa.timestamp("s")}
 _UNREAD = "unread"
 _MAY_BE = 0.25
+_WHOLE = slice(None)
 
 Columns = Sequence[str] | Mapping[str, str]
 
@@ -78,7 +79,7 @@ class _Column:
 
 
 class Table:
-    """Making one checks the request, and encodes nothing."""
+    """Making one checks the request, and encodes nothing. ``size`` and ``notes`` are known once it has been read."""
 
     def __init__(
         self,
@@ -98,26 +99,28 @@ class Table:
         for read in (column.value for column in self._columns if isinstance(column.value, lang.Read)):
             readers.capacity(self._request, read)
         own = [field for column in self._columns for field in column.fields]
-        self._given = given
+        self._given, self.size, self.notes = given, 0, list[str]()
+        self.own_columns = [*(name for name, _ in own), _UNREAD]
         has_ids = given.store.lookup.is_a_field("id") if isinstance(given, Index) else given.are_records
         self.schema = pa.schema([*[("id", pa.string())] * has_ids, *_FILE.items(), *own, (_UNREAD, pa.string())])
         if twice := next((name for name in self.schema.names if self.schema.names.count(name) > 1), None):
             raise InputError(f"The table would have two columns called {twice!r}. Give one another name.")
 
-    def batches(self, *, cache: bool) -> Iterator[pa.RecordBatch]:
+    def batches(self, *, cache: bool, page: slice = _WHOLE) -> Iterator[pa.RecordBatch]:
+        """A reader is shown only the rows of ``page``. No cell depends on which page it is in."""
         given = self._given
         queries = [*(column.query for column in self._columns), *filter(None, [self._where])]
         ocr = "auto" if any(query.of_text for query in queries) else False
         index = build.index_to_ask(given, self._pipeline.backbone, cache=cache, ocr=ocr)  # type: ignore[arg-type]
         whole = self._pipeline.collection(index, self._request, self._examples, renumbered=index is not given)
         whole.readers.most_read = len(index)
-        rows = np.arange(len(index)) if self._where is None else np.flatnonzero(_fits(self._where, whole).listed)
-        fits = {
-            one.name: _column_fits(one.query, whole, rows) for one in self._columns if one.value is None or _counts(one)
-        }
-        chunks = [rows[start : start + _BATCH].tolist() for start in range(0, len(rows), _BATCH)]
+        rows = np.arange(len(index)) if self._where is None else np.flatnonzero(self._fits(self._where, whole).listed)
+        judged = [column for column in self._columns if column.value is None or _counts(column)]
+        fits = {one.name: self._column_fits(one.query, whole, rows) for one in judged}
+        self.size, wanted = len(rows), rows[page].tolist()
+        chunks = [wanted[start : start + _BATCH] for start in range(0, len(wanted), _BATCH)]
         asked = [column for column in self._columns if column.value is not None]
-        waiting = sum(len(_values(one, whole).unasked(_wanted(one, rows.tolist(), fits))) for one in asked)
+        waiting = sum(len(_values(one, whole).unasked(_wanted(one, wanted, fits))) for one in asked)
         has_totals = any(isinstance(one.value, lang.Amount) for one in asked)
         # So that the column adds up, an invoice's total stands in one of its rows, and a copy's in none.
         with_totals = set(index.distinct(receipts_in(index).once(rows.tolist()))) if has_totals else set()
@@ -128,9 +131,42 @@ class Table:
                 batch = self._batch(chunk, cells, whole, with_totals)
                 unread += len(chunk) - batch[_UNREAD].null_count
                 yield batch
-        say_left_out(index.skipped, [*index.notes, *lost_originals(index, [], whole.unreadable)])
+        say_left_out(index.skipped, [])
+        self._note(*index.notes, *lost_originals(index, [], whole.unreadable))
         if unread:
-            say(f'Some cells of {plural(unread, "row")} could not be read. The column "{_UNREAD}" names them.')
+            self._note(f'Some cells of {plural(unread, "row")} could not be read. The column "{_UNREAD}" names them.')
+
+    def _note(self, *notes: str) -> None:
+        self.notes += notes
+        say_left_out([], notes)
+
+    def _fits(self, query: Query, whole: IndexCollection) -> Fits:
+        """Each image's probability, and whether a question would list it."""
+        bound, fits = bind(replace(whole, request=whole.request.asking(query), notes=[])), _none_of(whole)
+        collection, query = bound.collection, bound.collection.request.query
+        if query.unchecked:
+            words = query.unchecked[0]
+            raise InputError(f"{query.prompt!r} has words that cannot be checked: {words!r}. Leave them out.")
+        if bound.nothing is None:
+            collection.scores.in_full = True
+            where = getattr(query.plan, "where", None)
+            own = (1.0, True) if where is None else scanned(lang.List(where), collection).fits
+            assert own is not None
+            fits.probs[collection.rows_in(whole)], fits.listed[collection.rows_in(whole)] = own
+            if collection.taken is not None:  # receipts, which go by their printed dates
+                whole.days[collection.rows_in(whole)] = collection.taken
+        for note in dict.fromkeys([*query.notes, *bound.notes, *collection.notes]):
+            self._note(f"{query.prompt}: {note.statement()}")
+        return fits
+
+    def _column_fits(self, query: Query, whole: IndexCollection, rows: np.ndarray) -> Fits:
+        """It is judged among all the images, as a question is, unless a reader would then be shown other rows."""
+        if not query.counted:
+            return self._fits(query, whole)
+        fits = _none_of(whole)
+        if len(rows):
+            fits.probs[rows], fits.listed[rows] = self._fits(query, whole.narrowed(rows))
+        return fits
 
     def _batch(
         self, rows: list[int], cells: Mapping[str, Mapping[int, Cell]], whole: IndexCollection, with_totals: set[int]
@@ -181,35 +217,6 @@ def _listing(query: Query) -> Query:
     if query.prompt.rstrip().endswith("?"):
         raise InputError(f"{query.prompt!r} is not understood as a question about one image. Reword it.")
     return replace(query, plan=lang.List(lang.Shows(query.prompt)), problem=None)
-
-
-def _fits(query: Query, whole: IndexCollection) -> Fits:
-    """Each image's probability, and whether a question would list it."""
-    bound, fits = bind(replace(whole, request=whole.request.asking(query), notes=[])), _none_of(whole)
-    collection, query = bound.collection, bound.collection.request.query
-    if query.unchecked:
-        raise InputError(f"{query.prompt!r} has words that cannot be checked: {query.unchecked[0]!r}. Leave them out.")
-    if bound.nothing is None:
-        collection.scores.in_full = True
-        where = getattr(query.plan, "where", None)
-        own = (1.0, True) if where is None else scanned(lang.List(where), collection).fits
-        assert own is not None
-        fits.probs[collection.rows_in(whole)], fits.listed[collection.rows_in(whole)] = own
-        if collection.taken is not None:  # receipts, which go by their printed dates
-            whole.days[collection.rows_in(whole)] = collection.taken
-    for note in dict.fromkeys([*query.notes, *bound.notes, *collection.notes]):
-        say(f"{query.prompt}: {note.statement()}")
-    return fits
-
-
-def _column_fits(query: Query, whole: IndexCollection, rows: np.ndarray) -> Fits:
-    """It is judged among all the images, as a question is, unless a reader would then be shown other rows."""
-    if not query.counted:
-        return _fits(query, whole)
-    fits = _none_of(whole)
-    if len(rows):
-        fits.probs[rows], fits.listed[rows] = _fits(query, whole.narrowed(rows))
-    return fits
 
 
 def _none_of(whole: IndexCollection) -> Fits:

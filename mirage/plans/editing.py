@@ -85,9 +85,64 @@ def reworded(node: _Node, change: Callable[[str], str]) -> _Node:
         if not isinstance(held, lang.Node | lang.Variable):
             return change(held) if isinstance(held, str) else held
         vars(twin := copy.copy(held)).update({name: changed(one) for name, one in vars(held).items()})
-        return twin
+        return held if twin == held else twin
 
     return changed(node)
+
+
+def rephrased(node: _Node, old: str, new: str, question: Callable[[str], str]) -> _Node:
+    """Looking for ``new`` wherever it looked for ``old``. ``question`` rewords what a reader is asked."""
+
+    def swap(words: str) -> str:
+        return new if words == old else words
+
+    def changed(held: Any) -> Any:
+        match held:
+            case tuple():
+                return tuple(map(changed, held))
+            case lang.Shows() | lang.Number():
+                return reworded(held, swap)
+            case lang.Read():
+                return replace(held, question=question(held.question), choices=tuple(map(swap, held.choices)))
+            case lang.Rank():
+                return replace(held, values=tuple(dict.fromkeys(map(swap, held.values))), where=changed(held.where))
+            case lang.Node():
+                return replace(held, **{name: changed(child) for name, child in vars(held).items()})
+        return held
+
+    return changed(node)
+
+
+def without(plan: Plan, phrase: str) -> Plan | None:
+    """Asking the same with no regard to ``phrase``. None if the plan would make no sense."""
+
+    def rest(condition: Condition | None) -> Condition | None:
+        match condition:
+            case lang.And(left, right) | lang.Or(left, right):
+                first, second = rest(left), rest(right)
+                return second if first is None else first if second is None else type(condition)(first, second)
+            case lang.Not(inner):
+                return None if (kept := rest(inner)) is None else ~kept
+        return None if isinstance(condition, lang.Shows) and condition.parts == (phrase,) else condition
+
+    shorter = with_where(plan, rest)
+    if isinstance(shorter, lang.Rank) and len(shorter.values) > 2:
+        shorter = replace(shorter, values=tuple(one for one in shorter.values if one != phrase))
+    if shorter is None or phrase in things_in(shorter):
+        return None
+    is_of_a_thing = isinstance(plan, lang.Best) or isinstance(getattr(plan, "value", None), lang.Number | lang.Property)
+    return None if is_of_a_thing and not lang.sought(picked(shorter)) else shorter
+
+
+def things_in(plan: Plan) -> dict[str, str]:
+    """Each plain phrase that it looks for, with how it does: "no dog", "exactly 2 giraffes"."""
+    nodes = list(plan.walk())
+    unwanted = {one for node in nodes if isinstance(node, lang.Not) for one in lang.sought(node.condition)}
+    things = {one: one for one in plan.values} if isinstance(plan, lang.Rank) else {}
+    for node in nodes:
+        if isinstance(node, lang.Shows) and len(node.parts) == 1 and isinstance(thing := node.parts[0], str):
+            things[thing] = "no " * (thing in unwanted) + node.phrase({})
+    return things
 
 
 def subjects(condition: Condition | None) -> list[str]:

@@ -13,23 +13,26 @@ Audience = Literal["python", "command", "page"]
 
 
 class Advice(NamedTuple):
-    """What to do about it. ``{option}`` is the keyword or the flag. The page has neither, and so gets no advice."""
+    """What to do about it. ``{option}`` is the keyword or the flag. The page has neither, and has words of its own."""
 
     words: str
     python: str
     command: str
+    page: str = ""
 
 
-_FIND = Advice("{option} says exactly what to look for.", "`find`", "--find")
+_FIND = Advice(
+    "{option} says exactly what to look for.", "`find`", "--find", "Press a part of the reading to change it."
+)
 _GUESS = Advice("{option} gives a guess.", "`abstain=False`", "--no-abstain")
-_READ_ALL = Advice("{option} reads them all.", "`k={images}`", "-k {images}")
+_READ_ALL = Advice("{option} reads them all.", "`k={images}`", "-k {images}", "A table reads each of them.")
 
 
 class Note(enum.Enum):
     """In a template, ``{n:file}`` counts files, and ``{words:or}`` quotes words with "or" between them."""
 
     # Why there is no value.
-    FOREIGN = "The question does not seem to be in English.", _GUESS
+    FOREIGN = "The question does not seem to be in English.", _GUESS._replace(page="Ask it in English.")
     OFF_TOPIC = "This does not seem to be about what the images show. Ask to find, count or compare things."
     UNPLANNED = "The question was not understood. Ask it in simpler parts.", _GUESS
     NO_CATEGORY = 'There is no list of the kinds of "{category}" to look for. Name some: "More roses or tulips?".'
@@ -175,8 +178,10 @@ class Noted(NamedTuple):
         return _Wording().format(self.note.template, **dict(self.facts))
 
     def advice(self, audience: Audience) -> str:
-        if self.note.advice is None or audience == "page":
+        if self.note.advice is None:
             return ""
+        if audience == "page":
+            return self.note.advice.page
         return self.note.advice.words.format(option=getattr(self.note.advice, audience).format(**dict(self.facts)))
 
 

@@ -4,8 +4,11 @@ import logging
 import os
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
+from typing import Any, NamedTuple
 
 from tqdm import tqdm
 
@@ -14,6 +17,18 @@ Progress = Callable[[int, int | None], object]
 
 # Control codes and direction overrides can rewrite a terminal line; surrogates cannot be encoded at all.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+class Step(NamedTuple):
+    """What is under way, and how far it has come. ``total`` is None where that is not known."""
+
+    doing: str
+    done: int = 0
+    total: int | None = None
+
+
+Listener = Callable[[Step | None], object]
+_listener: ContextVar[Listener] = ContextVar("listener", default=lambda _: None)
 
 
 def switched_on(variable: str) -> bool:
@@ -59,11 +74,49 @@ def warn_once(message: str) -> None:
     logging.getLogger("mirage").warning(printable(message))
 
 
+@contextmanager
+def listening(listener: Listener) -> Iterator[None]:
+    """For a user who cannot see the console: ``listener`` is told of this thread's steps, and None as each ends."""
+    before = _listener.set(listener)
+    try:
+        yield
+    finally:
+        _listener.reset(before)
+
+
+@contextmanager
+def doing(words: str) -> Iterator[None]:
+    """A step that has no bar of ours."""
+    _listener.get()(Step(words))
+    try:
+        yield
+    finally:
+        _listener.get()(None)
+
+
+class _Bar(tqdm):
+    """It counts for itself, since a silenced tqdm does not."""
+
+    def __init__(self, label: str, total: int | None, **options: Any) -> None:
+        super().__init__(desc=label, total=total, **options)
+        self._step, self._tell = Step(label, 0, total), _listener.get()
+        self._tell(self._step)
+
+    def update(self, n: int = 1) -> bool | None:
+        self._step = self._step._replace(done=self._step.done + n)
+        self._tell(self._step)
+        return super().update(n)
+
+    def __exit__(self, *error: Any) -> None:
+        super().__exit__(*error)
+        self._tell(None)
+
+
 def progress(label: str, total: int | None, unit: str = "image") -> tqdm:
     """A bar with a rate and the time left. Work that ends within a second shows none."""
-    return tqdm(
-        desc=label,
-        total=total,
+    return _Bar(
+        label,
+        total,
         unit=unit,
         delay=1,
         miniters=1,

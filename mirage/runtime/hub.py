@@ -15,7 +15,7 @@ from huggingface_hub.errors import GatedRepoError, HfHubHTTPError
 from huggingface_hub.utils import disable_progress_bars, filter_repo_objects
 
 from mirage.errors import LoadError, MirageError
-from mirage.runtime.console import format_size, say, switched_on, warn_once
+from mirage.runtime.console import doing, format_size, say, switched_on, warn_once
 from mirage.runtime.remote_code import import_bitsandbytes, without_hub_kernels
 
 # Settings, tokenizers and safetensors. Never code, and never a pickle.
@@ -197,6 +197,7 @@ def _download(name: str, option: str, ignore: list[str], revision: str | None) -
         wanted = [file for file in wanted if not file.endswith(".bin")]
     size = sum(sizes[file] or 0 for file in wanted) or _KNOWN_SIZES.get(name)
     amount = format_size(size) if size else "size unknown"
-    say(f"Downloading the {option} {name} ({amount}) to {huggingface_hub.constants.HF_HUB_CACHE}, once.")
-    with disable_progress_bars() if switched_on("MIRAGE_QUIET") else nullcontext():
+    step = f"Downloading the {option} {name} ({amount})"
+    say(f"{step} to {huggingface_hub.constants.HF_HUB_CACHE}, once.")
+    with doing(step), disable_progress_bars() if switched_on("MIRAGE_QUIET") else nullcontext():
         return Path(huggingface_hub.snapshot_download(name, revision=revision, allow_patterns=wanted))
