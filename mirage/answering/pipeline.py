@@ -17,7 +17,7 @@ from mirage.answering.inference.beliefs import phrases_to_score
 from mirage.answering.inference.result import Result
 from mirage.answering.inference.scan import ChoicesError, chosen
 from mirage.answering.options import apply_options, for_the_reader
-from mirage.answering.reading import MOST_READ, Originals, Readers
+from mirage.answering.reading import Originals, Readers
 from mirage.answering.rendering import render
 from mirage.answering.request import Request
 from mirage.backbones.backbone import Backbone
@@ -50,7 +50,6 @@ class Pipeline:
     planner: StoredPlanner | None
     """None for a retriever that matches whole questions. No scan can run on that."""
     vlm: Reader[Image.Image] | None = None
-    most_read: int = MOST_READ
 
     def parse(
         self, text: str, find: str | None = None, after: Query | None = None, taught: Collection[str] = ()
@@ -97,7 +96,7 @@ class Pipeline:
     def collection(self, index: Index, request: Request, examples: Examples, *, renumbered: bool) -> IndexCollection:
         """If ``renumbered``, the caller gave files and not this index, and counts those that were skipped."""
         positions = index.store.listing.position[index.entries] if renumbered else np.arange(len(index))
-        readers = Readers(self.backbone, self.vlm, self.most_read)
+        readers = Readers(self.backbone, self.vlm)
         scores = Scores(self.judges(marked(examples, index, positions, self.backbone)), index)
         return IndexCollection(index, scores, Originals(index), readers, request, positions)
 

@@ -1,5 +1,7 @@
 """``mirage serve``"""
 
+from __future__ import annotations
+
 import ipaddress
 import os
 import re
@@ -14,24 +16,41 @@ from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
 
 from mirage.cli import common
 from mirage.cli.flags import add_model, whole
 from mirage.errors import InputError, MissingExtraError, NotFoundError, needs_extra
 from mirage.media.inputs import absolute
 
+if TYPE_CHECKING:
+    from mirage.server.library import Library
+
 _BROWSER_SECONDS = 60  # within which it has started
 
 
-def add_flags(parser: ArgumentParser) -> None:
+def add_library(parser: ArgumentParser) -> None:
     parser.add_argument("photos", metavar="PHOTOS_OR_INDEX", help="a folder of images, or an index")
+    parser.add_argument("--no-cache", dest="cache", action="store_false", help="keep no index of the folder")
+    parser.add_argument("-q", "--quiet", action="store_true", help="show no progress or notices")
+    add_model(parser, reads=True)
+
+
+def library_of(args: Namespace) -> Library:
+    """Not yet started. It follows its folder."""
+    if not args.photos or not os.path.exists(source := absolute(args.photos)):
+        raise NotFoundError(f"{args.photos} does not exist. Check the path, and that its drive is connected.")
+    from mirage.server.library import Library
+
+    return Library(source, partial(common.load_model, args), cache=args.cache, watch=True)
+
+
+def add_flags(parser: ArgumentParser) -> None:
     parser.add_argument("--port", type=whole, default=8765, help="or 0 for any that is free (default: %(default)s)")
     parser.add_argument("--host", default="127.0.0.1", help="the address to listen on (default: %(default)s)")
     parser.epilog = "Every request needs a token: MIRAGE_TOKEN, or else a random one in the address that is printed."
     parser.add_argument("--no-browser", dest="browser", action="store_false", help="only print the page's address")
-    parser.add_argument("--no-cache", dest="cache", action="store_false", help="keep no index of the folder")
-    parser.add_argument("-q", "--quiet", action="store_true", help="show no progress or notices")
-    add_model(parser, reads=True)
+    add_library(parser)
 
 
 def run(args: Namespace) -> None:
@@ -40,17 +59,14 @@ def run(args: Namespace) -> None:
     import uvicorn
 
     from mirage.server.app import create_app
-    from mirage.server.library import Library
 
-    if not args.photos or not os.path.exists(source := absolute(args.photos)):
-        raise NotFoundError(f"{args.photos} does not exist. Check the path, and that its drive is connected.")
+    library = library_of(args)
     with closing(_listen(args.host, args.port)) as listener:
         address, port = listener.getsockname()[:2]
         chosen, ip = _chosen_token(), ipaddress.ip_address(address)
         token = chosen or secrets.token_urlsafe(24)
         host = socket.gethostname() if ip.is_unspecified else f"[{address}]" if ip.version == 6 else address
         url = f"http://{host}:{port}/?token={token}"
-        library = Library(source, partial(common.load_model, args), cache=args.cache, watch=True)
         app = create_app(library, token=token, host=host if ip.is_loopback and not chosen else None)
         print(f"Serving at {url}  (Ctrl-C stops it)", flush=True)
         if args.browser and sys.stdout.isatty() and (sys.platform != "linux" or os.environ.get("DISPLAY")):

@@ -5,11 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 import numpy as np
-import torch
 
 from mirage.answering.binding import bind
 from mirage.answering.boxes import boxes_of
-from mirage.answering.examples import Examples, checked
+from mirage.answering.examples import Examples
 from mirage.answering.executor.listing import logits_of
 from mirage.answering.pipeline import Pipeline
 from mirage.answering.request import Request
@@ -24,12 +23,11 @@ LEAST_SCORE = 0.1
 _SCORED_ALONE = (lang.Shows, lang.Not, lang.And, lang.Or)  # the rest need a reader, or an image's neighbours
 
 
-@torch.no_grad()
 def close_matches(
     pipeline: Pipeline, view: Index, query: Query, examples: Examples, cited: Sequence[Match], most: int
 ) -> list[Match]:
     """Within the query's own filters, and by its whole condition, with what it wants absent."""
-    bound = bind(pipeline.collection(view, Request(query), checked(examples, view), renumbered=False))
+    bound = bind(pipeline.collection(view, Request(query), examples, renumbered=False))
     collection, plan = bound.collection, bound.collection.request.query.plan
     where = picked(plan) if plan and not bound.nothing else None
     if where is None or any(type(node) not in _SCORED_ALONE for node in where.walk()):

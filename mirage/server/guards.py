@@ -5,7 +5,6 @@ from __future__ import annotations
 import asyncio
 import html
 import secrets
-import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -17,11 +16,13 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import HTMLResponse, JSONResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from mirage.server import dropping
+from mirage.server.work import Work
 
 MAX_JSON_BYTES, MAX_IMAGE_BYTES = 256 * 2**10, 32 * 2**20
 UPLOAD_PATH = "/api/search/image"
 _LOCAL_NAMES = ("localhost", "127.0.0.1", "[::1]")
+_SCHEMES = ("http", "https")
+_FOR_A_PROXY = "A proxy must pass on Host, or set X-Forwarded-Host."
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' blob: data:; frame-ancestors 'none'",
     "Cross-Origin-Resource-Policy": "same-origin",
@@ -80,9 +81,11 @@ class Guard:
         name, _, port = host.rpartition(":")
         if self._host and (name if port.isdecimal() else host) not in (*_LOCAL_NAMES, self._host):
             return failure(403, "This server answers only as localhost. To use another name, set MIRAGE_TOKEN.")
-        elsewhere = origin is not None and origin.lower() not in (f"http://{host}", f"https://{host}")
+        # A proxy may give the name that the browser used in a header of its own, which no other site's page can set.
+        names = host, headers.get("x-forwarded-host", host).lower().partition(",")[0]
+        elsewhere = origin is not None and origin.lower() not in (f"{one}://{own}" for one in _SCHEMES for own in names)
         if elsewhere or (headers.get("sec-fetch-site") in ("cross-site", "same-site") and request.scope["path"] != "/"):
-            return failure(403, "Requests from other sites are refused. Use this server's own page.")
+            return failure(403, f"Requests from other sites are refused. Use this server's own page. {_FOR_A_PROXY}")
         return self._without_token(request, f"mirage-{port if port.isdecimal() else 80}")
 
     def _without_token(self, request: Request, cookie: str) -> Response | None:
@@ -92,8 +95,10 @@ class Guard:
         is_page = request.scope["path"] == "/"
         if is_page and is_right(request.query_params.get("token")):
             rest = request.url.remove_query_params("token").query  # which takes the token out of the address bar
-            reply = RedirectResponse(f"/?{rest}" if rest else "/", 303)
-            reply.set_cookie(cookie, self._token, httponly=True, samesite="lax")
+            # Neither names a path, since a proxy may serve the page below one of its own.
+            reply = RedirectResponse(f"./?{rest}" if rest else "./", 303)
+            is_secure = request.url.scheme == "https"
+            reply.set_cookie(cookie, self._token, path=None, secure=is_secure, httponly=True, samesite="lax")
             return reply
         scheme, _, given = request.headers.get("authorization", "").partition(" ")
         if request.scope["path"] == "/style.css":  # for the page that asks for the token
@@ -113,12 +118,15 @@ class Queue:
 
     def __init__(self, threads: int, places: int) -> None:
         self._pool, self._places, self._taken = ThreadPoolExecutor(threads), places, 0
+        self.named: dict[str, Work] = {}
+        """The work in hand, by its request's ``X-Request-Id``."""
 
     async def run(self, request: Request, work: Callable[[], _Result]) -> _Result:
         """If the client leaves, work that waits never starts, and the model's work ends. The body must be read."""
         with self.place():
-            dropped = threading.Event()
-            result = asyncio.wrap_future(self._pool.submit(dropping.until, dropped, work))
+            name = request.headers.get("x-request-id", "")
+            own = self.named[name] = Work()
+            result = asyncio.wrap_future(self._pool.submit(own.run, work))
             left: asyncio.Future[Any] = asyncio.ensure_future(_leaving(request))
             try:
                 await asyncio.wait([result, left], return_when=asyncio.FIRST_COMPLETED)
@@ -128,7 +136,8 @@ class Queue:
             finally:
                 result.cancel()
                 left.cancel()
-                dropped.set()
+                own.dropped.set()
+                self.named.pop(name, None)
 
     @contextmanager
     def place(self) -> Iterator[None]:

@@ -29,7 +29,7 @@ def ids_of(view: Index) -> list[str]:
 def row_of(index: Index, photo: str) -> int:
     """If that copy has gone, another will do."""
     number, _, mark = photo.partition("-")
-    if not (rows := np.flatnonzero(_numbers(index) == np.uint64(int(number, 16))).tolist()):
+    if not (rows := np.flatnonzero(_kept_numbers(index) == np.uint64(int(number, 16))).tolist()):
         raise NotFoundError("No indexed photo has this id. Its file may have been changed or deleted.")
     return next((row for row in rows if _mark(index.store, index.entries[row]) == mark), rows[0])
 
@@ -39,13 +39,15 @@ def is_lasting(photo: str) -> bool:
     return not photo.startswith("0000")
 
 
-@lru_cache(2)  # every thumbnail looks itself up in the same index
 def _numbers(view: Index) -> np.ndarray:
     """An index in memory keeps no hashes, so its files go by their names."""
     numbers = _by_content(view.store)[view.entries]
     for row in np.flatnonzero(numbers == 0).tolist():
         numbers[row] = int(_mark(view.store, view.entries[row]), 16)
     return numbers
+
+
+_kept_numbers = lru_cache(2)(_numbers)  # every thumbnail looks itself up in the same index
 
 
 def _by_content(store: Store) -> np.ndarray:

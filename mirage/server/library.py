@@ -9,15 +9,16 @@ import time
 import traceback
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from mirage.errors import InputError, MirageError, NotFoundError
 from mirage.media.folders import CATALOGUE_NAME, is_inside
-from mirage.runtime.console import say, switched_on
+from mirage.runtime.console import Step, listening, say, switched_on
 from mirage.server.contents import in_words
-from mirage.server.dropping import droppable
 from mirage.server.turns import Turns
+from mirage.server.work import droppable
 
 if TYPE_CHECKING:
     from mirage.index.view import Index
@@ -25,7 +26,6 @@ if TYPE_CHECKING:
 
 _REOPEN_SECONDS = 3.0
 _SWEEP_SECONDS = 300.0
-_MOST_READ = 12  # images for one question, since the page shows no progress and others wait their turn
 
 
 class NotReady(MirageError):
@@ -46,22 +46,32 @@ class Library:
         self.state: Literal["loading", "indexing", "ready", "failed"] = "loading"
         self.error: str | None = None
         self.done, self.total = 0, 0
+        self.step: Step | None = None
+        """Of loading the model, such as a download."""
         self._model: MirageModel | None = None
         self._index: Index | None = None
         self._growing: Path | None = None  # the automatic index, while it is being written
         self._opened_at, self._opening = 0.0, threading.Lock()
         self._turns, self._stopping = Turns(), threading.Event()
         self._fingerprint: str | None = None
-        self._thread = threading.Thread(target=self._prepare, daemon=True)
+        self._thread: threading.Thread | None = None
 
     def start(self) -> None:
-        self._thread.start()
+        """Or tries again, if the model could not be loaded."""
+        if self._thread is None or (self.state == "failed" and not self.has_model):
+            self.state, self.error = "loading", None
+            self._thread = threading.Thread(target=self._prepare, daemon=True)
+            self._thread.start()
 
     def stop(self) -> None:
         """Indexing ends after the image in hand, and keeps what it has encoded."""
         self._stopping.set()
-        if self._model is not None:
+        if self._thread and self.has_model:
             self._thread.join(timeout=10)
+
+    @property
+    def has_model(self) -> bool:
+        return self._model is not None
 
     @property
     def answers_early(self) -> bool:
@@ -98,16 +108,18 @@ class Library:
         """Indexing gives way meanwhile. For one thread at a time."""
         if self._model is None:
             raise NotReady(self.error or "The model is still loading. Try again in a few seconds.")
-        with self._turns.asking(), droppable():
+        import torch
+
+        with self._turns.asking(), droppable(), torch.no_grad():
             yield self._model
 
     def _prepare(self) -> None:
         with suppress(_Stopped), self._reporting():
             from mirage.index.catalogue import is_index
 
-            model = self._load_model()
-            model.pipeline.most_read = _MOST_READ
-            model.pipeline.parse("Is it warm?")  # loads the planner
+            with listening(partial(setattr, self, "step")):
+                model = self._load_model()
+                model.pipeline.parse("Is it warm?")  # loads the planner
             self._fingerprint, self._model = model.backbone.fingerprint, model
             for _ in self._occasions(of_index=is_index(self.source)):
                 with self._reporting():

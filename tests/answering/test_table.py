@@ -77,7 +77,7 @@ def test_a_thing_is_counted_where_it_is_and_sums_to_the_total(table, ask, model,
 
 
 def test_a_number_in_a_column_reads_no_other_row(table, model, said, monkeypatch):
-    model.pipeline.vlm, model.pipeline.most_read = ByImage("2", "2", "2", "2"), 1
+    model.pipeline.vlm = ByImage("2", "2", "2", "2")
     everywhere = said("WHICH_IMAGES list _", "[number:two] [buses]")
     monkeypatch.setitem(SCORES, "cow", [9, 9, -9, -9, -9, -9])
     assert table([everywhere], where="cow")[everywhere].to_pylist() == [True, False]

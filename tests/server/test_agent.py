@@ -19,6 +19,7 @@ from PIL import Image
 
 from mirage.cli import main
 from mirage.index.embedding import Embedder
+from mirage.runtime.console import progress
 from mirage.server.agent import schemas
 from mirage.server.agent.app import create_server
 from mirage.server.library import Library
@@ -116,6 +117,7 @@ def test_filters_follow_ups_and_evidence(connect, tmp_path):
     (row,) = agent("table", columns=["dog"], place="Italy", folder="b")["rows"]
     assert row["photo"]["name"] == "1.jpg"
     assert names(agent("search", like=row["photo"]["id"], place="Italy", folder="a")) == ["0.jpg"]
+    assert "1.jpg" not in names(agent("search", like=row["photo"]["id"], fields={"title": "tram"}))
 
     first = agent("ask", question=COUNT, place="Italy")
     then = agent("ask", question="And cats?", after=first["answer_id"])
@@ -130,7 +132,7 @@ def test_filters_follow_ups_and_evidence(connect, tmp_path):
 
 def test_a_value_that_is_a_list_stays_one(connect, model, photos, monkeypatch):
     answer = replace(model.answer(photos, COUNT), value=["Italy", "Spain"])
-    monkeypatch.setattr(model, "answer", lambda *_, **__: answer)
+    monkeypatch.setattr(model.pipeline, "answer", lambda *_, **__: [answer])
     assert connect(photos)("ask", question=COUNT)["value"] == ["Italy", "Spain"]
 
 
@@ -138,18 +140,25 @@ def test_unchecked_words_are_given(connect, photos):
     assert connect(photos)("ask", question="Is there a dog in Oslo?")["unchecked"] == ["Oslo"]
 
 
-def test_a_table_reads_little_past_its_page_and_ends(connect, model, photos, monkeypatch):
+def test_a_table_reads_only_its_page_and_ends(connect, model, photos, monkeypatch):
     for number in range(6, 40):
         picture(number).save(photos / f"{number}.png")
     model.pipeline.vlm = reader = ByImage(*(f"trick {number}" for number in range(40)))
     agent, question = connect(photos), "What is the dog doing?"
     page = agent("table", columns=[question], offset=2, limit=2)
     assert [row["cells"][question].lower() for row in page["rows"]] == ["trick 2", "trick 3"]
-    assert (page["columns"][question], page["next_offset"], len(reader.asked) < 20) == ("string", 4, True)
+    assert (page["columns"][question], page["next_offset"], reader.asked) == ("string", 4, [2, 3])
     assert agent("table", columns=["dog"], offset=40)["rows"] == []
     monkeypatch.setattr(schemas, "MAX_ROWS", 12)
     _, last = agent.pages("table", columns=["dog"])
     assert (len(last["rows"]), "more rows than these 12" in last["notes"][-1]) == (2, True)
+
+
+def test_a_table_keeps_its_notes(connect, photos, said):
+    tagged.photo(photos / "dated.jpg", 0, taken="2019:05:01 10:00:00")
+    where = said("WHICH_IMAGES list everywhere", "photos [date:from 2019]")
+    notes = connect(photos)("table", columns=["dog"], where=where)["notes"]
+    assert f"{where}: Left out 6 files with no date." in notes
 
 
 def test_long_records_stay_data_of_a_bounded_size(connect, model, tmp_path):
@@ -200,7 +209,7 @@ def test_bad_calls_name_their_cause(connect, photos):
         ("search", {"words": " "}, "empty"),
         ("search", {"words": "a", "like": "0" * 16}, "either"),
         ("search", {"since": "June"}, "not a date"),
-        ("search", {"folder": "nowhere"}, "None of the 6 pictures"),
+        ("search", {"folder": "nowhere"}, "Nothing among the 6 photos"),
         ("search", {"fields": {"shop": "Leeds"}}, "has a field 'shop'"),
         ("search", {"fields": {"folder": 3}}, "of its own"),
         ("search", {"rating": 3, "fields": {"rating": 1}}, "Keep one"),
@@ -248,15 +257,17 @@ def test_a_failed_start_is_told(connect, photos):
 
 
 def test_slow_work_goes_on_for_the_next_call(connect, model, photos, monkeypatch):
-    asked, go, answer = [], threading.Event(), model.answer
+    asked, go, answer = [], threading.Event(), model.pipeline.answer
 
-    def slowly(images, question, **options):
-        asked.append(question)
-        return go.wait(60) and answer(images, question, **options)
+    def slowly(images, questions, *rest, **options):
+        asked.extend(questions)
+        with progress("Reading", 9) as bar:
+            bar.update(2)
+            return go.wait(60) and answer(images, questions, *rest, **options)
 
-    monkeypatch.setattr(model, "answer", slowly)
+    monkeypatch.setattr(model.pipeline, "answer", slowly)
     agent = connect(photos, patience=0.3)
-    wait_for(lambda: "This is still being" in agent.refusal("ask", question=COUNT) and asked)
+    wait_for(lambda: "worked out. Reading: 2 of 9. Call again" in agent.refusal("ask", question=COUNT))
     assert "An earlier call" in agent.refusal("ask", question="Is there a cat?")
     assert wait_for(lambda: agent.raw("status").structured_content)["images"] == 6
     go.set()
@@ -289,7 +300,7 @@ sys.exit(main())
 """
 
 
-def test_over_a_real_process(photos, tiny_folder, tmp_path):
+def test_a_real_process_keeps_its_output_clean_and_follows_the_folder(photos, tiny_folder, tmp_path):
     flags = ["-c", NOISY, "mcp", str(photos), "--model", str(tiny_folder), "--device", "cpu"]
     env = os.environ | {"GO": str(tmp_path / "go"), "PYTHONPATH": str(Path(__file__).parents[2])}
     faults = []
@@ -304,8 +315,12 @@ def test_over_a_real_process(photos, tiny_folder, tmp_path):
             (tmp_path / "go").touch()
             while (found := await client.call_tool("search", {"words": "dog"})).is_error:
                 assert "Call again" in found.content[0].text
-            return found.structured_content
+            picture(20).save(photos / "later.png")
+            while (await client.call_tool("status")).structured_content["images"] == 6:
+                await anyio.sleep(0.1)
+            return found.structured_content, (await client.call_tool("search")).structured_content
 
     with (tmp_path / "log").open("w") as log:
-        assert len(anyio.run(talk, log)["photos"]) == 6
+        before, after = anyio.run(talk, log)
+    assert set(names(after)) == {*names(before), "later.png"}
     assert (faults, (tmp_path / "log").read_text().count("noise from")) == ([], 2)

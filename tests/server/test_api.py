@@ -23,7 +23,7 @@ from mirage.index.embedding import Embedder
 from mirage.plans.filters import Taken
 from mirage.plans.language import List, Shows
 from mirage.query.query import Query
-from mirage.server import app, close, guards, library, service
+from mirage.server import app, asking, close, guards, library
 from tests.server.conftest import TOKEN, wait_for
 from tests.tiny import picture
 
@@ -46,6 +46,7 @@ def test_answers_and_searches_are_the_models(serve, model, photos, tmp_path, kin
     pages = [client.get("/api/search", params={"q": "cat", "offset": at, "limit": 4}) for at in (0, 4, 8)]
     assert [name for page in pages for name in names(page)] == [m.path.name for m in model.search(index, "cat")]
     assert [page.json()["more"] for page in pages] == [True, False, False]
+    assert {page.json()["total"] for page in pages} == {6}
 
     third = client.get("/api/search").json()["photos"][3]
     assert names(client.get("/api/search", params={"like": third["id"]}))[0] == "3.png"
@@ -172,8 +173,8 @@ def test_twenty_clients_get_their_own_answers(serve, model, photos):
 
 def test_a_full_queue_refuses_while_the_rest_wait(serve, photos, monkeypatch):
     monkeypatch.setattr(app, "MAX_WAITING", 3)
-    client, gate, real = serve(photos), threading.Event(), service.ask
-    monkeypatch.setattr(service, "ask", lambda *args: gate.wait(60) and real(*args))
+    client, gate, real = serve(photos), threading.Event(), asking.ask
+    monkeypatch.setattr(asking, "ask", lambda *args: gate.wait(60) and real(*args))
     with ThreadPoolExecutor(5) as pool:
         replies = as_completed([pool.submit(ask, client) for _ in range(5)])
         refused = [next(replies).result() for _ in range(2)]
@@ -254,13 +255,13 @@ def test_marks_teach_as_the_models_examples_do(serve, model, photos):
 
 
 def test_a_dropped_question_ends_and_one_that_waits_never_starts(serve, model, photos, monkeypatch):
-    client, begun, real = serve(photos), [], model.answer
+    client, begun, real = serve(photos), [], model.pipeline.answer
 
-    def answer(view, question, **options):
-        begun.append(question)
-        while question == "endless":
+    def answer(view, questions, *rest, **options):
+        begun.extend(questions)
+        while questions == ["endless"]:
             torch.nn.Identity()(time.sleep(0.01))
-        return real(view, question, **options)
+        return real(view, questions, *rest, **options)
 
     def send(question):
         connection = http.client.HTTPConnection(client.base_url.host, client.base_url.port)
@@ -276,7 +277,7 @@ def test_a_dropped_question_ends_and_one_that_waits_never_starts(serve, model, p
         finally:
             ended.append(request)
 
-    monkeypatch.setattr(model, "answer", answer)
+    monkeypatch.setattr(model.pipeline, "answer", answer)
     monkeypatch.setattr(guards.Queue, "run", noting)
     running = send("endless")
     wait_for(lambda: begun)

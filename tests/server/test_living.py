@@ -7,10 +7,8 @@ import threading
 import pytest
 from playwright.sync_api import expect
 
-from mirage.errors import NotFoundError
-from mirage.plans.language import Rank
-from mirage.server import layouts, service
-from mirage.server.schemas import Photo, Search
+from mirage.server import asking, search
+from mirage.server.schemas import Search
 from tests.server.conftest import TOKEN, wait_for
 from tests.tiny import picture
 
@@ -35,16 +33,24 @@ def step(page, key, name):
     expect(page.locator("#viewer-name")).to_have_text(name)
 
 
-def answering(monkeypatch, **fields):
-    """The real answer, citing the first four photos, with these fields. Each of ``each`` is a photo's own."""
-    real, each = service.ask, fields.pop("each", [{}] * 4)
+def citing(monkeypatch, *each):
+    """The real answer, citing the first photos, each with these fields."""
+    real = asking.ask
 
-    def ask(library, asked):
-        photos = service.search(library, Search()).photos
+    def ask(scope, asked):
+        photos = search.search(scope, Search()).photos
         cited = [photo.model_copy(update=own) for photo, own in zip(photos, each, strict=False)]
-        return real(library, asked).model_copy(update={"evidence": cited, "cited": len(cited), "close": [], **fields})
+        return real(scope, asked).model_copy(update={"evidence": cited, "cited": len(cited), "close": []})
 
-    monkeypatch.setattr(service, "ask", ask)
+    monkeypatch.setattr(asking, "ask", ask)
+
+
+def card(page, name):
+    return page.get_by_role("button", name=name, exact=True)
+
+
+def scroll_to(page, share):
+    page.evaluate("share => scrollTo(0, share * document.body.scrollHeight)", share)
 
 
 def test_the_list_and_the_answer_follow_the_folder(serve, visit, photos):
@@ -64,7 +70,9 @@ def test_the_list_and_the_answer_follow_the_folder(serve, visit, photos):
 def test_the_viewer_reaches_every_photo(serve, visit, many):
     shutil.copy(many / "47.png", many / "47b.png")
     page = visit(serve(many))
-    page.locator(".card", has_text="46.png").evaluate("card => card.click()")  # without scrolling, which loads more
+    expect(card(page, "0.png")).to_be_visible()
+    scroll_to(page, 0.4)
+    card(page, "46.png").click()
     expect(page.locator("#viewer-name")).to_have_text("46.png")
     for name in ("47.png", "47b.png"):
         step(page, "ArrowRight", name)
@@ -96,16 +104,19 @@ def test_the_viewer_goes_on_after_indexing_ends(serve, visit, photos, gate):
         step(page, "ArrowRight", f"{number}.png")
 
 
-def test_the_viewer_outlines_the_match(serve, visit, photos, monkeypatch):
+def test_the_viewer_outlines_the_match_and_names_it(serve, visit, photos, monkeypatch):
     picture(0).resize((400, 200)).save(photos / "0.png")
-    answering(monkeypatch, each=[{"box": (0.25, 0.5, 0.75, 1.0)}, {}])
+    citing(monkeypatch, {"box": (0.25, 0.5, 0.75, 1.0), "boxed": "a street"}, {})
     page = visit(serve(photos), f"?q={COUNT}")
     page.locator(".card").first.click()
     expect(page.locator("#outline")).to_be_visible()
-    stage, box = (page.locator(one).evaluate("one => one.getBoundingClientRect()") for one in ("#stage", "rect"))
-    high = stage["height"]  # and the picture is twice as wide, in the middle
-    expected = [stage["x"] + stage["width"] / 2 - high / 2, stage["y"] + high / 2, high, high / 2]
-    assert [box[edge] for edge in ("x", "y", "width", "height")] == pytest.approx(expected, abs=4)
+    expect(page.locator("#outline")).to_have_text("a street")
+    for _ in ("whole", "zoomed"):
+        x, y, width, height = page.locator("#stage img").bounding_box().values()
+        expected = {"x": x + width / 4, "y": y + height / 2, "width": width / 2, "height": width / 4}
+        assert page.locator("#outline").bounding_box() == pytest.approx(expected, abs=2)
+        page.keyboard.press("+")
+    page.get_by_label("Next", exact=True).focus()
     step(page, "ArrowRight", "1.png")
     expect(page.locator("#outline")).to_be_hidden()
 
@@ -141,20 +152,6 @@ def test_a_mark_moves_the_count_and_leaves_with_the_question(serve, visit, model
     expect(page.locator("#answer")).not_to_contain_text("examples")
 
 
-def test_a_question_can_be_cancelled(serve, visit, photos, monkeypatch):
-    gate, real = threading.Event(), service.ask
-    monkeypatch.setattr(service, "ask", lambda *args: gate.wait(60) and real(*args))
-    page = visit(serve(photos))
-    expect(page.locator(".card")).to_have_count(6)
-    with page.expect_event("requestfailed"):
-        ask(page, COUNT)
-        page.get_by_role("button", name="Cancel").click()
-    expect(page.locator("h1")).to_have_text("Cancelled")
-    gate.set()
-    page.get_by_text("Ask again").click()
-    expect(page.locator("#answer")).to_contain_text("Read as")
-
-
 def test_every_damaged_file_and_every_folder_is_offered(serve, visit, photos, monkeypatch):
     for number in range(15):
         (photos / f"broken{number}.jpg").write_text("no image")
@@ -180,20 +177,12 @@ def test_without_a_cache_no_early_answer_is_promised(serve, visit, model, photos
     expect(page.locator(".card")).to_have_count(6)
 
 
-def test_a_model_that_cannot_be_loaded_is_explained(serve, visit, photos):
-    def load():
-        raise NotFoundError("The model could not be downloaded.")
-
-    page = visit(serve(photos, until="failed", load=load, watch=True), f"?q={COUNT}")
-    expect(page.locator("#answer")).to_contain_text("The model could not be downloaded.")
-
-
 def test_on_a_phone_the_place_is_kept_and_the_box_is_at_hand(serve, visit, many):
     page = visit(serve(many))
     page.set_viewport_size({"width": 390, "height": 700})
-    expect(page.locator(".card")).to_have_count(48)
-    page.locator(".card").last.scroll_into_view_if_needed()
-    (deep := page.locator(".card", has_text="70.png")).scroll_into_view_if_needed()
+    expect(card(page, "0.png")).to_be_visible()
+    scroll_to(page, 0.64)
+    (deep := card(page, "70.png")).scroll_into_view_if_needed()
     wait_for(lambda: page.evaluate("history.state?.top === scrollY"))
     page.reload()
     for one in (deep, page.locator("#q"), page.get_by_role("link", name="mirage")):
@@ -206,15 +195,36 @@ def test_on_a_phone_the_place_is_kept_and_the_box_is_at_hand(serve, visit, many)
 
 def test_a_server_that_does_not_answer_is_named_and_tried_again(serve, visit, many):
     page = visit(serve(many))
-    expect(page.locator(".card")).to_have_count(48)
+    expect(card(page, "0.png")).to_be_visible()
     page.route("**/api/**", lambda route: route.abort("connectionrefused"))
-    page.locator(".card").last.scroll_into_view_if_needed()
-    for place in (".foot", "#status"):
+    scroll_to(page, 1)
+    for place in (".trouble", "#status"):
         expect(page.locator(place)).to_contain_text("Is mirage serve still running?")
     expect(page.get_by_role("button", name="Try again")).to_be_visible()
     page.unroute("**/api/**")
-    expect(page.locator(".card")).to_have_count(96)
-    expect(page.locator(".missing")).to_have_count(0)
+    expect(card(page, "109.png")).to_be_in_viewport()
+    expect(page.locator(".missing, .trouble")).to_have_count(0)
+
+
+def test_a_list_of_50_000_holds_only_what_is_near_and_tab_goes_through_it(serve, visit, photos, monkeypatch):
+    real, asked_for = search.search, []
+
+    def of_many(scope, asked):
+        asked_for.append(asked.offset)
+        page = real(scope, Search())
+        own = [page.photos[0].model_copy(update={"name": f"n{at}"}) for at in range(50_000)[asked.rows]]
+        return page.model_copy(update={"photos": own, "total": 50_000})
+
+    monkeypatch.setattr(search, "search", of_many)
+    page = visit(serve(photos))
+    card(page, "n0").focus()
+    for _ in range(70):
+        page.keyboard.press("Tab")
+        expect(page.locator("li:empty")).to_have_count(0)
+    expect(card(page, "n70")).to_be_focused()
+    scroll_to(page, 1)
+    expect(card(page, "n49999")).to_be_in_viewport()
+    assert (page.locator("li").count() < 100, len(asked_for) < 10) == (True, True)
 
 
 def test_a_link_without_the_token_asks_for_it_and_keeps_its_question(serve, browser, photos):
@@ -226,23 +236,3 @@ def test_a_link_without_the_token_asks_for_it_and_keeps_its_question(serve, brow
         expect(page.locator("#q")).to_have_value(question)
         expect(page.get_by_label("Folder")).to_have_value(".")
         assert TOKEN not in page.url
-
-
-def test_a_tally_is_bars_that_open_their_photos(serve, visit, photos, monkeypatch):
-    client, replies = serve(photos), ["dogs", "cats and dogs", "salt and pepper", "dogs"]
-    listed = [Photo(**one) for one in client.get("/api/search").json()["photos"]]
-    cited = [photo.model_copy(update={"reply": reply}) for photo, reply in zip(listed, replies, strict=False)]
-    answering(monkeypatch, **layouts.of(Rank(("cats", "dogs", "salt", "salt and pepper")), cited))
-    page = visit(client, f"?q={COUNT}")
-    expect(page.locator(".bars button")).to_have_text(["dogs3 cited", "cats1 cited", "salt and pepper1 cited"])
-    page.locator(".bars button").first.click()
-    expect(page.locator(".card")).to_contain_text(["0.png", "1.png", "3.png"])
-    expect(page.locator(".card")).to_have_count(3)
-
-
-def test_a_sum_is_lines_that_open_their_photos(serve, visit, photos, monkeypatch):
-    answering(monkeypatch, layout="lines", each=[{"reply": "12.50"}, {"reply": "3.00"}])
-    page = visit(serve(photos), f"?q={COUNT}")
-    expect(page.locator(".line")).to_have_text(["0.png12.50", "1.png3.00"])
-    page.locator(".line").last.click()
-    expect(page.locator("#viewer-name")).to_have_text("1.png")

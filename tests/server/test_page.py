@@ -5,7 +5,7 @@ import threading
 from playwright.sync_api import expect
 
 from mirage.cli.serve import _open_browser
-from mirage.server import service
+from mirage.server import asking
 from tests.server.conftest import TOKEN
 from tests.tagged import COLOSSEUM, photo
 from tests.tiny import picture
@@ -22,7 +22,7 @@ def test_asking_and_looking_by_keyboard_with_back_and_reload(serve, visit, model
     expect(page.locator("#answer")).to_contain_text(f"Read as: {expected.read_as}")
     expect(page.locator(".cited .card")).to_have_count(len(expected.evidence))
 
-    for _ in range(4):  # past Ask, Filters and Search by image
+    for _ in range(8):  # past Ask, the three tools, the part's two buttons and Save
         page.keyboard.press("Tab")
     page.keyboard.press("Enter")
     expect(page.locator("dialog dl")).to_contain_text(str(photos))
@@ -60,10 +60,10 @@ def test_scrolling_filtering_and_dropping_an_image(serve, visit, photos):
     for number in range(100, 200):
         picture(number).save(photos / "trip" / f"{number}.png")
     page = visit(serve(photos))
-    expect(page.locator(".card")).to_have_count(48)
+    expect(page.locator(".card").first).to_be_visible()
     page.keyboard.press("Tab")
     page.keyboard.press("End")
-    expect(page.locator(".card")).to_have_count(96)
+    expect(page.locator(".card", has_text="199.png")).to_be_in_viewport()
 
     page.get_by_text("Filters").click()
     page.get_by_label("From").fill("soon")
@@ -90,7 +90,7 @@ def test_a_question_waits_for_the_model_and_failures_say_what_to_do(serve, visit
     gate.set()
     expect(page.locator("#answer")).to_contain_text("Read as")
 
-    monkeypatch.setattr(service, "ask", lambda *_: 1 / 0)
+    monkeypatch.setattr(asking, "ask", lambda *_: 1 / 0)
     page.locator("#q").press("Enter")
     expect(page.locator("#answer")).to_contain_text("The server failed")
     (tmp_path / "empty").mkdir()

@@ -18,7 +18,7 @@ from mirage import __version__
 from mirage.errors import InputError, MirageError
 from mirage.runtime.console import printable
 from mirage.server.agent import schemas
-from mirage.server.agent.jobs import POLL_SECONDS, Jobs, Unfinished
+from mirage.server.agent.jobs import POLL_SECONDS, Jobs, Unfinished, how_far
 from mirage.server.agent.tools import Shown, Tools
 from mirage.server.library import Library
 
@@ -113,7 +113,7 @@ async def _until_usable(library: Library, seconds: float) -> None:
         if will_do and await anyio.to_thread.run_sync(lambda: bool(library.current())):
             return
         if is_late and library.state == "loading":
-            raise Unfinished("The model is still loading, and the first time it is downloaded too. Call again.")
+            raise Unfinished(f"The model is still loading.{how_far(library.step)} Call again.")
         if is_late:
             raise Unfinished(f"Indexing has done {library.done:,} of {library.total:,} files. Call again.")
         await anyio.sleep(POLL_SECONDS)

@@ -9,6 +9,8 @@ from typing import Any
 import anyio
 
 from mirage.errors import MirageError
+from mirage.runtime.console import Step
+from mirage.server.work import Work
 
 POLL_SECONDS = 0.02
 _KEPT_SECONDS = 300  # for a result that nobody has come back for
@@ -41,16 +43,21 @@ class Jobs:
         if job.outcome.done() and not job.outcome.cancelled():
             job.kept_until = 0
             return job.outcome.result()
-        state = (
-            "This is still being worked out" if job.outcome.running() else "An earlier call is still being worked out"
-        )
-        raise Unfinished(f"{state}. Call again with the same arguments.")
+        state = f"{'This' if job.work.begun else 'An earlier call'} is still being worked out."
+        raise Unfinished(f"{state}{how_far(job.work.step)} Call again with the same arguments.")
+
+
+def how_far(step: Step | None) -> str:
+    """A sentence to put after another."""
+    if step is None:
+        return ""
+    return f" {step.doing}: {step.done:,} of {step.total:,}." if step.total else f" {step.doing}."
 
 
 class _Job:
     def __init__(self, work: Callable[[], Any], places: threading.Semaphore) -> None:
         self.outcome: Future[Any] = Future()
-        self.callers, self.kept_until = 0, float("inf")
+        self.work, self.callers, self.kept_until = Work(), 0, float("inf")
         # Not an executor's thread, which would keep the process alive after its client has gone.
         threading.Thread(target=self._run, args=(work, places), daemon=True).start()
 
@@ -63,7 +70,7 @@ class _Job:
             if not self.outcome.set_running_or_notify_cancel():
                 return
             try:
-                result = work()
+                result = self.work.run(work)
             except Exception as error:
                 self.kept_until = time.monotonic() + _KEPT_SECONDS
                 self.outcome.set_exception(error)

@@ -1,10 +1,10 @@
 """What the tools take and give. An agent pays for every word, so whatever a file can make long is cut, and says so."""
 
-from datetime import datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
+from mirage.errors import InputError
 from mirage.runtime.console import printable
 from mirage.server import schemas
 
@@ -56,6 +56,14 @@ class Filters(schemas.Filters):
         description="title, caption, favourite, lens or a record's field, each with a value or a list of any",
     )
 
+    def keywords(self) -> dict[str, Any]:
+        chosen, fields = super().keywords(), self.fields or {}
+        if twice := chosen.keys() & fields:
+            raise InputError(f"{min(twice)} is given both by itself and in `fields`. Keep one.")
+        if misplaced := [name for name in ("folder", "since", "until") if name in fields]:
+            raise InputError(f"{misplaced[0]} is an argument of its own. Take it out of `fields`.")
+        return chosen | fields
+
 
 class Search(Paging, Filters):
     words: str | None = Field(None, max_length=_MOST_WORDS, description='As in "a dog on a beach"')
@@ -73,11 +81,8 @@ class Citations(Paging):
     answer_id: _AnswerId
 
 
-class Columns(Paging, Filters):
-    columns: list[Annotated[str, Field(max_length=200)]] = Field(
-        min_length=1, max_length=8, description='Phrases or questions, as in ["dog", "What colour is the bus?"]'
-    )
-    where: str | None = Field(None, max_length=_MOST_WORDS, description="Only the pictures that fit these words")
+class Columns(Paging, Filters, schemas.Columns):
+    pass
 
 
 class Picture(Arguments):
@@ -85,15 +90,10 @@ class Picture(Arguments):
     side: int = Field(1280, ge=256, le=2048, description="The longer side, in pixels, at most")
 
 
-class Photo(BaseModel):
-    id: str
+class Photo(schemas.PhotoBase):
     name: _Line
     path: _Line
-    page: int | None
-    time: float | None = Field(description="Seconds into a video")
-    taken: datetime | None
     facts: Annotated[dict[_Name, _Line], _Few] = Field(description="What its file or its record says")
-    score: float | None
     reply: _Line | None = Field(description="What was read from it")
 
 
@@ -106,18 +106,13 @@ class Photos(Page):
     photos: list[Photo]
 
 
-class Answer(Photos):
+class Answer(Photos, schemas.AnswerBase):
     answer_id: str
     text: _Passage
     value: Annotated[bool | int | _Line | list[bool | int | _Name] | None, _Few]
-    interval: tuple[int | str, int | str] | None = Field(description="The likely range of a count or a total")
-    confidence: float | None
-    found: bool
     read_as: _Passage = Field(description="How the question was understood")
     unchecked: _Names = Field(description="The question's words that nothing could check")
     filters: _Names = Field(description="The filters that held, as name=value")
-    considered: int
-    cited: int
 
 
 class Row(BaseModel):
@@ -130,12 +125,8 @@ class Table(Page):
     rows: list[Row]
 
 
-class Status(BaseModel):
-    state: Literal["loading", "indexing", "ready", "failed"]
+class Status(schemas.StatusBase):
     source: _Line
-    images: int = Field(description="Those that can be asked about now")
-    done: int = Field(description="Of the `total` new and changed files that are being indexed")
-    total: int
     error: _Passage | None
     choices: dict[str, _Names] = Field(description="Values for the filters, the commonest first")
     notes: _Lines

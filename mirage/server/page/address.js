@@ -7,7 +7,7 @@ export const query = (values) => new URLSearchParams(Object.entries(values).filt
 export const only = (names, values) => Object.fromEntries(names.map((name) => [name, values[name]]).filter(([, value]) => value));
 
 export function go(values, how = "pushState", state = {}) {
-  history[`?${query(values)}` === (location.search || "?") ? "replaceState" : how](state, "", `/?${query(values)}`);
+  history[`?${query(values)}` === (location.search || "?") ? "replaceState" : how](state, "", `./?${query(values)}`);
   dispatchEvent(new Event("moved"));
 }
 

@@ -2,64 +2,86 @@
 
 import { address, go, only, query } from "./address.js";
 import { answer, replies } from "./answer.js";
+import { request } from "./api.js";
 import { clearFilters, fill, onAsking } from "./form.js";
 import { browse, similar } from "./lists.js";
 import { button } from "./parts.js";
+import { undoing } from "./reading.js";
 import { basis, poll, status } from "./status.js";
+import { fillTable, table } from "./table.js";
 import { View } from "./view.js";
-import { showPhoto } from "./viewer.js";
+import { CLOSED, showPhoto } from "./viewer.js";
 
 const REST_MS = 150; // browsers limit how often history may be written
 let view;
 
 function route() {
-  const { photo, ...asked } = address();
+  const asked = Object.fromEntries(Object.entries(address()).filter(([name]) => !(name in CLOSED)));
   if (query(asked) === view?.key) return showPhoto(view);
   fill(asked);
+  fillTable(asked);
   document.title = asked.q ? `${asked.q} · mirage` : "mirage";
   show(asked);
 }
 
-/** `inPlace` leaves the old photos up until as many new ones are there, so that nothing jumps. */
+/** `inPlace` leaves the old photos up until the new ones are there, so that nothing jumps. */
 function show(asked, inPlace = false) {
-  const { loaded = 0, top = 0 } = inPlace ? { loaded: view.photos.length } : (history.state ?? {});
-  view?.stop();
+  const [last, top] = [view, history.state?.top ?? 0];
+  last?.stop();
   const own = (view = Object.assign(new View(asked), { basis: basis(), couldAsk: status.images > 0 }));
-  if (!inPlace) own.mount();
-  own.ready = load(own, loaded).then(() => {
+  if (!inPlace) own.mount(0);
+  own.ready = load(own, inPlace && last).then(() => {
     if (own !== view) return;
-    own.mount();
+    own.mount(inPlace ? scrollY : top);
     own.settled = true;
-    if (!inPlace) scrollTo(0, top);
   });
   showPhoto(own);
 }
 
-const refresh = () => show(view.asked, view.photos.length > 0);
+const refresh = () => show(view.asked, view.total > 0);
 
-async function load(own, least) {
+async function load(own, replaced) {
   if (!own.couldAsk) return explainWait(own);
   const { q, like, upload } = own.asked;
   try {
-    await (q ? answer : like || upload ? similar : browse)(own);
-    await own.reach(() => own.photos.length >= Math.max(least, 1));
+    await (q ? answer : own.asked.table ? table : like || upload ? similar : browse)(own);
+    if (replaced) await own.catchUp(replaced);
   } catch (error) {
-    if (error.code === "no-match") own.tell("", "Nothing passes these filters", error.message, button("Clear the filters", clearFilters));
-    else own.tell("failed", "That did not work", error.message, button("Try again", refresh));
+    explain(own, error);
+  }
+}
+
+function explain(own, error) {
+  if (error.code === "cancelled") {
+    own.tell("", "Cancelled", button("Ask again", again));
+    own.stop(); // or a change to the folder would start it again
+  } else if (error.code === "no-match") {
+    own.tell("", "Nothing passes these filters", error.message, button("Clear the filters", clearFilters));
+  } else {
+    const isOfTheAddress = error instanceof SyntaxError;
+    const cause = isOfTheAddress ? "This link is cut short or altered. Ask the question again." : error.message;
+    own.tell("failed", "That did not work", cause, !isOfTheAddress && (undoing(own.asked) || button("Try again", refresh)));
   }
 }
 
 function explainWait(own) {
-  if (status.state === "failed") return own.tell("failed", "Your photos could not be opened", status.error);
   const when = status.answers_early ? "as soon as the first photos are indexed" : "once every photo is indexed";
-  if (status.state !== "unknown") own.tell("waiting", "Getting ready…", `Ask now: the answer comes ${when}.`);
+  if (status.state === "failed" && status.has_model) {
+    own.tell("failed", "Your photos could not be opened", status.error);
+  } else if (status.state === "failed") {
+    const retry = () => request("retry", { method: "POST" }).catch(() => {}); // the status says what comes of it
+    own.tell("failed", "The model could not be loaded", status.error, button("Try again", retry));
+  } else if (status.state !== "unknown") {
+    own.tell("waiting", "Getting ready…", `Ask now: the answer comes ${when}.`);
+  }
 }
 
-/** A new question may follow up the last answer. The same one again follows what it did before. */
+/** A new question may follow up the last answer. The same one again is read as it was before. */
 function conversation(q) {
   if (!q) return {};
   const marked = only(["phrase", "yes", "no"], view.asked);
-  if (q === view.asked.q || !view.reply?.query) return { ...only(["after", "earlier"], view.asked), ...marked };
+  if (q === view.asked.q) return { ...only(["after", "earlier", ...(view.reply ? ["edits"] : [])], view.asked), ...marked };
+  if (!view.reply?.query) return { ...only(["after", "earlier"], view.asked), ...marked };
   return { after: JSON.stringify(view.reply.query), earlier: view.asked.q, ...marked };
 }
 
@@ -73,15 +95,12 @@ onAsking((asked) => {
   go({ ...asked, ...conversation(asked.q) });
   if (view === before) again();
 });
-addEventListener("again", again);
 addEventListener("moved", route);
 
 let resting;
 onscroll = () => {
   clearTimeout(resting);
-  resting = setTimeout(() => {
-    if (view.settled && view.photos.length) history.replaceState({ ...history.state, loaded: view.photos.length, top: scrollY }, "");
-  }, REST_MS);
+  resting = setTimeout(() => view.settled && view.total && history.replaceState({ ...history.state, top: scrollY }, ""), REST_MS);
 };
 
 route();

@@ -4,6 +4,7 @@ import { FILTERS, address, only } from "./address.js";
 import { api } from "./api.js";
 import { uploads } from "./lists.js";
 import { $, element } from "./parts.js";
+import { TABLE } from "./table.js";
 
 const fields = $("form").elements;
 const options = (values) => values.map((value) => element("option", { value }));
@@ -30,7 +31,7 @@ export function onAsking(start) {
   $("form").onsubmit = (event) => {
     event.preventDefault();
     const q = fields.q.value.trim();
-    start({ ...(q ? { q } : only(["like", "upload"], address())), ...filters() });
+    start({ ...(q ? { q } : only(["like", "upload", ...TABLE], address())), ...filters() });
     if (document.activeElement === fields.q) fields.q.select(); // ready for a follow-up
   };
   $("file").onchange = () => {
@@ -53,7 +54,7 @@ $("filters").ontoggle = async () => {
   for (const [name, values] of Object.entries(choices)) $(`${name}-choices`).replaceChildren(...options(values));
 };
 addEventListener("keydown", (event) => {
-  if (event.key !== "/" || event.target.tagName === "INPUT" || document.querySelector("dialog[open]")) return;
+  if (event.key !== "/" || event.target.matches("input, textarea") || document.querySelector("dialog[open]")) return;
   event.preventDefault();
   fields.q.focus();
   fields.q.select();

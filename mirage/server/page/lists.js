@@ -3,7 +3,6 @@
 import { FILTERS, go, only, query } from "./address.js";
 import { api } from "./api.js";
 import { $, button, element, noted, picture } from "./parts.js";
-import { PAGE } from "./view.js";
 
 const EXAMPLES = ["Show me sunsets", "How many photos show a dog?", "What animals are in here?", "More cats or dogs?"];
 
@@ -12,7 +11,7 @@ export const uploads = new Map();
 export function browse(view) {
   const examples = EXAMPLES.map((q) => button(q, () => go({ q, ...view.asked })));
   view.tell("", "Ask about your photos", "Type a question, or drop in an image to find ones like it. For example:", ...examples);
-  list(view, view.section("Your collection"));
+  return list(view, "Your collection");
 }
 
 export function similar(view) {
@@ -21,18 +20,15 @@ export function similar(view) {
   if (upload && !file) return view.tell("", "Choose that image again", "A page cannot keep a file over a reload.");
   view.tell("", "Photos like this one");
   $("answer").prepend(file ? element("img", { src: URL.createObjectURL(file), alt: "" }) : picture({ id: like }, "small"));
-  list(view, view.section("Closest first", { scored: "alike" }), file);
+  return list(view, "Closest first", file);
 }
 
-function list(view, add, file) {
+async function list(view, heading, file) {
   const request = { signal: view.signal, ...(file && { method: "POST", body: file }) };
-  let offset = 0;
-  view.next = async () => {
-    const asked = query({ ...only(["like", ...FILTERS], view.asked), offset, limit: PAGE });
-    const page = await api(`search${file ? "/image" : ""}?${asked}`, request);
-    if (!offset) $("answer").append(...noted(page.notes));
-    add(page.photos);
-    offset += PAGE;
-    return page.more;
+  const source = (offset, limit) => {
+    const asked = query({ ...only(["like", ...FILTERS], view.asked), offset, limit });
+    return api(`search${file ? "/image" : ""}?${asked}`, request);
   };
+  const { notes } = await view.section(heading, source, { scored: "alike" });
+  if (!view.signal.aborted) $("answer").append(...noted(notes));
 }

@@ -1,10 +1,12 @@
 // What the page is built from. Words only ever become text nodes, so no name or reply can be taken for markup.
 
-import { api } from "./api.js";
+import { whyNot } from "./api.js";
 
 export const $ = (id) => document.getElementById(id);
 export const percent = (share) => `${Math.round(share * 100)}%`;
-export const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
+export const number = (value) => value.toLocaleString("en");
+export const count = (many, noun) => `${number(many)} ${noun}${many === 1 ? "" : "s"}`;
+export const pathOf = (photo, part) => ["photos", encodeURIComponent(photo.id), part].filter(Boolean).join("/");
 
 export function element(tag, properties, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
@@ -12,8 +14,21 @@ export function element(tag, properties, ...children) {
   return made;
 }
 
-export const button = (words, onclick) => element("button", { onclick }, words);
+export const button = (words, onclick, className = "") => element("button", { onclick, className }, words);
 export const noted = (notes) => notes.map((note) => element("p", { className: "note" }, note));
+
+/** The focus goes to the control of the same name, or else to `area`, so that Tab need not start from the top. */
+export function keepingFocus(area, change) {
+  const focused = area.contains(document.activeElement) && document.activeElement;
+  change();
+  if (focused) (area.querySelector(`[name="${CSS.escape(focused.name)}"]`) ?? area).focus({ preventScroll: true });
+}
+
+/** With no `total`, the bar only shows that something is going on. */
+export function measure(bar, done, total) {
+  if (total) Object.assign(bar, { max: total, value: done });
+  else bar.removeAttribute("value");
+}
 
 /** "2 photos and 1 page" */
 export function inWords(photos) {
@@ -22,12 +37,10 @@ export function inWords(photos) {
 }
 
 export function picture(photo, size) {
-  const path = `photos/${encodeURIComponent(photo.id)}/image?size=${size}`;
-  const image = element("img", { alt: size === "large" ? photo.name : "", loading: "lazy", src: `api/${path}` });
+  const path = pathOf(photo, `image?size=${size}`);
+  const image = element("img", { alt: size === "large" ? photo.name : "", src: `api/${path}` });
   image.onerror = async () => {
-    // An image is not told why it failed, and a request is.
-    const why = await api(path).catch((error) => (error.code === "no-json" ? "This did not load." : error.message));
-    image.replaceWith(element("span", { className: "missing" }, why));
+    if (image.isConnected) image.replaceWith(element("span", { className: "missing" }, (await whyNot(path)) ?? "This did not load."));
   };
   return image;
 }

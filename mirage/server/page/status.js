@@ -1,7 +1,7 @@
 // How the server is doing. It is asked again and again, which is how the page follows the folder.
 
 import { api } from "./api.js";
-import { $, count, element } from "./parts.js";
+import { $, count, element, measure, number } from "./parts.js";
 
 const BUSY_MS = 1000;
 const IDLE_MS = 2000;
@@ -26,8 +26,7 @@ export async function poll(then) {
   const said = failure?.message ?? words();
   if ($("status").textContent !== said) $("status").textContent = said; // or it would be read out again
   $("progress").hidden = !busy;
-  if (status.total) Object.assign($("progress"), { max: status.total, value: status.done });
-  else $("progress").removeAttribute("value");
+  measure($("progress"), status.done, status.total);
   $("show-left-out").hidden = !status.notes?.length;
   $("show-left-out").textContent = status.skipped ? `${count(status.skipped, "file")} could not be read` : "What was left out";
   setTimeout(poll, busy ? BUSY_MS : IDLE_MS, then);
@@ -36,8 +35,8 @@ export async function poll(then) {
 
 function words() {
   return {
-    loading: "Loading the model. The first time, it is downloaded.",
-    indexing: status.total ? `Indexing: ${status.done.toLocaleString("en")} of ${count(status.total, "file")}` : "Looking for new photos…",
+    loading: status.doing ? `${status.doing}, once…` : "Loading the model…",
+    indexing: status.total ? `Indexing: ${number(status.done)} of ${count(status.total, "file")}` : "Looking for new photos…",
     ready: status.holds,
     failed: status.images ? `Indexing stopped: ${status.error}` : "",
   }[status.state];

@@ -1,22 +1,15 @@
-// What one address shows: some words, and a list of photos that grows a page at a time.
+// What one address shows: some words, and lists of photos. A place counts through all of its lists.
 
 import { address, go, query } from "./address.js";
-import { $, button, card, element, percent } from "./parts.js";
-
-export const PAGE = 48;
+import { List, MOST_LISTED } from "./list.js";
+import { $, card, element, keepingFocus, noted, number, percent } from "./parts.js";
 
 export class View {
-  photos = [];
-  /** Adds a page of photos, and gives whether there are more. Null at the end. */
-  next = null;
+  lists = [];
+  body = element("div", {});
   /** Resolves once the first photos are there, or the view has failed. */
   ready = Promise.resolve();
   #stop = new AbortController();
-  #body = element("div", {});
-  #foot = element("div", { className: "foot" });
-  #nearTheEnd = new IntersectionObserver((seen) => seen.at(-1).isIntersecting && this.more(), { rootMargin: "600px" });
-  #ids = new Set();
-  #loading = null;
 
   constructor(asked) {
     this.asked = asked;
@@ -27,67 +20,85 @@ export class View {
     return query(this.asked);
   }
 
-  mount() {
-    if (this.#body.isConnected) return;
-    const focused = $("results").contains(document.activeElement) && document.activeElement.name;
-    $("results").replaceChildren(this.#body, this.#foot);
-    if (focused) this.cardOf(focused)?.focus({ preventScroll: true });
+  get total() {
+    return this.#start();
+  }
+
+  /** Puts its lists in the place of the last view's, scrolled to `top`. */
+  mount(top) {
+    keepingFocus($("results"), () => {
+      $("results").replaceChildren(this.body);
+      for (const list of this.lists) list.paint(); // which gives them their heights
+      scrollTo(0, top);
+      for (const list of this.lists) list.paint();
+    });
   }
 
   stop() {
     this.#stop.abort();
-    this.#nearTheEnd.disconnect();
   }
 
   tell(kind, title, ...lines) {
     if (this.signal.aborted) return;
     const parts = lines.filter(Boolean).map((line) => (typeof line === "string" ? element("p", {}, line) : line));
     $("answer").className = kind;
-    $("answer").replaceChildren(element("h1", {}, title), ...parts);
+    keepingFocus($("answer"), () => $("answer").replaceChildren(element("h1", {}, title), ...parts));
   }
 
-  /** Gives a function that adds photos under `title`. `scored` says what their scores mean. */
-  section(title, { className = "", scored = "match", draw = card } = {}) {
-    const list = element("ul", { className: `grid ${className}` });
-    return (photos) => {
-      // Pages overlap if the folder changes between them.
-      for (const found of photos.filter(({ id }) => !this.#ids.has(id))) {
-        const photo = { ...found, fit: found.score === null ? "" : `${percent(found.score)} ${scored}` };
-        const open = () => go({ ...address(), photo: photo.id }, "pushState", { ...history.state, opened: true });
-        if (!list.parentNode) this.#body.append(element("h2", {}, title), list);
-        list.append(element("li", {}, draw(photo, open)));
-        this.photos.push(photo);
-        this.#ids.add(photo.id);
-      }
+  /** Adds a list under `heading`, unless it is empty. `scored` says what its scores mean. Gives its first page. */
+  async section(heading, source, { into = this.body, size = 48, scored = "match", draw = card, className = "", role } = {}) {
+    let first;
+    const opening = (photo, place) => () => {
+      const at = String(this.#start(list) + place);
+      go({ ...address(), photo: photo.id, at }, "pushState", { ...history.state, opened: true });
     };
+    const list = new List({
+      source: async (offset, limit) => {
+        const page = await source(offset, limit);
+        first ??= page;
+        const photos = page.photos.map((one) => ({ ...one, fit: one.score === null || !scored ? "" : `${percent(one.score)} ${scored}` }));
+        return { photos, total: page.total };
+      },
+      draw: (photo, place) => draw(photo, opening(photo, place)),
+      ...{ size, className, role, signal: this.signal },
+    });
+    await list.at(0);
+    if (!list.total) return first;
+    this.lists.push(list);
+    into.append(...(heading ? [element("h2", {}, heading)] : []), list.element);
+    if (first.total > MOST_LISTED) this.body.prepend(...noted([`The first ${number(MOST_LISTED)} are listed. Filters narrow them.`]));
+    return first;
   }
 
-  cardOf(id) {
-    return this.#body.querySelector(`[name="${CSS.escape(id)}"]`);
+  async at(place) {
+    const [list, own] = this.#within(place);
+    return list?.at(own);
   }
 
-  /** Gives whether a page was added. */
-  more() {
-    return (this.#loading ??= this.#load().finally(() => (this.#loading = null)));
+  /** -1 unless it has been loaded. */
+  placeOf(id) {
+    const list = this.lists.find((one) => one.placeOf(id) >= 0);
+    return list ? this.#start(list) + list.placeOf(id) : -1;
   }
 
-  async reach(enough) {
-    while (!enough() && (await this.more()));
+  focus(place) {
+    const [list, own] = this.#within(place);
+    list?.focus(own);
   }
 
-  async #load() {
-    if (!this.next || this.signal.aborted) return false;
-    try {
-      if (!(await this.next())) this.next = null;
-    } catch (error) {
-      if (!this.photos.length) throw error;
-      this.#nearTheEnd.disconnect();
-      this.#foot.replaceChildren(element("p", {}, error.message), button("Try again", () => this.more()));
-      return false;
-    }
-    this.#foot.replaceChildren(this.next ? button("Show more", () => this.more()) : "");
-    this.#nearTheEnd.disconnect(); // observing anew fires again if it is still in sight
-    if (this.next) this.#nearTheEnd.observe(this.#foot);
-    return true;
+  /** Loads what `other` has drawn, so that this can take its place with nothing missing. */
+  async catchUp(other) {
+    const each = this.lists.flatMap((list, at) => (other.lists[at]?.drawn ?? []).map((place) => [list, Math.max(0, place - 1)]));
+    await Promise.all(each.map(([list, place]) => place < list.total && list.at(place)));
+  }
+
+  /** How many photos come before `list`, or with none, how many there are. */
+  #start(list) {
+    return this.lists.slice(0, list && this.lists.indexOf(list)).reduce((sum, one) => sum + one.total, 0);
+  }
+
+  #within(place) {
+    const list = this.lists.find((one) => place >= 0 && place < this.#start(one) + one.total);
+    return [list, place - this.#start(list)];
   }
 }

@@ -1,65 +1,86 @@
 // One photo, large, with what is known of it and the way to its neighbours.
+// The address has its id as `photo`, its place in the view as `at`, and another page of its file as `page`.
 
 import { FILTERS, address, amend, go, only } from "./address.js";
 import { api } from "./api.js";
 import { mark, markOf } from "./marks.js";
-import { $, element, picture } from "./parts.js";
+import { $, element, pathOf } from "./parts.js";
+import { clearStage, stageOf, takesArrows } from "./stage.js";
+
+export const CLOSED = { photo: "", at: "", page: "" };
 
 const LABELS = new Map([["keyword", "Keywords"], ["person", "People"], ["location", "Tagged place"], ["rating", "Stars"]]);
-const MOST_SOUGHT = 2000; // of a list, for a photo that a link names
+const KEYS = { ArrowLeft: "previous", ArrowRight: "next", PageUp: "page-before", PageDown: "page-after", "+": "zoom-in", "=": "zoom-in", "-": "zoom-out" };
 const dialog = $("viewer");
 let view;
 let shown; // the photo that is drawn
-let place = 0; // where it is in the list, or was before it left
+let around; // a promise of the pages beside it
+let place; // where it is in the view, or was before it left
+let isListed = false;
 let steps = Promise.resolve(); // so that quick presses all count, in order
-
-const find = (id) => view.photos.findIndex((photo) => photo.id === id);
 
 export async function showPhoto(current) {
   view = current;
-  const id = address().photo;
-  const isStale = () => view !== current || address().photo !== id;
+  const { photo: id, page, at } = address();
+  const isStale = () => view !== current || address().photo !== id || address().page !== page;
   if (!id || !view.couldAsk) return close();
-  if (find(id) < 0 && shown?.id !== id) {
-    const gone = (error) => ({ id, name: error.message, place: "", facts: {}, copies: [], gone: true });
-    const photo = await api(`photos/${encodeURIComponent(id)}`).catch(gone);
+  place ??= Number(at) || 0;
+  const isTurned = page && page !== id;
+  const wanted = isTurned ? page : id;
+  if (shown?.id !== wanted && (isTurned || view.placeOf(id) < 0)) { // the picture need not wait for an answer
+    const gone = (error) => ({ name: error.message, place: "", facts: {}, copies: [], time: null, gone: true });
+    const photo = await api(pathOf({ id: wanted })).catch(gone);
     if (isStale()) return;
-    draw({ ...photo, id });
+    draw({ ...photo, id: wanted });
   }
-  if (find(id) < 0) await locate(id);
-  if (isStale()) return;
-  if (find(id) >= 0) place = find(id);
-  draw(view.photos[find(id)] ?? { ...shown, fit: "", reply: "", box: null });
+  const listed = await locate(id);
+  if (!isStale()) draw((!isTurned && listed) || { ...shown, fit: "", reply: "", box: null });
 }
 
+/** Gives the photo as the view lists it, if it does. */
 async function locate(id) {
   const own = view;
   await own.ready;
-  await own.reach(() => find(id) >= 0 || own.photos.length >= MOST_SOUGHT).catch(() => {}); // the view has said why
-  if (own !== view) await locate(id);
+  const there = await own.at(place).catch(() => {});
+  const found = there?.id === id ? place : own.placeOf(id);
+  if (own !== view) return locate(id);
+  if (address().photo !== id) return undefined;
+  isListed = found >= 0;
+  if (isListed) place = found;
+  return isListed ? own.at(found) : undefined;
 }
 
-function neighbour(by) {
-  const at = find(address().photo);
-  return at >= 0 ? at + by : Math.min(place, view.photos.length) + Math.min(by, 0);
-}
+const neighbour = (by) => (isListed ? place + by : Math.min(place, view.total) + Math.min(by, 0));
 
 async function step(by) {
   if (!address().photo) return;
   await locate(address().photo);
-  await view.reach(() => neighbour(by) < view.photos.length).catch(() => {});
-  const other = view.photos[neighbour(by)];
-  if (other && address().photo) amend({ photo: other.id });
+  const at = neighbour(by);
+  const other = await view.at(at).catch(() => {});
+  if (!other || !address().photo) return;
+  place = at;
+  amend({ photo: other.id, at: String(at), page: "" });
+}
+
+async function turn(side) {
+  const other = (await around)?.[side];
+  if (!other || !address().photo) return;
+  draw(other);
+  amend({ page: other.id === address().photo ? "" : other.id });
 }
 
 function draw(photo) {
-  if (shown?.id !== photo.id || dialog.querySelector(".missing")) $("stage").replaceChildren(picture(photo, "large"));
+  const last = shown;
   shown = photo;
-  outline();
+  if (!dialog.open) dialog.showModal();
+  stageOf(photo, photo.page && photo.path === last?.path);
+  if (photo.id !== last?.id) pages(photo);
   $("viewer-name").textContent = photo.name + photo.place;
   dialog.querySelector("dl").replaceChildren(...(photo.gone ? [] : describe(photo)));
   $("previous").ariaDisabled = String(neighbour(-1) < 0);
-  $("next").ariaDisabled = String(neighbour(1) >= view.photos.length && !view.next);
+  $("next").ariaDisabled = String(neighbour(1) >= view.total);
+  $("play").hidden = photo.time === null;
+  $("play").textContent = `Play${photo.place.replace(" at", " from")}`;
   const phrase = view.asked.phrase || view.reply?.teachable;
   $("marking").hidden = !phrase;
   $("marked").textContent = `“${phrase}”: ${view.reply?.text ?? ""}`;
@@ -67,25 +88,23 @@ function draw(photo) {
     $(name).ariaPressed = String(markOf(photo.id) === fits);
     $(name).onclick = () => mark(phrase, photo.id, fits);
   }
-  if (!dialog.open) dialog.showModal();
 }
 
-/** The drawing has the picture's own proportions, so the two are fitted to the stage alike. */
-function outline() {
-  const { naturalWidth: width, naturalHeight: height } = $("stage").querySelector("img") ?? {};
-  $("outline").toggleAttribute("hidden", !(shown?.box && width));
-  if (!(shown?.box && width)) return;
-  const [left, top, right, bottom] = shown.box;
-  const edges = { x: left * width, y: top * height, width: (right - left) * width, height: (bottom - top) * height };
-  $("outline").setAttribute("viewBox", `0 0 ${width} ${height}`);
-  for (const [name, value] of Object.entries(edges)) $("outline").firstElementChild.setAttribute(name, value);
+async function pages(photo) {
+  $("pages").hidden = !photo.page;
+  around = photo.page && api(pathOf(photo, "around")).catch(() => {});
+  const found = await around;
+  if (!found || photo.id !== shown?.id) return;
+  $("page-number").textContent = `Page ${photo.page} of ${found.last_page}`;
+  $("page-before").ariaDisabled = String(!found.previous);
+  $("page-after").ariaDisabled = String(!found.next);
 }
 
 function describe(photo) {
   const facts = {
     Reply: photo.reply,
     Score: photo.fit,
-    Taken: photo.taken ? photo.taken.slice(0, 16).replace("T", " ") : "No date in the file",
+    Date: photo.taken ? photo.taken.slice(0, 16).replace("T", " ") : "None in the file",
   };
   const own = Object.entries(photo.facts).map(([name, value]) => [LABELS.get(name) ?? name.charAt(0).toUpperCase() + name.slice(1), value]);
   const file = { Path: photo.path, Copies: photo.copies.join("\n") };
@@ -94,22 +113,32 @@ function describe(photo) {
 }
 
 function close() {
+  const [wasOpen, last] = [shown, place];
+  shown = place = undefined;
+  clearStage();
   dialog.close();
-  if (shown) view.cardOf(shown.id)?.focus();
-  [shown, place] = [undefined, 0];
+  if (wasOpen) view.focus(Math.min(last, view.total - 1));
 }
 
 function leave() {
   if (!address().photo) return;
   if (history.state?.opened) history.back();
-  else amend({ photo: "" });
+  else amend(CLOSED);
 }
 
-$("stage").addEventListener("load", outline, true);
-$("previous").onclick = () => (steps = steps.then(() => step(-1)));
-$("next").onclick = () => (steps = steps.then(() => step(1)));
+const inTurn = (work) => () => (steps = steps.then(work));
+$("previous").onclick = inTurn(() => step(-1));
+$("next").onclick = inTurn(() => step(1));
+$("page-before").onclick = inTurn(() => turn("previous"));
+$("page-after").onclick = inTurn(() => turn("next"));
 $("similar").onclick = () => go({ like: shown.id, ...only(FILTERS, address()) });
 $("close").onclick = leave;
-dialog.onclick = (event) => event.target === dialog && leave();
+dialog.addEventListener("click", (event) => event.target === dialog && leave());
 dialog.onclose = () => dialog.open || !shown || leave(); // by Escape
-addEventListener("keydown", (event) => dialog.open && !event.altKey && $({ ArrowLeft: "previous", ArrowRight: "next" }[event.key])?.click());
+addEventListener("keydown", (event) => {
+  const control = $(KEYS[event.key]);
+  const isTaken = event.altKey || event.ctrlKey || event.metaKey || (event.key.startsWith("Arrow") && takesArrows(event.target));
+  if (!dialog.open || !control?.checkVisibility() || isTaken) return;
+  event.preventDefault();
+  control.click();
+});
