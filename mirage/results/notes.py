@@ -154,7 +154,10 @@ class Note(enum.Enum):
     )
     UNSUPPORTED = 'The reader\'s reply held "{words}", which is not in the text of that page.'
     CONTEXT_FULL = "Only {read:,} of {kept:kept image} fit in the reader's context. The best matches were read."
-    CUT = "The reply was cut at {tokens} tokens.", Advice("{option} sets that.", "`max_new_tokens`", "--max-new-tokens")
+    CUT = (
+        "The reply was cut at {tokens} tokens.",
+        Advice("{option} sets that.", "`max_new_tokens`", "--max-new-tokens", "Ask for one detail at a time."),
+    )
     GUESSED_COUNT = "The reader gave no number. This is its likeliest from 0 to {most}."
     FROM_TOKENS = (
         "The index itself is intact.",

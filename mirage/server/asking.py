@@ -68,7 +68,7 @@ def worked_out(scope: Scope, asked: schemas.Question) -> Asked:
         query = parts.edited(read, asked.edits, examples)
         (answer,) = model.pipeline.answer(scope.view, [asked.question], [Request(query)], examples, cache=False)
         close = []
-        if answer.query and asked.close:
+        if answer.query and asked.close and answer.breakdown.kind != "sides":
             close = close_matches(model.pipeline, scope.view, query, examples, answer.evidence, asked.close)
     follows = before is not None and _builds_on(read, before, asked.question)
     return Asked(answer, query, follows, close, [*scope.notes, *notes])

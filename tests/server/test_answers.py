@@ -5,13 +5,17 @@ import io
 import threading
 from decimal import Decimal
 
+import numpy as np
 import pytest
 from playwright.sync_api import expect
 
 from mirage import Match
+from mirage.answering.boxes import boxes_of
+from mirage.answering.request import Request
 from mirage.cli import main
 from mirage.plans import language as lang
 from mirage.plans.aggregates import Sum, Tally
+from mirage.plans.filters import Selected
 from mirage.query.query import Query
 from mirage.server import schemas, tables
 from mirage.server.parts import edited, parts_of
@@ -129,6 +133,18 @@ def test_a_filter_that_is_edited_is_not_found_again_in_the_question(serve, tmp_p
     assert [post(client, question, edits=edits)["value"] for edits in cases] == [1, 3, 2, 2, 1, 4]
     assert "not understood as a time" in post(client, question, edits=[year | {"to": "soonish"}])["error"]
     assert "has no part" in post(client, question, edits=[anna, anna])["error"]
+
+
+def test_a_person_who_is_known_by_a_tag_gets_no_box(model, tmp_path, monkeypatch):
+    for number in range(2):
+        tagged.photo(tmp_path / f"{number}.jpg", number, people=["Anna"])
+    index = model.index(tmp_path)
+    monkeypatch.setattr(model.backbone, "has_a_place", lambda _: True)
+    by_tag = Selected("Anna", "tagged", np.ones(2, bool), is_all=True)
+    for where, boxed in ((DOG, {"dog"}), (lang.Shows("Anna"), set())):
+        query = Query("Which?", lang.List(where), tagged=(by_tag,))
+        collection = model.pipeline.collection(index, Request(query), {}, renumbered=False)
+        assert {thing for _, thing in boxes_of(query.plan, [0, 1], collection, crops=False).values()} == boxed
 
 
 def test_unchecked_words_can_be_given_up(serve, photos):

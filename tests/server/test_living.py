@@ -222,9 +222,14 @@ def test_a_list_of_50_000_holds_only_what_is_near_and_tab_goes_through_it(serve,
         page.keyboard.press("Tab")
         expect(page.locator("li:empty")).to_have_count(0)
     expect(card(page, "n70")).to_be_focused()
+    scroll_to(page, 0.5)
+    (middle := card(page, "n25000")).evaluate("card => card.scrollIntoView()")
+    page.wait_for_function("() => history.state?.top === scrollY")
+    page.set_viewport_size({"width": 390, "height": 900})
+    expect(middle).to_be_in_viewport()
     scroll_to(page, 1)
     expect(card(page, "n49999")).to_be_in_viewport()
-    assert (page.locator("li").count() < 100, len(asked_for) < 10) == (True, True)
+    assert (page.locator("li").count() < 100, len(asked_for) < 20) == (True, True)
 
 
 def test_a_link_without_the_token_asks_for_it_and_keeps_its_question(serve, browser, photos):

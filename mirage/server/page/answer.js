@@ -53,13 +53,13 @@ function tell(view, reply) {
   view.tell(
     reply.text.length > LONG ? "long" : "",
     reply.text,
-    reply.unchecked.length && unchecked(reply.unchecked),
+    reply.query && reply.unchecked.length && unchecked(reply.unchecked),
     reply.follows && asked.earlier && `Follows “${asked.earlier}”`,
     reply.confidence !== null && `${percent(reply.confidence)} confident`,
     low !== high && `Likely between ${number(low)} and ${number(high)}`,
     `Read as${asked.edits ? ", with your changes" : ""}: ${reply.read_as}`,
     reading(reply.parts, asked),
-    !reply.found && reply.query && "Try other words, or fewer.",
+    !reply.found && reply.parts.some((part) => part.words) && "Try other words, or fewer.",
     ...noted(reply.notes),
     asked.phrase && taught(asked),
     reply.layout === "tally" && bars(reply.groups, asked),
@@ -108,7 +108,8 @@ function cited(view, reply) {
   const { bar } = view.asked;
   const photos = bar ? photosOf(reply, reply.groups.find(({ name }) => name === bar)) : reply.evidence;
   const best = reply.cited > reply.evidence.length ? "best " : "";
-  const heading = `The ${best}${inWords(photos).replace(/^1 (?!.*\d)/, "")} ${bar ? `cited for “${bar}”` : "that this rests on"}`;
+  const why = bar ? `cited for “${bar}”` : reply.found ? "that this rests on" : "that came closest";
+  const heading = `The ${best}${photos.length === 1 ? inWords(photos).slice(2) : inWords(photos)} ${why}`;
   return section(view, heading, photos, reply.layout === "lines" ? { className: "lines", draw: line } : { className: "cited" });
 }
 

@@ -82,7 +82,7 @@ function conversation(q) {
   const marked = only(["phrase", "yes", "no"], view.asked);
   if (q === view.asked.q) return { ...only(["after", "earlier", ...(view.reply ? ["edits"] : [])], view.asked), ...marked };
   if (!view.reply?.query) return { ...only(["after", "earlier"], view.asked), ...marked };
-  return { after: JSON.stringify(view.reply.query), earlier: view.asked.q, ...marked };
+  return { after: JSON.stringify(view.reply.query), earlier: view.asked.q + (view.asked.edits ? " (changed)" : ""), ...marked };
 }
 
 function again() {

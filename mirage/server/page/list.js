@@ -15,12 +15,14 @@ export class List {
   #loading = new Map();
   #items = new Map();
   #stalled = null;
+  #atTheTop = 0; // the place at the top of the window, with its fraction
 
   /** `source(offset, limit)` gives `{ photos, total }`, and `draw(photo, place)` an item's content. */
   constructor({ source, size, draw, className, signal, role = "list" }) {
     Object.assign(this, { source, size, draw, signal });
     this.element = element("ul", { className: `grid ${className}`, role });
-    for (const event of ["scroll", "resize"]) addEventListener(event, () => this.paint(), { signal });
+    addEventListener("scroll", () => this.paint(), { signal });
+    addEventListener("resize", () => this.#reflow(), { signal });
     signal.addEventListener("abort", () => this.#stalled?.remove());
   }
 
@@ -49,6 +51,7 @@ export class List {
     if (!this.element.isConnected || !this.total) return;
     const { columns, pitch, top } = this.#measure();
     const rows = Math.ceil(this.total / columns);
+    this.#atTheTop = (-top / pitch) * columns;
     // One row always stays, so that Tab finds a list that is out of sight.
     const first = Math.max(0, Math.min(Math.floor((-top - MARGIN) / pitch), rows - 1));
     const last = Math.max(first + 1, Math.ceil((innerHeight - top + MARGIN) / pitch));
@@ -60,6 +63,15 @@ export class List {
     this.#page(missing).catch((error) => {
       if (!this.signal.aborted) this.#stalled = trouble(error, () => this.paint());
     });
+  }
+
+  /** Rows of another length would put other photos in the window, as when a phone is turned. */
+  #reflow() {
+    const place = this.#atTheTop;
+    this.paint();
+    if (!this.element.isConnected || place <= 0 || place >= this.total) return;
+    const { columns, pitch, top } = this.#measure();
+    scrollBy(0, top + (place / columns) * pitch);
   }
 
   /** The style sheet gives every item of a list the same height, even an empty one. */

@@ -6,6 +6,7 @@ import { saving, slowly } from "./working.js";
 
 export const TABLE = ["table", "columns", "where"];
 
+const MOST_COLUMNS = 8;
 const ROWS = 16; // to a page, since a question may take seconds for each
 const fields = $("tabling").elements;
 
@@ -15,11 +16,12 @@ export function fillTable(asked) {
 }
 
 export async function table(view) {
-  const columns = (view.asked.columns ?? "").split("\n").map((line) => line.trim()).filter(Boolean);
+  const columns = [...new Set((view.asked.columns ?? "").split("\n").map((line) => line.trim()).filter(Boolean))];
   if (!columns.length) return view.tell("", "Make a table", "A phrase is quick. A question takes seconds for each row.");
+  if (columns.length > MOST_COLUMNS) return view.tell("failed", "Too many columns", `Keep ${MOST_COLUMNS}, or use mirage table.`);
   view.tell("waiting", "Filling the table…");
   const asked = { columns, ...only(["where", ...FILTERS], view.asked) };
-  const written = (cells) => Object.fromEntries(columns.map((name) => [name, spelt(cells[name])])); // whole, for the viewer
+  const written = (cells) => Object.fromEntries(columns.map((name) => [name, spelt(cells, name)])); // whole, for the viewer
   let said; // the notes so far
   const source = async (offset, limit) => {
     const { rows, total, notes } = await (await slowly("table", { ...asked, offset, limit }, view.signal)).json();
@@ -39,11 +41,15 @@ export async function table(view) {
   if (view.total) view.body.append(into);
 }
 
-const spelt = (value) => (typeof value === "boolean" ? (value ? "Yes" : "No") : String(value ?? "–"));
+function spelt(cells, name) {
+  const value = cells[name] ?? "–";
+  if (typeof value === "boolean") return value ? "Yes" : "No";
+  return `${name} currency` in cells ? value.replace(/0$/, "") : String(value); // an amount has three decimals, for the dinar
+}
 
 function cell(cells, name) {
   const [value, probability, currency] = ["", " probability", " currency"].map((suffix) => cells[name + suffix] ?? null);
-  const words = spelt(value);
+  const words = spelt(cells, name);
   // A Yes or No has the probability of Yes.
   const doubt = probability !== null && `${percent(value === false ? 1 - probability : probability)} likely`;
   const detail = doubt || currency;

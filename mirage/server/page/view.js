@@ -48,6 +48,7 @@ export class View {
   /** Adds a list under `heading`, unless it is empty. `scored` says what its scores mean. Gives its first page. */
   async section(heading, source, { into = this.body, size = 48, scored = "match", draw = card, className = "", role } = {}) {
     let first;
+    const fit = ({ score }) => (score === null || score === 1 ? "" : `${percent(score)} ${scored}`); // 1 is for passing a filter
     const opening = (photo, place) => () => {
       const at = String(this.#start(list) + place);
       go({ ...address(), photo: photo.id, at }, "pushState", { ...history.state, opened: true });
@@ -56,8 +57,7 @@ export class View {
       source: async (offset, limit) => {
         const page = await source(offset, limit);
         first ??= page;
-        const photos = page.photos.map((one) => ({ ...one, fit: one.score === null || !scored ? "" : `${percent(one.score)} ${scored}` }));
-        return { photos, total: page.total };
+        return { photos: page.photos.map((one) => ({ ...one, fit: fit(one) })), total: page.total };
       },
       draw: (photo, place) => draw(photo, opening(photo, place)),
       ...{ size, className, role, signal: this.signal },
