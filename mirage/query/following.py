@@ -152,4 +152,5 @@ def _joined(before: Query, new: Query, plan: Plan, prompt: str) -> Query:
         About(tuple(dict.fromkeys(terms)), new.about.page if new.about else None),
         before.of_text or new.of_text,
         notes=new.notes,
+        follows=True,
     )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from typing import Annotated, Any, Literal
 
@@ -43,6 +43,8 @@ class Query:
     """The property that it names, such as "colour"."""
     taught: tuple[str, ...] = ()
     """Those of its phrases that the caller gave examples of."""
+    follows: bool = field(default=False, compare=False)
+    """Whether it builds on the question before."""
     tagged: tuple[Selected, ...] = ()
     """Once it is bound: for some of its phrases, the files whose tags say that they show it."""
     sides: tuple[Selected, ...] = ()

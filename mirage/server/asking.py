@@ -70,19 +70,7 @@ def worked_out(scope: Scope, asked: schemas.Question) -> Asked:
         close = []
         if answer.query and asked.close and answer.breakdown.kind != "sides":
             close = close_matches(model.pipeline, scope.view, query, examples, answer.evidence, asked.close)
-    follows = before is not None and _builds_on(read, before, asked.question)
-    return Asked(answer, query, follows, close, [*scope.notes, *notes])
-
-
-def _builds_on(query: Query, before: Query, question: str) -> bool:
-    """A follow-up takes over the earlier wording, or the very objects that the earlier query is made of."""
-    if query.plan is None or before.plan is None:
-        return False
-    earlier = {id(one) for one in (*before.plan.walk(), *before.filters)}
-    # "Is there a dog in it?" of the last photo copies that step, which holds nothing to share.
-    same_pick = isinstance(before.plan, lang.First | lang.Last | lang.At) and type(query.plan) is type(before.plan)
-    shares = any(id(one) in earlier for one in (*query.plan.walk(), *query.filters))
-    return query.prompt != question.strip() or shares or same_pick
+    return Asked(answer, query, read.follows, close, [*scope.notes, *notes])
 
 
 def _examples(scope: Scope, asked: schemas.Question) -> tuple[Examples, list[str]]:
