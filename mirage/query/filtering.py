@@ -66,7 +66,8 @@ def filters_of(tagged: Tagged, before: Taken | None = None) -> tuple[list[Filter
         elif tag is Tag.DOCUMENT and negated:
             unchecked.append(f"not {words}")
         elif tag is Tag.SAYS and terms_of(words):
-            _add_says(filters, Says((words,), negated), both=any(tagged.tags[at] is Tag.JOIN for at in between))
+            joins = {tagged.words[at].text for at in between if tagged.tags[at] is Tag.JOIN}
+            _add_says(filters, Says((words,), negated), both=bool(joins) and "or" not in joins)
     return list(dict.fromkeys(filters)), unchecked
 
 

@@ -21,6 +21,7 @@ from mirage.plans import (
     Sum,
 )
 from mirage.plans.editing import absent
+from mirage.plans.filters import Says
 from mirage.plans.language import Kinds
 from mirage.query.config import Kind
 from mirage.query.planner import Planner
@@ -306,3 +307,11 @@ def test_a_conversation(planner):
         List(CATS & Shows("on the sofa")),
         "dated from 2019-01-01 to 2019-12-31",
     )
+    assert query.follows
+    assert not planner.read("How many photos show a bus?", after=query).follows
+
+
+@pytest.mark.parametrize(("link", "wanted"), [("or", [("cats", "dogs")]), ("and", [("cats",), ("dogs",)])])
+def test_written_words_are_alternatives_only_with_or(planner, link, wanted):
+    filters = planner.read(f"Which pages mention cats {link} dogs?").filters
+    assert [one.alternatives for one in filters if isinstance(one, Says)] == wanted
