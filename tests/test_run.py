@@ -49,6 +49,7 @@ def run(clone, *command, **variables):
         ("mirage serve photos", "all,serve"),
         ("mirage index photos --out index --ray", "all,ray"),
         ("mirage train --config lora.yaml", "all,quantize"),
+        ("mirage bench", "all,bench,quantize"),
         ("python mine.py", "all,serve"),
         ("python train/mmred/grpo.py --config grpo.yaml", "all,serve,grpo"),
         ("python -m pytest", "dev"),
@@ -66,7 +67,7 @@ def test_a_command_installs_what_it_needs_once(clone, command, extras):
 
 def test_the_developers_install_serves_every_command_until_the_requirements_change(clone):
     extras = tomllib.loads((clone / "pyproject.toml").read_text())["project"]["optional-dependencies"]
-    assert extras["dev"][0] == "mirage-rag[all,grpo,mcp,quantize,ray,serve]"
+    assert extras["dev"][0] == "mirage-rag[all,bench,grpo,mcp,quantize,ray,serve]"
     assert run(clone, "mirage", "demo")[1] + run(clone, "pytest")[1] == ["", "dev"]
     assert run(clone, "mirage", "serve", "--quantize=4bit")[1] == []
     with (clone / "pyproject.toml").open("a") as file:

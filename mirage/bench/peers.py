@@ -17,6 +17,8 @@ _BATCH = 16
 
 
 class PlainSiglip:
+    name = "transformers"
+
     def __init__(self, model: MirageModel) -> None:
         encoder: Any = model.backbone.encoder
         folder = encoder.folder

@@ -5,10 +5,10 @@ from __future__ import annotations
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import count
+from itertools import count, cycle, islice, product
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +17,9 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.flop_counter import FlopCounterMode
 
 from mirage.backbones.vision import int8
+from mirage.backbones.vision.encoder_hub import SiglipEncoder
 from mirage.bench import synthetic
+from mirage.bench.onnx_peer import OnnxSiglip
 from mirage.bench.peers import PlainSiglip, PlainSmolvlm
 from mirage.bench.photos import PHONE_SIZE, write_jpegs
 from mirage.bench.timing import Work, alternating, median_seconds
@@ -25,9 +27,19 @@ from mirage.errors import InputError
 from mirage.model import MirageModel
 from mirage.readers.llama import BRIEF_HINT
 
-_INDEXED, _NEW, _FEW, _MANY = 16, 20, 10, 10_000  # images
+_INDEXED, _NEW, _FEW, _READ = 32, 20, 10, 50  # images
+_SEARCHED = 1000, 10_000
+# Each is searched for once, so that nothing about it is remembered.
+_THINGS = """
+    dog car cup bench kite boat lamp horse bicycle umbrella bottle chair bird train flower clock tent shoe bus cake
+    door hat sofa truck book fence bag guitar vase tractor plate coat ball tower rope candle bowl ladder towel van
+    mug scarf bucket pillow
+"""
+_COLOURS = "red", "blue", "white", "green"
+_SEARCHES = 11  # for one median
 _YES_NO = "For the image with a cat, is there a dog?"
 _OPEN = "What color is the cat?"
+_COLUMN = "What is the main subject?"
 _REPLY_TOKENS = 16
 _MATRIX_SIDE = {"cpu": 1536}
 _GPU_MATRIX_SIDE = 8192
@@ -59,8 +71,8 @@ def measure_speed(model: MirageModel, runs: int, folder: str | None = None, flag
 
     ``flags`` load the same model in another process.
     """
-    encoder: Any = model.backbone.encoder
-    if not hasattr(encoder, "text") or model.backbone.load_llm().detail is None:
+    encoder = model.backbone.encoder
+    if not isinstance(encoder, SiglipEncoder) or model.backbone.load_llm().detail is None:
         raise InputError("The peers are a SigLIP and a SmolVLM, so the model must be too. Try `mirage bench paper`.")
 
     def row(work: str, ours: Work, peer: str, theirs: Work, target: float, runs: int = runs) -> Row:
@@ -69,37 +81,58 @@ def measure_speed(model: MirageModel, runs: int, folder: str | None = None, flag
 
     with tempfile.TemporaryDirectory(prefix="mirage-bench-", dir=folder) as scratch:
         places = (Path(scratch, str(number)) for number in count())
-        photos, large = write_jpegs(next(places), _NEW), write_jpegs(next(places), _INDEXED, PHONE_SIZE)
-        few, siglip = model.index(photos[:_FEW]), PlainSiglip(model)
-        vectors = siglip.embed(photos[:1]).repeat(_MANY, 1)
+        photos, large = write_jpegs(next(places), _READ), write_jpegs(next(places), _INDEXED, PHONE_SIZE)
+        siglip = OnnxSiglip(encoder) if encoder.device.type == "cpu" else PlainSiglip(model)
+        read, vector = model.index(photos), siglip.embed(photos[:1])
+        few = read.subset(range(_FEW))
 
         def index(files: list[Path]) -> None:
             model.index(files, next(places))
 
-        for kind, files, target in (("COCO-sized", photos[:_INDEXED], 1.5), ("12-megapixel", large, 2.5)):
+        for kind, files in (("COCO-sized", photos[:_INDEXED]), ("12-megapixel", large)):
             work = f"Index {len(files)} {kind} JPEGs"
-            yield row(work, partial(index, files), "a SigLIP loop", partial(siglip.embed, files), target)
+            yield row(work, partial(index, files), f"SigLIP in {siglip.name}", partial(siglip.embed, files), 1.7)
 
-        many = synthetic.open_index(stored := synthetic.write(next(places), _MANY, few, model.backbone))
-        search, flat = partial(model.search, many, "a red kite"), partial(siglip.search, vectors, "a red kite")
-        search(), flat()
-        yield row(f"Search {_MANY:,}", search, "SigLIP's text, then one vector each", flat, 1)
+        things, peer = iter(_THINGS.split()), f"its text in {siglip.name}, then one vector each"
+        for size in _SEARCHED:
+            many = synthetic.open_index(stored := synthetic.write(next(places), size, few, model.backbone))
+            searches = partial(model.search, many), partial(siglip.search, vector.repeat(size, 1).to(encoder.device))
+            for search, words in product(searches, ("cat", "a black cat", "rocket", "a cup of coffee")):
+                search(words)
+            plain = [*islice(things, _SEARCHES)]
+            coloured = [*map("a {} {}".format, cycle(_COLOURS), islice(things, _SEARCHES))]
+            for phrases in (plain, coloured):
+                ours, theirs = (_on_each(search, phrases) for search in searches)
+                yield row(f'Search {size:,}, as for "{phrases[0]}"', ours, peer, theirs, 1, runs=len(phrases))
         command = partial(_python, "-m", "mirage", "search", stored, "a red kite", *flags)
         yield row(
             "`mirage search`, from a cold start", command, "import torch", partial(_python, "-c", "import torch"), 0.4
         )
-        del siglip, flat
+        del siglip, searches, ours, theirs
 
         smolvlm, ask = PlainSmolvlm(model), partial(model.answer, abstain=False, max_new_tokens=_REPLY_TOKENS)
         kept = [match.path for match in ask(few, _OPEN).evidence if match.path]
         read_kept = partial(smolvlm.answer, kept, f"{_OPEN}\n{BRIEF_HINT}", _REPLY_TOKENS)
         read_kept()
-        read_all = partial(smolvlm.answer, photos, f"{_YES_NO} Answer yes or no.", 1)
+        read_all = partial(smolvlm.answer, photos[:_NEW], f"{_YES_NO} Answer yes or no.", 1)
         work = f"Yes/no, {_NEW} new images (timed once)"  # the peer is too slow to repeat
-        yield row(work, partial(ask, photos, _YES_NO), "SmolVLM on all of them", read_all, 5, runs=1)
+        yield row(work, partial(ask, photos[:_NEW], _YES_NO), "SmolVLM on all of them", read_all, 5, runs=1)
         at_many, at_few = (partial(ask, one, _YES_NO) for one in (many, few))
-        yield row(f"Yes/no, {_MANY:,} indexed", at_many, f"ours at {_FEW}", at_few, 0.5)
+        yield row(f"Yes/no, {len(many):,} indexed", at_many, f"ours at {_FEW}", at_few, 0.5)
         yield row("Open question, indexed", partial(ask, few, _OPEN), "SmolVLM on the kept images", read_kept, 1.3)
+
+        def read_each() -> None:
+            for photo in photos:
+                smolvlm.answer([photo], f"{_COLUMN}\n{BRIEF_HINT}", _REPLY_TOKENS)
+
+        table = partial(model.table, read, [_COLUMN], max_new_tokens=_REPLY_TOKENS)
+        work = f"A value from each of {_READ} (timed once)"  # its replies are then kept
+        yield row(work, table, "SmolVLM's generate on each", read_each, 2, runs=1)
+
+
+def _on_each(search: Callable[[str], object], phrases: Sequence[str]) -> Work:
+    """Each call takes the next phrase."""
+    return partial(next, map(search, phrases))
 
 
 @torch.no_grad()

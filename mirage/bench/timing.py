@@ -8,6 +8,8 @@ from pathlib import Path
 
 Work = Callable[[], object]
 
+_REST = 0.2  # seconds, after which the last one's idle threads no longer spin
+
 
 def median_seconds(work: Work, runs: int) -> float:
     return alternating([work], runs)[0]
@@ -19,6 +21,7 @@ def alternating(works: list[Work], runs: int, before: Work = tuple) -> list[floa
     for _ in range(runs):
         for work, own in zip(works, times, strict=True):
             before()
+            time.sleep(_REST)
             start = time.perf_counter()
             work()
             own.append(time.perf_counter() - start)

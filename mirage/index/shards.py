@@ -5,9 +5,11 @@ from __future__ import annotations
 import json
 import os
 import secrets
+import sys
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import partial
+from io import FileIO
 from pathlib import Path
 from typing import NamedTuple
 
@@ -83,6 +85,7 @@ class MappedShard(Block):
         except (safetensors.SafetensorError, RuntimeError) as error:
             raise DamagedShard(self._file, "its header has been altered") from error
         self._require("tokens" in self._tensors)
+        self._checks = self._tensors["checks"].numpy().view(np.uint64) if "checks" in self._tensors else None
 
     def __len__(self) -> int:
         return self._shard.rows
@@ -94,27 +97,28 @@ class MappedShard(Block):
         return self._tensors[name]
 
     def take(self, rows: Rows) -> torch.Tensor:
-        self.tensor("tokens")
-        tokens = self._read(rows)
-        if "checks" in self._tensors and self._unchecked[rows].any():
-            self._require(np.array_equal(_checks(tokens).numpy(), self._tensors["checks"].numpy()[rows]))
+        stored = self.tensor("tokens")
+        images = self._read(rows)
+        tokens = super().take(rows) if images is None else torch.from_numpy(images.reshape(-1, *stored.shape[1:]))
+        if self._checks is not None and self._unchecked[rows].any():
+            self._require(_checks(_as_bytes(tokens) if images is None else images) == self._checks[rows].tolist())
             self._unchecked[rows] = False
         return tokens
 
-    def _read(self, rows: Rows) -> torch.Tensor:
-        """A few rows are read from the file. Through the map, each would bring megabytes around it into memory."""
-        if isinstance(rows, np.ndarray) and len(rows) * _SPARSE < len(self) and self.is_packed:
-            stored = self._tensors["tokens"]
-            tokens = stored.new_empty(len(rows), *stored.shape[1:])
-            with suppress(FileNotFoundError), open(self._file, "rb", buffering=0) as file:  # the map outlives the file
-                if self._start is None:
-                    length = int.from_bytes(file.read(8), "little")
-                    self._start = 8 + length + json.loads(file.read(length))["tokens"]["data_offsets"][0]
-                for row, image in zip(rows.tolist(), tokens.numpy().reshape(len(rows), -1), strict=True):
-                    file.seek(self._start + row * image.nbytes)
-                    file.readinto(image.data)
-                return tokens
-        return super().take(rows)
+    def _read(self, rows: Rows) -> np.ndarray | None:
+        """A few rows, [rows, bytes], from the file. Through the map, each would bring megabytes around it into memory."""
+        if isinstance(rows, slice) or len(rows) * _SPARSE >= len(self) or not self.is_packed:
+            return None
+        size = self._tensors["tokens"].stride(0)
+        images = np.empty((len(rows), size), np.uint8)
+        with suppress(FileNotFoundError), open(self._file, "rb", buffering=0) as file:  # the map outlives the file
+            if self._start is None:
+                length = int.from_bytes(file.read(8), "little")
+                self._start = 8 + length + json.loads(file.read(length))["tokens"]["data_offsets"][0]
+            for row, image in zip(rows.tolist(), images, strict=True):
+                _read_into(file, image, self._start + row * size)
+            return images
+        return None
 
     def _require(self, intact: bool) -> None:
         if not intact:
@@ -137,7 +141,10 @@ class Basis(NamedTuple):
 
 def write_shard(index: Path, tokens: torch.Tensor, basis: Basis | None = None) -> Shard:
     """Put ``tokens`` safely on disk. Until the catalogue names the file it is an orphan, which no reader sees."""
-    tensors = {"tokens": tokens, "checks": _checks(tokens)}
+    tensors = {
+        "tokens": tokens,
+        "checks": torch.from_numpy(np.array(_checks(_as_bytes(tokens)), np.uint64).view(np.int64)),
+    }
     if basis is not None:
         tensors |= {"sketch": sketch.draw(tokens, basis.axes), "basis": basis.axes}
     content = safetensors.torch.save(tensors)
@@ -165,10 +172,21 @@ def sync_folder(folder: Path) -> None:
         os.close(descriptor)
 
 
-def _checks(tokens: torch.Tensor) -> torch.Tensor:
+def _read_into(file: FileIO, image: np.ndarray, offset: int) -> None:
+    if sys.platform == "win32":
+        file.seek(offset)
+        file.readinto(image.data)
+    else:
+        os.preadv(file.fileno(), [image.data], offset)
+
+
+def _as_bytes(tokens: torch.Tensor) -> np.ndarray:
+    return tokens.flatten(1).view(torch.uint8).numpy()
+
+
+def _checks(images: np.ndarray) -> list[int]:
     """One for each image, so that a search need not read the images that it passes over."""
-    images = tokens.flatten(1).view(torch.uint8).numpy()
-    return torch.from_numpy(np.fromiter(map(xxhash.xxh3_64_intdigest, images), np.uint64).view(np.int64))
+    return list(map(xxhash.xxh3_64_intdigest, images))
 
 
 def _digest(tensors: Mapping[str, torch.Tensor]) -> str:

@@ -12,6 +12,7 @@ import numpy as np
 import torch
 
 from mirage.backbones import packing
+from mirage.runtime import onednn
 
 BITS = 256
 _COUNTED = 140  # a phrase's largest components. Its smallest would add more noise than they tell
@@ -38,8 +39,8 @@ def fit(stored: torch.Tensor) -> torch.Tensor:
 
 def draw(stored: torch.Tensor, basis: torch.Tensor) -> torch.Tensor:
     """Packed images -> 64-bit words [BITS / 64, tokens, images]"""
-    axes, mean = basis[:-1].float().T, basis[-1].float()
-    signs = (packing.unpack(part, rotated=True) @ axes > mean @ axes for part in stored.split(_IMAGES))
+    axes, mean = basis[:-1].float(), basis[-1].float()
+    signs = (onednn.linear(packing.unpack(part, rotated=True), axes) > axes @ mean for part in stored.split(_IMAGES))
     return torch.from_numpy(np.concatenate([_words(part.numpy()) for part in signs]).T.copy())
 
 

@@ -327,7 +327,7 @@ class Index:
         for first, last in pairwise(edges):
             for start in range(first, last, size):
                 rows = within[start : min(start + size, last)]
-                unbroken = len(rows) > _FEW_ROWS and (np.diff(rows) == 1).all()
+                unbroken = len(rows) > _FEW_ROWS and rows[-1] - rows[0] == len(rows) - 1 and (np.diff(rows) == 1).all()
                 piece = self.store.blocks[blocks[first]].take(slice(rows[0], rows[-1] + 1) if unbroken else rows)
                 # A shortlist has a few rows in each shard, which are gathered so that each call is worth making.
                 if pieces and (start + len(rows) - done > size or piece.dtype != pieces[0].dtype):

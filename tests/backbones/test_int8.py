@@ -79,3 +79,19 @@ def test_the_rounded_weights_follow_the_real_ones(tmp_path, through_data):
     (weight.data if through_data else weight).neg_()
     fast, encoder.fast = encoder(pixels), False
     assert error(fast, encoder(pixels)) < 0.05 < 0.3 < error(fast, before)
+
+
+def test_a_phrase_stays_close_and_gets_one_vector_whatever_is_asked_before_or_with_it(tmp_path):
+    tiny.save_encoder(tmp_path)
+    encoder, phrases = SmallBackbone.load_encoder(str(tmp_path)), ["cat", "red dog", "truck", "a cat", "dog", "red"]
+    plain, encoder.fast = encoder.embed_text(phrases), True
+    alone = torch.cat([encoder.embed_text([phrase]) for phrase in phrases])  # its weights are reordered on the way
+    assert 1e-4 < error(alone, plain) < 0.05
+    encoder.forget_phrases()
+    assert torch.equal(encoder.embed_text(phrases), alone)
+
+
+def test_long_sequences_attend_as_short_ones_do(monkeypatch):
+    monkeypatch.setattr(int8, "_LONG", 4)
+    parts = torch.randn(2, 9, 3, 4, 16, generator=torch.Generator().manual_seed(0)).permute(2, 0, 3, 1, 4)
+    torch.testing.assert_close(int8._attend(*parts), nn.functional.scaled_dot_product_attention(*parts))

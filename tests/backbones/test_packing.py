@@ -26,6 +26,12 @@ def test_packed_tokens_are_close_and_score_as_they_unpack(shape):
     )
 
 
+def test_a_direction_that_is_being_trained_gets_its_gradient():
+    packed, directions = packing.pack(tokens(0)), torch.zeros(1, 256, requires_grad=True)
+    packing.dot(packed, directions).mean().backward()
+    torch.testing.assert_close(directions.grad[0], packing.unpack(packed).mean(dim=(0, 1)))
+
+
 def test_no_image_affects_another_and_packing_twice_changes_nothing():
     plain = tokens(2)
     alone = packing.pack(plain[7])

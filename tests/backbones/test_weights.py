@@ -5,7 +5,7 @@ import torch
 
 from mirage import MirageError
 from mirage.backbones.vision import encoder
-from mirage.backbones.weights import fingerprint
+from mirage.backbones.weights import Derived, fingerprint, steady
 from tests import tiny
 
 
@@ -28,6 +28,15 @@ def test_a_large_tensors_fingerprint_follows_every_kind_of_write():
         write()
         assert fingerprint([weight]) == fingerprint([weight.clone()]) not in seen
         seen.add(fingerprint([weight]))
+
+
+def test_steady_weights_are_looked_at_once_and_again_afterwards():
+    weight, derived = torch.zeros(3), Derived()
+    for _ in range(2):
+        weight.data += 1
+        with steady():
+            assert torch.equal(derived.get([weight], weight.clone), weight)
+            assert torch.equal(derived.get(map(pytest.fail, ["It looked again."]), weight.clone), weight)
 
 
 def test_phrase_embeddings_follow_the_text_tower(model):
