@@ -27,7 +27,7 @@ from mirage.errors import InputError
 from mirage.model import MirageModel
 from mirage.readers.llama import BRIEF_HINT
 
-_INDEXED, _NEW, _FEW, _READ = 32, 20, 10, 50  # images
+_INDEXED, _NEW, _FEW, _READ = 16, 20, 10, 50  # images
 _SEARCHED = 1000, 10_000
 # Each is searched for once, so that nothing about it is remembered.
 _THINGS = """
@@ -123,7 +123,7 @@ def measure_speed(model: MirageModel, runs: int, folder: str | None = None, flag
 
         def read_each() -> None:
             for photo in photos:
-                smolvlm.answer([photo], f"{_COLUMN}\n{BRIEF_HINT}", _REPLY_TOKENS)
+                smolvlm.answer([photo], _COLUMN, _REPLY_TOKENS)
 
         table = partial(model.table, read, [_COLUMN], max_new_tokens=_REPLY_TOKENS)
         work = f"A value from each of {_READ} (timed once)"  # its replies are then kept

@@ -106,7 +106,7 @@ class MappedShard(Block):
         return tokens
 
     def _read(self, rows: Rows) -> np.ndarray | None:
-        """A few rows, [rows, bytes], from the file. Through the map, each would bring megabytes around it into memory."""
+        """A few rows, [rows, bytes], from the file. Through the map, each would bring megabytes into memory."""
         if isinstance(rows, slice) or len(rows) * _SPARSE >= len(self) or not self.is_packed:
             return None
         size = self._tensors["tokens"].stride(0)
