@@ -18,7 +18,6 @@ from mirage.bench.timing import alternating, memory_mb
 from mirage.index.cache import size_on_disk
 from mirage.index.view import Index
 from mirage.model import MirageModel
-from mirage.retrieval.judging import Judges
 from mirage.retrieval.scoring import Scores, ranked
 
 SMALL = 10_000
@@ -61,7 +60,7 @@ def measure_scale(model: MirageModel, real: Index, size: int, runs: int, folder:
         ours, at_few = timed(*(partial(model.answer, one, _YES_NO) for one in (index, few)))
         yield Figure("Yes/no question (s)", ours, f"{ours / at_few:.2f}x the time at {len(few):,}")
 
-        scores, errors, seconds = Scores(Judges(model.backbone), index), [], []
+        scores, errors, seconds = Scores(model.pipeline.judges(), index), [], []
         exact, bases = scores.logits(SOUGHT).T.astype(float), scores.base_logits(SOUGHT)
         recall = np.mean([np.isin(ranked(logits, 10), rows) for logits, rows in zip(exact, found, strict=True)])
         yield Figure("Of the exact best ten, found (%)", 100 * float(recall), f"over {len(SOUGHT)} phrases")

@@ -96,7 +96,8 @@ def measure_speed(model: MirageModel, runs: int, folder: str | None = None, flag
         things, peer = iter(_THINGS.split()), f"its text in {siglip.name}, then one vector each"
         for size in _SEARCHED:
             many = synthetic.open_index(stored := synthetic.write(next(places), size, few, model.backbone))
-            searches = partial(model.search, many), partial(siglip.search, vector.repeat(size, 1).to(encoder.device))
+            vectors = vector.repeat(size, 1).to(encoder.device)
+            searches: list[Callable[[str], object]] = [partial(model.search, many), partial(siglip.search, vectors)]
             for search, words in product(searches, ("cat", "a black cat", "rocket", "a cup of coffee")):
                 search(words)
             plain = [*islice(things, _SEARCHES)]
