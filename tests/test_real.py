@@ -130,3 +130,8 @@ def test_a_colour_a_rare_word_a_name_and_a_box(real, samples):
     assert (right - left) * (bottom - top) < 0.3
     cat = next(path for path in samples.paths if path.stem == "chelsea")
     assert names(real.answer(samples, "Show me Biscuit", examples={"Biscuit": {cat: True}})) == ["chelsea.png"]
+
+
+def test_rounding_does_not_turn_a_noun_into_a_name(real):
+    words = "refrigerator", "toothbrush", "microwave", "priya", "zorblat"
+    assert list(map(real.backbone.is_a_noun, words)) == [True, True, True, False, False]

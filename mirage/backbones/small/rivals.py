@@ -13,7 +13,7 @@ from mirage.backbones.weights import Derived
 _GROUP = 32  # words packed together, as an image's tokens are
 _RIVALS = 1024
 _SAME = 0.9  # the cosine from which two words name one thing
-_ITSELF = 0.98  # short of 1, for the rounding
+_ITSELF = 0.95  # rounding, of the words and in the text tower, takes some words down to 0.975
 _NEAR, _FAR = 0.75, 0.5  # cosines, between which a word ceases to vouch for a phrase
 _REMEMBERED = 1024  # phrases
 
