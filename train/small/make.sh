@@ -16,5 +16,5 @@ python -m train.small.lexicon --coco coco --model runs/small/calibrated --out ru
 mirage train --config train/small/4-read.yaml ${larger:+--config train/small/gpu/4-read.yaml}
 mirage train --config train/small/5-rerank.yaml
 mirage calibrate --coco coco --part 0/3 --model runs/small/5-rerank --out runs/small/fitted --crops 1500 --glances 300 --looks 0
-python -m train.small.heads --coco coco --wordnet "${WORDNET:-/usr/share/wordnet}" --model runs/small/fitted --out runs/small/heads
-mirage train --config train/small/6-distil.yaml ${larger:+--config train/small/gpu/6-distil.yaml}
+python -m train.small.heads --coco coco --wordnet "${WORDNET:-/usr/share/wordnet}" --model runs/small/fitted --out runs/small/model
+[ -z "$larger" ] || mirage train --config train/small/6-distil.yaml --model.start runs/small/model
