@@ -81,7 +81,8 @@ def test_the_rounded_weights_follow_the_real_ones(tmp_path, through_data):
     assert error(fast, encoder(pixels)) < 0.05 < 0.3 < error(fast, before)
 
 
-def test_a_phrase_stays_close_and_gets_one_vector_whatever_is_asked_before_or_with_it(tmp_path):
+def test_a_phrase_stays_close_and_gets_one_vector_whatever_is_asked_before_or_with_it(tmp_path, monkeypatch):
+    monkeypatch.setitem(tiny.TOWER, "hidden_size", 64)  # at 32 a token is one row to rotate, which has its own kernel
     tiny.save_encoder(tmp_path)
     encoder, phrases = SmallBackbone.load_encoder(str(tmp_path)), ["cat", "red dog", "truck", "a cat", "dog", "red"]
     plain, encoder.fast = encoder.embed_text(phrases), True
