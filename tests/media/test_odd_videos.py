@@ -1,5 +1,8 @@
 """Videos as a player shows them, and those that are half of a photo."""
 
+import multiprocessing
+import sys
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import av
@@ -108,3 +111,15 @@ def test_a_live_photo_is_one_file(tmp_path, photo, written, clip, scene, identif
     write_video(tmp_path / clip, [scene], size=scene[0].size, options={"movflags": "use_metadata_tags"}, **tags)
     expected = {str(tmp_path / name) for name in ([photo] if is_twin else [photo, clip])}
     assert set(list_images(str(tmp_path)).paths) == expected
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only there do data loaders fork")
+def test_a_process_can_fork_while_a_thread_that_read_a_video_lives(tmp_path):
+    path = write_video(tmp_path / "a.mp4", [(CAT, 2)])
+    with ThreadPoolExecutor(1) as pool:
+        assert pool.submit(lambda: [video.render(part, 64) for part in video.parts(str(path))]).result()
+        child = multiprocessing.get_context("fork").Process(target=int)
+        child.start()
+        child.join(60)
+        child.kill()
+    assert child.exitcode == 0

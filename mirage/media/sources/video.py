@@ -79,7 +79,7 @@ def parts(path: str) -> Iterator[Part]:
             if time < due:
                 continue
             due = (time // _STEP + 1) * _STEP
-            cells = frame.to_ndarray(width=_GRID, height=_GRID, format="rgb24", interpolation="AREA").astype(int)
+            cells = _scaled(frame, _GRID, _GRID).to_ndarray().astype(int)
             steps = round((time - kept_at) / _STEP)
             needed = _CUT if steps < 2 else _MOTION if steps < 10 else _DRIFT
             if kept is None or (abs(cells - kept).max(axis=2) > _CHANGED).mean() > needed:
@@ -131,13 +131,20 @@ def _end(container: Any, start: float) -> float:
 def _picture(frame: Any, stream: Any, min_side: int) -> Image.Image:
     width, height = frame.width * float(stream.sample_aspect_ratio or 1), frame.height  # pixels need not be square
     scale = min(1.0, min_side / min(width, height))
-    size = {"width": max(1, round(width * scale)), "height": max(1, round(height * scale))}
+    size = max(1, round(width * scale)), max(1, round(height * scale))
     if (transfer := stream.codec_context.color_trc) in (tone.PQ, tone.HLG):
-        signal = frame.to_ndarray(**size, format="rgb48le", interpolation="AREA") / np.float32(65535)
+        signal = _scaled(frame, *size, "rgb48le").to_ndarray() / np.float32(65535)
         image = Image.fromarray(tone.tone_mapped(signal, transfer, wide=stream.codec_context.color_primaries != _BT709))
     else:
-        image = frame.to_image(**size, interpolation="AREA")
+        image = _scaled(frame, *size).to_image()
     return image.rotate(frame.rotation, expand=True)  # a phone that was held upright
+
+
+def _scaled(frame: Any, width: int, height: int, format: str = "rgb24") -> Any:
+    """By a scaler of its own. The one that PyAV keeps for each thread hangs a forked process, such as a loader's."""
+    from av.video.reformatter import VideoReformatter
+
+    return VideoReformatter().reformat(frame, width, height, format, interpolation="AREA")
 
 
 def _no_video() -> UnreadableImage:
