@@ -25,6 +25,7 @@ class Judges:
         read: Callable[[str], Phrase] = Phrase,
         examples: Mapping[str, Marked] | None = None,
     ) -> None:
+        read = cache(read)
         self.backbone, self._read = backbone, cache(lambda text: _unless_a_noun(read(text), backbone))
         self._parts = lambda text: read(text).parts if backbone.config.rivals else ()
         self._judge: Callable[[str], Judge | None] = cache(lambda text: backbone.judge(self._read(text)))

@@ -106,14 +106,15 @@ class Questions:
         template, turns = draw.choice(_OPENINGS) + draw.choice(_SEVERAL), []
         for anchor in draw.sample(shared, min(len(shared), _SHARED_ANCHORS)):
             pool = sorted({*times, *self._classes[self._similar([anchor], draw)]} - doubtful - {anchor})
-            for quantifier in (all, any):
-                holds = {name: quantifier(name in one for one in photos if anchor in one) for name in pool}
-                sides = [[name for name in pool if holds[name] is truth] for truth in (True, False)]
-                for names, answer in zip(sides, ("Yes", "No"), strict=True) if all(sides) else ():
+            holders = [classes for classes in photos if anchor in classes]
+            for how, quantifier in (("all", all), ("any", any)):
+                true = [name for name in pool if quantifier(name in classes for classes in holders)]
+                false = [name for name in pool if name not in true]
+                if not (true and false):
+                    continue
+                for names, answer in ((true, "Yes"), (false, "No")):
                     one, other = (with_article(self._names.word(name, draw)) for name in (anchor, draw.choice(names)))
-                    turns.append(
-                        hinted(template.format(anchor=one, target=other, how=quantifier.__name__), answer, draw)
-                    )
+                    turns.append(hinted(template.format(anchor=one, target=other, how=how), answer, draw))
         return tuple(turns)
 
     def _seen(self, view: View, shown: list[str], draw: random.Random) -> Turn:

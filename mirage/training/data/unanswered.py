@@ -37,6 +37,8 @@ class Unanswered:
                 self._lenders[name].append((classes, photo.asked))
 
     def about(self, view: View, draw: random.Random) -> tuple[str, ...]:
+        if not self._count:
+            return ()
         shown = sorted(view.shown)
         things = shown + [word for word in mentioned(view.photo, self._nouns) if " " not in word]
         lent = [name for name in shown if name in self._lenders]
