@@ -39,6 +39,7 @@ _DECOY_SHARE = 0.8  # of the things that a scene's photo lacks, which another of
 _OFF_CENTRE, _SMALL, _LARGE = 0.15, 0.03, 0.25  # shares of the width, and of the area
 _MAX_DISTRACTORS, _ANCHOR_PAIRS, _SHARED_ANCHORS = 4, 3, 2
 _SCENE_QUESTIONS = 2  # times as many as of one photo, since the reading of its photos costs more
+_CROWD = 10  # from about here, COCO stops drawing a box for each
 _TRIES = 20
 
 
@@ -125,15 +126,20 @@ class Questions:
 
     def _open(self, view: View, shown: list[str], draw: random.Random) -> Turn:
         """How many, which side or what size."""
-        name = self._pick(shown, draw)
-        if view.is_original and view.counts[name] == 1 and draw.random() < 0.6:
+        # Most things come alone, but people ask how many when they see several. Drawn evenly, all replies become 1.
+        several = [name for name in shown if 1 < view.counts[name] < _CROWD]
+        name = self._pick(several or shown, draw)
+        count = view.counts[name]
+        if view.is_original and count == 1 and draw.random() < 0.6:
             left, top, right, bottom = next(area for other, area in view.photo.boxes if other == name)
             centre, size = (left + right) / 2, (right - left) * (bottom - top)
             if abs(centre - 0.5) > _OFF_CENTRE:
                 return f"Is the {name} on the left or the right?", "Left" if centre < 0.5 else "Right"
             if not _SMALL < size < _LARGE:
                 return f"Does the {name} look large or small?", "Large" if size > _SMALL else "Small"
-        return hinted(f"How many {plural(name)} are there?", str(view.counts[name]), draw)
+        if count >= _CROWD:
+            return self._seen(view, shown, draw)
+        return hinted(f"How many {plural(name)} are there?", str(count), draw)
 
     def _thing(self, view: View, shown: list[str], draw: random.Random) -> tuple[str, bool]:
         """Something to ask about, and whether it is there."""
