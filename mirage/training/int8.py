@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import nn
 
-from mirage.backbones.vision.int8 import level_size, rotation, turned
+from mirage.backbones.vision.int8 import level_size, rotation
 
 
 def round_layers(llama: nn.Module) -> None:
@@ -24,19 +24,20 @@ class _Rounded(nn.Module):
     def __init__(self, matrix: torch.Tensor) -> None:
         super().__init__()
         # Not buffers, which DDP would send to every process at every step.
-        self.levels, sizes = _round(matrix)
+        self.rotation = rotation().to(matrix.device)
+        self.levels, sizes = self._round(matrix)
         self.sizes = sizes.flatten()
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
-        levels, sizes = _round(inputs.flatten(0, -2))
+        levels, sizes = self._round(inputs.flatten(0, -2))
         outputs = torch._int_mm(levels, self.levels.T) * sizes * self.sizes  # noqa: SLF001
         return outputs.to(inputs.dtype).unflatten(0, inputs.shape[:-1])
 
-
-def _round(rows: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-    rows = turned(rows.float())
-    sizes = level_size(rows)
-    return (rows * (1 / sizes)).round().to(torch.int8), sizes
+    def _round(self, rows: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        # A plain product, since torch's compiler fails on the private kernel that inference turns rows with.
+        rows = (rows.float().reshape(-1, len(self.rotation)) @ self.rotation).view(rows.shape)
+        sizes = level_size(rows)
+        return (rows * (1 / sizes)).round().to(torch.int8), sizes
 
 
 class _Product(torch.autograd.Function):

@@ -26,3 +26,11 @@ def test_questions_about_a_scene_are_true_of_its_photos_and_half_are_answered_ye
             answers.append(answer)
     assert kinds == {None, "all", "any"}
     assert answers.count("Yes") == answers.count("No")
+
+
+def test_how_many_is_asked_of_what_comes_in_numbers_but_not_of_a_crowd():
+    boxes = tuple((name, WHOLE) for name, count in {"dog": 1, "cup": 3, "car": 13}.items() for _ in range(count))
+    photos = [Photo(Path("0.jpg"), boxes), Photo(Path("1.jpg"), boxes[4:]), Photo(Path("2.jpg"), boxes[:1])]
+    questions, draw = Questions(photos, Names(CLASSES), 50), random.Random(0)
+    turns = [questions.about(View(photos, number, 1), draw, batch_seed=0)[0] for number in range(3)]
+    assert [{answer for _, answer in own if answer.isdigit()} for own in turns] == [{"3"}, set(), {"1"}]

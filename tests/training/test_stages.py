@@ -7,6 +7,7 @@ from mirage.errors import InputError
 from mirage.training.alignment import Alignment, WordAlignment
 from mirage.training.cotraining import CoTraining, Noise
 from mirage.training.grounding import Grounding
+from mirage.training.int8 import round_layers
 from mirage.training.retrieval import RetrieverWarmUp
 from tests.training import toy
 
@@ -154,6 +155,14 @@ def test_llama_in_eight_bits_gives_nearly_the_same_gradients_and_is_not_exported
     assert 0 < (gradients[1] - gradients[0]).norm() < 0.03 * gradients[0].norm()
     assert not (tmp_path / "llm").exists()
     torch.testing.assert_close(toy.weights(toy.load(tmp_path)), toy.weights(stage.model))
+
+
+def test_eight_bit_layers_compile_as_one_graph_without_private_kernels():
+    graphs, layers, inputs = [], torch.nn.Sequential(torch.nn.Linear(64, 32)), torch.randn(3, 64)
+    round_layers(layers)
+    compiled = torch.compile(layers, fullgraph=True, backend=lambda graph, _: graphs.append(graph.code) or graph)
+    torch.testing.assert_close(compiled(inputs), layers(inputs), atol=0.01, rtol=0)
+    assert "mkldnn" not in graphs[0]
 
 
 def test_what_would_fail_late_is_refused_at_the_start(world, tmp_path):
