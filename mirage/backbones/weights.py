@@ -16,7 +16,7 @@ from torch.utils.weak import WeakIdKeyDictionary
 
 # Every question checks its index against the weights. Tensors this large are read again only if they have changed.
 _LARGE = 100_000
-_SAMPLES = 61
+_SAMPLES = 64
 _known = WeakIdKeyDictionary()
 _making = threading.RLock()  # batches are encoded side by side, and only one need make a copy
 _checked: ContextVar[set[Derived[Any]] | None] = ContextVar("checked", default=None)
@@ -112,8 +112,8 @@ def _has_values(tensor: torch.Tensor) -> bool:
 
 
 def _sample(tensor: torch.Tensor) -> torch.Tensor:
-    step = tensor.numel() // _SAMPLES or 1
-    return tensor.detach().contiguous().as_strided([-(-tensor.numel() // step)], [step])
+    """Neighbours, since values from all over a mapped file would bring most of it into memory."""
+    return tensor.detach().contiguous().as_strided([min(tensor.numel(), _SAMPLES)], [1])
 
 
 def _stamp(tensor: torch.Tensor) -> tuple[Any, ...]:

@@ -110,7 +110,9 @@ class Library:
             raise NotReady(self.error or "The model is still loading. Try again in a few seconds.")
         import torch
 
-        with self._turns.asking(), droppable(), torch.no_grad():
+        from mirage.backbones.weights import steady
+
+        with self._turns.asking(), droppable(), torch.no_grad(), steady():
             yield self._model
 
     def _prepare(self) -> None:
