@@ -13,6 +13,8 @@ from haystacks import Photos
 from mirage.errors import InputError
 from mirage.formats.files import folded, read_text
 
+_FENCE = "```"  # which ends a table that was copied from a chat
+
 
 def read_table(path: Path, needed: Sequence[str], optional: Sequence[str] = ()) -> list[list[str]]:
     """These columns of a CSV file, from the row that names them on. A cell that is not there is empty."""
@@ -25,7 +27,7 @@ def read_table(path: Path, needed: Sequence[str], optional: Sequence[str] = ()) 
             raise InputError(f"{path} is not a CSV file: {error}.") from error
         for number, row in enumerate(rows):
             if set(needed) <= set(heading := [name.lower() for name in row]):
-                body = [cells for cells in rows[number + 1 :] if any(cells)]
+                body = [cells for cells in rows[number + 1 :] if any(cells) and cells != [_FENCE]]
                 if spilt := next((cells for cells in body if any(cells[len(heading) :])), None):
                     raise InputError(
                         f"{path} has more cells than columns in the row for {spilt[0]!r}. "

@@ -48,6 +48,7 @@ def test_a_shift_makes_probabilities_sum_to_the_count():
         CLEAN.replace("\n", "\r").encode(),
         CLEAN.rstrip(",\n").encode(),
         f"\n{CLEAN}\n,\n".encode(),
+        f"```csv\n{CLEAN}\n```\n".encode(),
         CLEAN.replace("g,", "g;").replace("e,", "e;").encode(),
         CLEAN.replace("g,", "g\t").replace("e,", "e\t").encode(),
         CLEAN.replace("image,label", "Image, Label ").replace(",dog", ", Dog").replace("/", "\\").encode(),
