@@ -35,6 +35,8 @@ class Bound:
     complete: bool = True
     """Whether the filters could be checked of every file."""
     notes: list[Noted] = field(default_factory=list)
+    otherwise: Bound | None = None
+    """The images to turn to if none of these fits."""
 
 
 def bind(whole: IndexCollection, *, every_match: bool = False) -> Bound:
@@ -180,10 +182,11 @@ def _within_dates(collection: IndexCollection) -> Bound:
         if isinstance(chosen, Noted):
             return Bound(collection, chosen, not undated, left_out)
         return Bound(chosen, notes=notes)
-    dated = np.flatnonzero(~np.isnat(collection.days))
-    if isinstance(query.plan, lang.First | lang.Last) and undated and len(dated):
-        return Bound(collection.narrowed(dated), notes=[Note.BY_DATE(), *left_out])
-    return Bound(collection)
+    is_dated = ~np.isnat(collection.days)
+    if not undated or not is_dated.any():
+        return Bound(collection)
+    dated, rest = (collection.narrowed(np.flatnonzero(mask)) for mask in (is_dated, ~is_dated))
+    return Bound(dated, notes=[Note.BY_DATE(), *left_out], otherwise=Bound(rest, notes=[Note.NONE_DATED_FITS()]))
 
 
 def _asking(collection: IndexCollection, query: Query) -> IndexCollection:

@@ -90,7 +90,10 @@ class Pipeline:
         for question, own, request in zip(questions, asked, requests, strict=True):
             collection, whole.scores.in_full = replace(whole, request=request, notes=[], unreadable={}), False
             bound = Bound(collection) if self.planner is None else bind(collection)
-            answers.append(render(question, own.query, self._run(bound), bound.collection))
+            result = self._run(bound)
+            if not result.found and bound.otherwise and (other := self._run(bound.otherwise)).found:
+                bound, result = bound.otherwise, other
+            answers.append(render(question, own.query, result, bound.collection))
         return answers
 
     def collection(self, index: Index, request: Request, examples: Examples, *, renumbered: bool) -> IndexCollection:

@@ -96,6 +96,7 @@ class Note(enum.Enum):
     # What it covers.
     DATED = "Only what is dated {period} was searched."
     UNDATED = "Left out {files:file} with no date."
+    NONE_DATED_FITS = "No image with a date fits, so the others are taken in the order given."
     BY_DATE = "Images are in order of date."
     UNSEEN = "This says nothing of the {files:file} that could not be read."
     TEXT_SEARCHED = "The text of {images:image} was searched."

@@ -35,7 +35,7 @@ COLOUR = Property("colour")
         (Number(), "greatest", ["3", "10"], "train", "Train. Bus: 3. Train: 10."),
         (Number(), "smallest", ["3", "10"], "bus", "Bus. Bus: 3. Train: 10."),
         (Number(), "greatest", ["3", "3"], None, "They are level. Bus: 3. Train: 3."),
-        (Number(), "difference", ["3", "0"], 3, "They differ by 3. Bus: 3. Train: 0."),
+        (Number(), "difference", ["3", "1"], 2, "They differ by 2. Bus: 3. Train: 1."),
         (Property("height"), "more", ["9", "10"], False, "No. Bus: 9. Train: 10."),
         (Number(), "difference", ["3", "10"], 7, "They differ by 7. Bus: 3. Train: 10."),
     ],
@@ -44,7 +44,14 @@ def test_each_side_is_read_from_its_own_image(ask, model, value, relation, repli
     model.pipeline.vlm = ByImage(*replies)
     answer = ask(SCORES, plan=SideBySide((BUS, TRAIN), value, relation))
     assert (answer.value, answer.text, cited(answer), answer.confidence) == (wanted, text, [0, 1], None)
-    assert all(match.reply in text for match in answer.evidence)
+    assert all(match.reply.split()[0] in text for match in answer.evidence)
+
+
+def test_how_many_more_adds_up_every_image_of_each_thing(ask, model):
+    model.pipeline.vlm = ByImage("3", "2", "4")
+    scores = {"bus": [9, -9, 9, -9, -9, -9], "train": SCORES["train"]}
+    answer = ask(scores, plan=SideBySide((BUS, TRAIN), Number(), "difference"))
+    assert (answer.text, sorted(cited(answer))) == ("They differ by 5. Bus: 7. Train: 2.", [0, 1, 2])
 
 
 def test_three_sides(ask, model, said):

@@ -213,6 +213,22 @@ def test_when_is_answered_from_the_file(ask, said, dated):
     assert "no date" in ask([-9, -9, 9, -9], question, dated).text
 
 
+def test_the_last_is_sought_among_undated_images_if_no_dated_one_fits(model, said, dated, monkeypatch):
+    def ask(*dogs):
+        def shows(scores, phrases, rows=None):
+            logits = np.array([[9 if int(path.stem) in dogs else -9] for path in scores._index.paths], np.float32)
+            return logits if rows is None else logits[list(rows)]
+
+        monkeypatch.setattr(Scores, "logits", shows)
+        return model.answer(dated, said("OPEN last _ date", "When did I last see a [dog]?"))
+
+    assert ask(1, 2).value == date(2001, 1, 2)
+    answer = ask(2)
+    assert (answer.found, cited(answer)) == (True, [2])
+    assert "No image with a date fits" in answer.notes[0]
+    assert not ask().found
+
+
 def test_videos_can_be_left_out(ask, said, tmp_path):
     files = [write_video(tmp_path / "a.mp4", [(picture(seed), 4) for seed in range(4)]), picture(5), picture(6)]
     question = said("WHICH_IMAGES list _", "Find a [dog], [not:not counting] any [video:videos]")

@@ -13,6 +13,7 @@ from mirage.answering.collection import IndexCollection
 from mirage.answering.executor.dispatch import execute
 from mirage.answering.executor.facts import Spot, name_of_fact
 from mirage.answering.executor.money import Totals
+from mirage.answering.executor.tallying import added_up
 from mirage.answering.executor.values import Values
 from mirage.answering.inference.cells import Cell, related
 from mirage.answering.inference.result import Result, Side
@@ -39,6 +40,8 @@ class _Side(NamedTuple):
 def _side_by_side(plan: lang.SideBySide, collection: IndexCollection) -> Result:
     if isinstance(plan.value, lang.Amount):
         return _spending(plan, collection)
+    if plan.value == lang.Number() and plan.relation == "difference":
+        return _surplus(plan, collection)
     request = collection.request
     plain = replace(collection, request=replace(request, choices=None, k=None))
     sides = [_find(where, plain) for where in plan.sides]
@@ -83,6 +86,15 @@ def _find(where: lang.Condition, collection: IndexCollection) -> _Side:
 
 def _name(where: lang.Condition) -> str:
     return " and ".join(lang.sought(where))
+
+
+def _surplus(plan: lang.SideBySide, collection: IndexCollection) -> Result:
+    """How many more of one thing there are than of another is a matter of every image that shows either."""
+    result, choices = added_up({_name(where): where for where in plan.sides}, collection), collection.request.choices
+    if result.failure is not None:
+        return result
+    gap = _relate(plan.relation, (), tuple(side.value for side in result.sides))
+    return replace(result, value=gap, choice=chosen({gap: 1}, choices)[1] if choices else None)
 
 
 def _spending(plan: lang.SideBySide, collection: IndexCollection) -> Result:

@@ -50,23 +50,28 @@ def _rank(plan: lang.Rank, collection: IndexCollection) -> Result:
 
 
 def _rank_by_things(plan: lang.Rank, collection: IndexCollection) -> Result:
-    request = collection.request
-    alone = replace(collection, request=replace(request, choices=None))
-    sums = {one: execute(Sum(lang.both(lang.Shows(one), plan.where), lang.Number()), alone) for one in plan.values}
-    if unread := [thing for thing, one in sums.items() if one.failure is not None]:
-        return Result(failure=Note.NO_VALUE_OF(things=unread))
-    totals = {thing: _total(one) for thing, one in sums.items()}
+    result = added_up({one: lang.both(lang.Shows(one), plan.where) for one in plan.values}, collection)
+    if result.failure is not None:
+        return result
+    totals, choices = {side.name: side.value for side in result.sides}, collection.request.choices
     extreme = (min if plan.fewest else max)(totals.values())
     leaders = [thing for thing, total in totals.items() if total == extreme]
+    value = leaders == [plan.values[0]] if plan.whether else leaders[0] if len(leaders) == 1 or choices else None
+    return replace(result, value=value, choice=chosen({value: 1}, choices)[1] if choices else None)
+
+
+def added_up(things: Mapping[str, lang.Condition | None], collection: IndexCollection) -> Result:
+    """A side for each thing, with how many of it there are in all the images together."""
+    alone = replace(collection, request=replace(collection.request, choices=None))
+    sums = {thing: execute(Sum(where, lang.Number()), alone) for thing, where in things.items()}
+    if unread := [thing for thing, one in sums.items() if one.failure is not None]:
+        return Result(failure=Note.NO_VALUE_OF(things=unread))
     cited = {row: score for one in sums.values() for row, score in zip(one.rows, one.scores, strict=True)}
-    value = (
-        leaders == [plan.values[0]] if plan.whether else leaders[0] if len(leaders) == 1 or request.choices else None
-    )
-    sides = [Side(thing, totals[thing], one.rows) for thing, one in sums.items()]
-    result = Result(value, list(cited), list(cited.values()), sides=sides)
+    sides = [Side(thing, _total(one), one.rows) for thing, one in sums.items()]
+    result = Result(None, list(cited), list(cited.values()), sides=sides, coverage=Coverage(len(collection)))
     result.replies = {row: [f"{s.replies[row]} {t}" for t, s in sums.items() if row in s.replies] for row in cited}
-    result.notes, result.coverage = [note for one in sums.values() for note in one.notes], Coverage(len(collection))
-    return replace(result, choice=chosen({value: 1}, request.choices)[1] if request.choices else None)
+    result.notes = [note for one in sums.values() for note in one.notes]
+    return result
 
 
 @execute.register
