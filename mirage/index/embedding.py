@@ -10,6 +10,7 @@ from itertools import islice
 
 import torch
 
+from mirage.backbones import packing
 from mirage.backbones.backbone import Backbone
 from mirage.errors import InputError
 from mirage.index.transcription import Ocr, Transcriber, Turn
@@ -32,7 +33,7 @@ Job = tuple[int, Input]  # a number by which the caller will know the result, an
 class Embedded:
     position: int
     values: torch.Tensor | None
-    """[tokens, width], or None if the image cannot be read."""
+    """[tokens, width], which may be packed, or None if the image cannot be read."""
     digest: int | None = None
     """Of the pixels that they were made from."""
     reason: str = ""
@@ -88,7 +89,7 @@ class Embedder:
             # The GPU has batches waiting while this thread stores earlier ones, and hashes the files of later ones.
             yield from ahead(self._encode, batches, threads=1, depth=2)
         elif self.encoder.device.type == "cpu":
-            yield from side_by_side(self._encode, batches)
+            yield from side_by_side(self._encode_and_pack, batches)
         else:
             yield from map(self._encode, batches)
 
@@ -101,6 +102,13 @@ class Embedder:
         with self._turn():
             tokens = iter(self.batcher.run(self.tokens, torch.stack(pixels, out=stacked)))
         return [image if image.values is None else replace(image, values=next(tokens)) for image in batch]
+
+    def _encode_and_pack(self, batch: list[Embedded]) -> list[Embedded]:
+        """Packing in the caller's thread would wake torch's other threads, which then spin on the encoder's cores."""
+        batch = self._encode(batch)
+        if not self._backbone.packs_tokens:
+            return batch
+        return [one if one.values is None else replace(one, values=packing.pack(one.values)) for one in batch]
 
     @torch.no_grad()
     def tokens(self, pixels: torch.Tensor) -> torch.Tensor:
