@@ -19,7 +19,8 @@ def completed(plan: Aggregate | lang.SideBySide, tagged: Tagged) -> lang.Plan:
     if isinstance(plan, lang.SideBySide) and name:  # "the bus's colour"
         plan = replace(plan, sides=tuple(map(_without_possessive, plan.sides)))
     if isinstance(value, lang.Date):
-        by = _period(name) if getattr(plan, "relation", "same") in ("both", "same", "different") else None
+        is_plain = getattr(plan, "relation", "same") in ("both", "same", "different")
+        by = _period(name or tagged.asked_for()) if is_plain else None
         return replace(plan, value=lang.Date(by or ("month" if isinstance(plan, Tally) else "day")))
     if not isinstance(value, lang.Read):
         return plan

@@ -21,9 +21,10 @@ _AREAS = {
 }
 _PLURALS = {word for words in _AREAS.values() for word in words.split()[1::2]} | {"places", "locations", "lenses"}
 _ASKED = re.compile(  # where the planner has marked no value
-    r"^(?:(?:which|what) (camera|lens)|(who)(?:'s| is| was| are) in (?:the|this|that) (?:photo|picture|pic|one))\b"
+    r"^(who)(?:'s| is| was| are) in (?:the|this|that) (?:photo|picture|pic|one)\b"
     r"|\bthe (caption|description|keywords) of\b"
 )
+_NEVER_SEEN = ("person", "folder", "file name")
 _RANKING = {"most", "commonest", "top", "favourite", "favorite"}
 
 
@@ -33,6 +34,9 @@ def completed(plan: lang.Plan, tagged: Tagged) -> lang.Plan:
     plain = [word for word, tag in zip(words, tagged.tags, strict=True) if tag in (Tag.NONE, Tag.VALUE)]
     if "tagged" in plain and lang.phrases(plan) == ["people"] and isinstance(plan, lang.Best | Aggregate):
         return Tally(None, lang.Fact("person"), "number" if "many" in plain else "all")
+    if isinstance(plan, lang.List) and tagged.asked_for() in FACTS:  # "Which folders have cats?"
+        tally = Tally(plan.where, lang.Property(tagged.asked_for()), "all")
+        return replace(tally, value=lang.Fact(fact)) if (fact := _of_the_file(tally, tagged)) else plan
     if fact := _of_the_file(plan, tagged):
         value = lang.Fact(fact)
     elif isinstance(value, lang.Location):
@@ -50,8 +54,9 @@ def completed(plan: lang.Plan, tagged: Tagged) -> lang.Plan:
 def named(tagged: Tagged) -> str | None:
     """The fact that the question's word for a value may be."""
     word = " ".join(tagged.phrases(Tag.VALUE)).replace("file name", "filename")
-    if not word and (asked := _ASKED.search(" ".join(one.text for one in tagged.words))):
-        word = next(filter(None, asked.groups()))
+    if not word:
+        asked = _ASKED.search(" ".join(one.text for one in tagged.words))
+        word = next(filter(None, asked.groups())) if asked else tagged.asked_for()
     return "person" if word == "who" else FACTS.get(word, (None,))[0]
 
 
@@ -65,6 +70,9 @@ def _of_the_file(plan: lang.Plan, tagged: Tagged) -> str | None:
         word in PICTURES | {"photograph"} and "in" not in texts[at - 2 : at] for at, word in enumerate(texts)
     )
     is_of_the_file = (
-        fact == "person" or of_a_photo or (not lang.phrases(plan) and isinstance(plan, Aggregate | lang.Best))
+        fact in _NEVER_SEEN
+        or of_a_photo
+        or (isinstance(plan, Tally) and tagged.asked_for() in FACTS)
+        or (not lang.phrases(plan) and isinstance(plan, Aggregate | lang.Best))
     )
     return fact if is_of_the_file and fact not in ("place", "favourite") else None

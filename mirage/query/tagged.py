@@ -51,6 +51,11 @@ class Tagged:
             kept += [at for at in between if self.words[at].text in LINKS and self.tags[at] in (Tag.NONE, Tag.JOIN)]
         return phrase([self.words[at] for at in sorted(kept)])
 
+    def asked_for(self) -> str:
+        """The word after an opening "which" or "what", unless it has another part to play: "Which day ...?"."""
+        opens = len(self.words) > 1 and self.words[0].text in ("which", "what")
+        return self.words[1].text if opens and self.tags[1] in (Tag.NONE, Tag.VALUE) else ""
+
     def close_gaps(self) -> None:
         """No phrase ends in a preposition, so "on" and "chair" in "on a chair" are one."""
         for left, right in pairwise(self.runs(Tag.FIND)):
