@@ -44,7 +44,7 @@ def test_each_side_is_read_from_its_own_image(ask, model, value, relation, repli
     model.pipeline.vlm = ByImage(*replies)
     answer = ask(SCORES, plan=SideBySide((BUS, TRAIN), value, relation))
     assert (answer.value, answer.text, cited(answer), answer.confidence) == (wanted, text, [0, 1], None)
-    assert all(match.reply.split()[0] in text for match in answer.evidence)
+    assert all(match.reply.split()[-1] in text for match in answer.evidence)
 
 
 def test_how_many_more_adds_up_every_image_of_each_thing(ask, model):

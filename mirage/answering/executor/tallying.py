@@ -69,7 +69,7 @@ def added_up(things: Mapping[str, lang.Condition | None], collection: IndexColle
     cited = {row: score for one in sums.values() for row, score in zip(one.rows, one.scores, strict=True)}
     sides = [Side(thing, _total(one), one.rows) for thing, one in sums.items()]
     result = Result(None, list(cited), list(cited.values()), sides=sides, coverage=Coverage(len(collection)))
-    result.replies = {row: [f"{s.replies[row]} {t}" for t, s in sums.items() if row in s.replies] for row in cited}
+    result.replies = {row: [f"{t}: {s.replies[row]}" for t, s in sums.items() if row in s.replies] for row in cited}
     result.notes = [note for one in sums.values() for note in one.notes]
     return result
 
