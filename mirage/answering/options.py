@@ -25,7 +25,7 @@ def apply_options(request: Request) -> Request:
     if strategy == "all":
         return request.asking(for_the_reader(query))
     if strategy == "retrieve" and lang.phrases(plan) and not (isinstance(plan, Aggregate) and query.of_text):
-        return request.asking(for_the_reader(query).noting(Note.BEST_FEW()))
+        return request.asking(replace(for_the_reader(query), instead_of=plan).noting(Note.BEST_FEW()))
     return request
 
 

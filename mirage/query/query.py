@@ -45,6 +45,8 @@ class Query:
     """Those of its phrases that the caller gave examples of."""
     follows: bool = field(default=False, compare=False)
     """Whether it builds on the question before."""
+    instead_of: lang.Plan | None = None
+    """The scan that it asked for, if the caller wants the best matches read in its place."""
     tagged: tuple[Selected, ...] = ()
     """Once it is bound: for some of its phrases, the files whose tags say that they show it."""
     sides: tuple[Selected, ...] = ()

@@ -6,7 +6,7 @@ from PIL import ExifTags, Image
 from mirage import MirageError
 from mirage.config.calibration import Verdict
 from mirage.plans import All, At, Count, Date, First, Last, List, Read, Shows
-from tests.dictated import OPEN, cited, configure
+from tests.dictated import OPEN, ByImage, cited, configure
 from tests.tiny import picture
 
 HOW_MANY = "How many photos show a dog?"
@@ -57,6 +57,22 @@ def test_the_strategy_decides_and_a_doubtful_route_is_noted(ask, question, strat
     assert (answer.plan is not None) == scans
     assert scans or len(answer.evidence) == images
     assert [note in one for one in notes] == [True] if note else not notes
+
+
+@pytest.mark.parametrize(
+    ("how", "replies", "value", "evidence"),
+    [
+        ("all", "Yes Yes Yes No", True, [1, 0, 2]),
+        ("all", "Yes Yes No No", False, [2]),
+        ("any", "No No No Yes", False, [1, 0, 2]),
+        ("any", "Yes No No No", True, [0]),
+    ],
+)
+def test_for_all_or_any_a_reader_is_asked_of_each_image_that_may_fit(ask, model, how, replies, value, evidence):
+    model.pipeline.vlm = ByImage(*replies.split())
+    question = f"For all images with a truck, do {how} of them contain a dog?"
+    answer = ask({"truck": [2, 9, -1, -9]}, question, images=[picture(n) for n in range(4)], strategy="retrieve")
+    assert (answer.value, cited(answer)) == (value, evidence)
 
 
 def test_k_shortens_a_scans_evidence_and_not_its_count(ask):

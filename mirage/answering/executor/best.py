@@ -34,6 +34,7 @@ _SHORTLIST = 16  # candidates for "the photo with the truck"
 _FOR_THE_SUBJECT = 0.5  # of the crops, which leaves some for the thing that is asked about
 _SPARE_MATCHES = 10  # read in place of better ones whose originals cannot be opened
 _DOUBTFUL = 0.1  # below this probability, a match is not worth mentioning
+_MAY_FIT = -1.5  # a logit. One image can settle "all" or "any", so it pays to read doubtful ones too
 _CITED_PAGES = 5
 
 
@@ -161,8 +162,16 @@ class BestMatches:
         self._fit(visible.reranked)
         index, wanted = collection.index, self._limit + _SPARE_MATCHES
         best, *rest = index.distinct(ranked(self._logits, wanted + index.repeats))[:wanted]
-        floor = max(0.0, self._logits[best] - config.keep_margin)
+        floor = _MAY_FIT if self._sought_in_each else max(0.0, self._logits[best] - config.keep_margin)
         return presence, [best, *(row for row in rest if self._logits[row] >= floor)]
+
+    @property
+    def _sought_in_each(self) -> str | None:
+        """The dog, in "Do all the photos with a truck show a dog?"."""
+        match self._request.query.instead_of:
+            case lang.All(lang.Shows() as seen, lang.Condition()) | lang.Any(lang.Shows() as seen, lang.Condition()):
+                return seen.phrase({}) if self._request.allows_yes_no else None
+        return None
 
     @property
     def _needs_originals(self) -> bool:
@@ -183,6 +192,8 @@ class BestMatches:
 
     def _about(self, kept: list[int], presence: float) -> Result:
         request, value, limit = self._request, self._plan.value, self._limit
+        if thing := self._sought_in_each:
+            return self._all_or_any(thing, kept, presence)
         if isinstance(value, lang.Number) and not request.choices and self._config.counter:
             return self._number(kept, presence)
         if not isinstance(value, lang.Read | lang.Condition | lang.Amount | lang.Number) and not request.choices:
@@ -202,6 +213,14 @@ class BestMatches:
             result := self._from_replies(list(islice(replies, limit)), kept[:limit], presence),
             notes=notes + result.notes,
         )
+
+    def _all_or_any(self, thing: str, kept: list[int], presence: float) -> Result:
+        """Each image is read by itself, since a small reader loses track of which one showed what."""
+        read = lang.Read(SEEN_PROMPT.format(thing), "yes/no")
+        replies = list(islice(filter(None, (ask(self._collection, row, read) for row in kept)), self._limit))
+        settles = isinstance(self._request.query.instead_of, lang.Any)
+        witnesses = [reply for reply in replies if reply.response.value is settles]
+        return self._from_replies(witnesses or replies, kept[: self._limit], presence)
 
     def _seen_in(self, presence: float) -> Result:
         """The best match is often not the image that is meant, so each candidate counts by its probability of that."""
