@@ -2,7 +2,7 @@
 model:
   class_path: mirage.training.reranking.CropScoring
   init_args:
-    start: runs/small/4-read
+    start: runs/small/4-read-more
     export: runs/small/5-rerank
     export_dtype: float16
     learning_rate: 1e-3

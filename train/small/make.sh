@@ -14,6 +14,7 @@ done
 mirage calibrate --coco coco --part 0/3 --model runs/small/3-cotrain --out runs/small/calibrated
 python -m train.small.lexicon --coco coco --model runs/small/calibrated --out runs/small/lexicon
 mirage train --config train/small/4-read.yaml ${larger:+--config train/small/gpu/4-read.yaml}
+mirage train --config train/small/4-read.yaml --config train/small/4-read-more.yaml ${larger:+--config train/small/gpu/4-read.yaml}
 mirage train --config train/small/5-rerank.yaml
 mirage calibrate --coco coco --part 0/3 --model runs/small/5-rerank --out runs/small/fitted --crops 1500 --glances 300 --looks 0
 python -m train.small.heads --coco coco --wordnet "${WORDNET:-/usr/share/wordnet}" --model runs/small/fitted --out runs/small/model
