@@ -129,7 +129,7 @@ def _length_axis(axes: Axes, entrants: Sequence[Entrant]) -> None:
 
 def _log_axis(axes: Axes, ticks: Sequence[float]) -> None:
     axes.set_xscale("log")
-    axes.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
+    axes.set_xticks(ticks, [f"{tick:g}" for tick in ticks], rotation=45 * (len(ticks) > 8))
     axes.minorticks_off()
     axes.grid(axis="y", alpha=0.3)
 
