@@ -71,7 +71,7 @@ def test_the_twin_follows_a_single_changed_weight(reader):
         return reader._continue(llama, [20], reader._begin(llama, [[21, 22]])[1])
 
     before = next_logits(reader._writer())
-    reader.llama.model.layers[0].mlp.down_proj.weight[0, 1] += 30
+    reader.llama.model.layers[0].mlp.down_proj.weight[-1, 1] += 30  # outside the sample that would mark it as tuned
     assert reader._writer() is not reader.llama
     torch.testing.assert_close(next_logits(reader._writer()), next_logits(reader.llama), atol=0.1, rtol=0)
     assert not torch.allclose(next_logits(reader.llama), before, atol=0.3)
