@@ -207,17 +207,12 @@ class BestMatches:
         # The compressed reader is taught with several images at once, as in the paper.
         if not self._needs_originals or self._plan.where is None:
             return replace(result := self._read_together(kept[:limit], presence), notes=notes + result.notes)
-        # Shown several at once, a small reader blends them into a reply that fits none.
-        replies = filter(None, (ask(self._collection, row, self._read) for row in kept))
-        return replace(
-            result := self._from_replies(list(islice(replies, limit)), kept[:limit], presence),
-            notes=notes + result.notes,
-        )
+        result = self._from_replies(self._read_each(kept, limit, self._read), kept[:limit], presence)
+        return replace(result, notes=notes + result.notes)
 
     def _all_or_any(self, thing: str, kept: list[int], presence: float) -> Result:
-        """Each image is read by itself, since a small reader loses track of which one showed what."""
-        read = lang.Read(SEEN_PROMPT.format(thing), "yes/no")
-        replies = list(islice(filter(None, (ask(self._collection, row, read) for row in kept)), self._limit))
+        """One Yes settles "any", and one No "all". Only such images are then cited."""
+        replies = self._read_each(kept, self._limit, lang.Read(SEEN_PROMPT.format(thing), "yes/no"))
         settles = isinstance(self._request.query.instead_of, lang.Any)
         witnesses = [reply for reply in replies if reply.response.value is settles]
         return self._from_replies(witnesses or replies, kept[: self._limit], presence)
@@ -264,6 +259,10 @@ class BestMatches:
         failure = None if rows[0] in known else _lacking(value)
         result = Result(own[rows[0]], found=presence > 0.5, replies=dict(known), failure=failure)
         return self._result(replace(result, differ=len(set(known.values())) > 1), rows)
+
+    def _read_each(self, rows: list[int], limit: int, read: lang.Read) -> list[Reply]:
+        """The first that can be opened. Shown several at once, a small reader blends them into a reply for none."""
+        return list(islice(filter(None, (ask(self._collection, row, read) for row in rows)), limit))
 
     def _read_together(self, rows: list[int], presence: float) -> Result:
         collection, seen = self._collection, self._plan.value
