@@ -68,7 +68,7 @@ def read_tensors(folder: Path, expected: Mapping[str, torch.Tensor]) -> dict[str
     """Memory-mapped, in the precision that they were stored in. ``expected`` picks ours out of the authors' shards."""
     if published.is_published(folder):
         return published.Published(folder).own_tensors(expected)
-    with hub.loading(folder):
+    with hub.naming(folder):
         return hub.map_tensors(folder / _WEIGHTS)
 
 

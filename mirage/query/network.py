@@ -16,10 +16,11 @@ from tokenizers import Tokenizer
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
+from mirage.query.bert import Bert
 from mirage.query.config import PlannerConfig
 from mirage.query.grammar import MAX_TOKENS
 from mirage.query.words import Word
-from mirage.runtime import hub
+from mirage.runtime import onednn
 
 _MAX_PIECES = 5  # of one word, so that the longest question fits 512 positions
 
@@ -74,7 +75,8 @@ class LowRank(nn.Module):
         self.on = True
 
     def forward(self, hidden: Tensor) -> Tensor:
-        return self.frozen(hidden) + self.up(self.down(hidden)) if self.on else self.frozen(hidden)
+        frozen = onednn.linear(hidden, self.frozen.weight, self.frozen.bias)
+        return frozen + self.up(self.down(hidden)) if self.on else frozen
 
 
 class Encoded(NamedTuple):
@@ -86,19 +88,13 @@ class Encoded(NamedTuple):
 
 class Network(nn.Module):
     def __init__(self, config: PlannerConfig, folder: Path) -> None:
-        from transformers import BertModel
-
         super().__init__()
-        with hub.loading(folder):
-            self.encoder = hub.load_weights(
-                BertModel, folder, add_pooling_layer=False, dtype=torch.float32, hidden_dropout_prob=0.0,
-                attention_probs_dropout_prob=0.0,
-            )  # fmt: skip
+        self.encoder = Bert.load(folder)
         for parent in list(self.encoder.modules()):
             for name, child in list(parent.named_children()):
                 if isinstance(child, nn.Linear):
                     setattr(parent, name, LowRank(child, config.rank))
-        hidden, width = self.encoder.config.hidden_size, config.width
+        hidden, width = self.encoder.width, config.width
         self.lists = nn.Embedding(1 + len(config.lists), hidden, padding_idx=0)
         self.memory = nn.Sequential(nn.Linear(hidden, width), nn.LayerNorm(width))
         self.form = nn.Linear(width, config.forms)
@@ -116,8 +112,7 @@ class Network(nn.Module):
             table.weight.data *= spread
 
     def encode(self, inputs: Inputs) -> Encoded:
-        embeddings = self.encoder.get_input_embeddings()(inputs.ids) + self.lists(inputs.lists)
-        hidden = self.encoder(inputs_embeds=embeddings, attention_mask=inputs.words >= 0).last_hidden_state
+        hidden = self.encoder(inputs.ids, inputs.words >= 0, self.lists(inputs.lists))
         numbers = torch.arange(int(inputs.words.max()) + 1, device=hidden.device)
         belongs = (inputs.words[:, None] == numbers[:, None]).to(hidden.dtype)  # [questions, 1 + words, pieces]
         sizes = belongs.sum(-1, keepdim=True)
@@ -130,7 +125,7 @@ class Network(nn.Module):
         try:
             for module in corrections:
                 module.on = False
-            hidden = self.encoder(input_ids=inputs.ids, attention_mask=inputs.words >= 0).last_hidden_state
+            hidden = self.encoder(inputs.ids, inputs.words >= 0)
         finally:
             for module in corrections:
                 module.on = True
@@ -141,8 +136,9 @@ class Network(nn.Module):
         steps = kinds.shape[1]
         hidden = self.kinds(kinds) + self.positions.weight[:steps] + encoded.memory[:, :1]
         ahead = torch.ones(steps, steps, dtype=torch.bool, device=kinds.device).triu(1)
+        padding = encoded.padding if len(kinds) > 1 else None  # torch imports SymPy to check such a mask
         for block in self.blocks:
-            hidden = block(hidden, encoded.memory, tgt_mask=ahead, memory_key_padding_mask=encoded.padding)
+            hidden = block(hidden, encoded.memory, tgt_mask=ahead, memory_key_padding_mask=padding)
         hidden = self.norm(hidden)
         pointed = self.pointer(hidden) @ encoded.memory[:, 1:].mT / hidden.shape[-1] ** 0.5  # [questions, steps, words]
         return self.next_kind(hidden), pointed.float().masked_fill(encoded.padding[:, None, 1:], -1e4)

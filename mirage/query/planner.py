@@ -50,7 +50,7 @@ class Planner:
         self.config = config
         self.encoder_folder = hub.fetch(config.encoder, option="planner")
         self.network = Network(config, self.encoder_folder).eval()
-        with hub.loading(self.encoder_folder):
+        with hub.naming(self.encoder_folder):
             self.pieces = Pieces(self.encoder_folder, config.lists)
         self.spelling = Spelling()
 
@@ -61,12 +61,12 @@ class Planner:
         config = PlannerConfig.read(folder / _CONFIG)
         beside = folder / config.encoder
         encoder = encoder or (str(beside) if beside.is_dir() else config.encoder)
-        with hub.loading(folder):
+        with hub.naming(folder):
             weights = (folder / _WEIGHTS).read_bytes()
         if xxhash.xxh64_hexdigest(weights) in _EARLIER_DEFAULTS:
             return cls.load(planner_of(None), encoder=encoder)
         planner = cls(replace(config, encoder=encoder))
-        with hub.loading(folder):
+        with hub.naming(folder):
             tensors = safetensors.torch.load(weights)
             planner.spelling = Spelling.from_dict(hub.read_json(folder / _SPELLING))
         if _shapes(tensors) != _shapes(planner.network.own_tensors()):

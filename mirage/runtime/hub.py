@@ -13,6 +13,7 @@ import safetensors.torch
 import torch
 from huggingface_hub.errors import GatedRepoError, HfHubHTTPError
 from huggingface_hub.utils import disable_progress_bars, filter_repo_objects
+from torch import nn
 
 from mirage.errors import LoadError, MirageError
 from mirage.runtime.console import doing, format_size, say, switched_on, warn_once
@@ -132,11 +133,36 @@ def load_weights(model_class: Any, folder: Path, **options: Any) -> Any:
     safe = {"weights_only": True, "use_kernels": False}
     with without_hub_kernels():
         model, report = model_class.from_pretrained(folder, output_loading_info=True, **safe, **options)
-    check_complete(folder, report["missing_keys"])
+    _check_complete(folder, report["missing_keys"])
     return model.eval().requires_grad_(False)
 
 
-def check_complete(folder: Path, missing: Collection[str]) -> None:
+def load_base_model(folder: Path) -> Any:
+    import transformers
+
+    with loading(folder):
+        return load_weights(transformers.AutoModel, folder, dtype=torch.float32, trust_remote_code=False)
+
+
+def fill(module: nn.Module, folder: Path) -> None:
+    """Give a module on the meta device the folder's tensors of the same names, in float32.
+
+    A plain file is mapped without importing transformers, which is left the shards, prefixes and older formats.
+    """
+    file, names = folder / "model.safetensors", module.state_dict().keys()
+    stored = map_tensors(file) if file.exists() else {}
+    if names - stored.keys():
+        stored = load_base_model(folder).state_dict()
+    _check_complete(folder, names - stored.keys())
+    module.load_state_dict({name: stored[name].float() for name in names}, assign=True)
+
+
+def empty_table(rows: int, width: int) -> nn.Embedding:
+    """For ``fill``. On the meta device, drawing its values from a normal distribution would import torch's compiler."""
+    return nn.Embedding.from_pretrained(torch.empty(rows, width))
+
+
+def _check_complete(folder: Path, missing: Collection[str]) -> None:
     if missing:
         raise LoadError(f"The model in {folder} lacks {len(missing)} tensors, such as {min(missing)}. Copy it again.")
 

@@ -27,14 +27,7 @@ def load(name: str) -> Encoder:
     if kind not in ("siglip", "clip"):
         raise LoadError(f"The encoder {name} is a {kind!r} model. Give a CLIP or fixed-resolution SigLIP model.")
     with hub.naming(folder):
-        return SiglipEncoder(folder) if kind == "siglip" else ClipEncoder(_through_transformers(folder), folder)
-
-
-def _through_transformers(folder: Path) -> Any:
-    import transformers
-
-    with hub.loading(folder):
-        return hub.load_weights(transformers.AutoModel, folder, dtype=torch.float32, trust_remote_code=False)
+        return SiglipEncoder(folder) if kind == "siglip" else ClipEncoder(hub.load_base_model(folder), folder)
 
 
 def _tokenizer(folder: Path) -> tuple[Callable[[str], list[int]], int]:
@@ -86,10 +79,7 @@ class SiglipEncoder(_HubEncoder):
         seeing, reading = (siglip.Sizes.of(config.get(f"{tower}_config", {})) for tower in ("vision", "text"))
         with torch.device("meta"):
             towers = nn.ModuleDict({"vision_model": siglip.Vision(seeing), "text_model": siglip.Text(reading)})
-        file = folder / "model.safetensors"
-        stored = hub.map_tensors(file) if file.exists() else _through_transformers(folder).state_dict()
-        hub.check_complete(folder, towers.state_dict().keys() - stored.keys())
-        towers.load_state_dict({name: stored[name].float() for name in towers.state_dict()}, assign=True)
+        hub.fill(towers, folder)
         sizes = {"side": seeing.image_size, "patch": seeing.patch_size, "text_window": reading.max_position_embeddings}
         vision, text = towers.values()
         super().__init__(vision, text, folder, class_tokens=0, text_width=seeing.hidden_size, **sizes)

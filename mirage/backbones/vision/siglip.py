@@ -13,6 +13,7 @@ import torch
 from torch import nn
 
 from mirage.errors import LoadError
+from mirage.runtime.hub import empty_table
 
 POOLED = slice(-1, None)  # a phrase's vector comes from its last position
 _APPROXIMATIONS = {"gelu_pytorch_tanh": "tanh", "gelu": "none"}
@@ -96,7 +97,7 @@ class Patches(nn.Module):
     def __init__(self, sizes: Sizes) -> None:
         super().__init__()
         self.patch_embedding = nn.Conv2d(3, sizes.hidden_size, sizes.patch_size, sizes.patch_size)
-        self.position_embedding = _table((sizes.image_size // sizes.patch_size) ** 2, sizes)
+        self.position_embedding = empty_table((sizes.image_size // sizes.patch_size) ** 2, sizes.hidden_size)
 
     def forward(self, pixels: torch.Tensor) -> torch.Tensor:
         """As a product, which is quicker than the convolution that it equals."""
@@ -127,7 +128,7 @@ class Text(nn.Module):
     def __init__(self, sizes: Sizes) -> None:
         super().__init__()
         counts = {"token_embedding": sizes.vocab_size, "position_embedding": sizes.max_position_embeddings}
-        self.embeddings = nn.ModuleDict({name: _table(count, sizes) for name, count in counts.items()})
+        self.embeddings = nn.ModuleDict({name: empty_table(count, sizes.hidden_size) for name, count in counts.items()})
         self.encoder, self.final_layer_norm = Layers(sizes), sizes.norm()
         self.head = nn.Linear(sizes.hidden_size, sizes.projection_size or sizes.hidden_size)
 
@@ -141,8 +142,3 @@ class Text(nn.Module):
 
     def pool(self, hidden: torch.Tensor) -> torch.Tensor:
         return self.head(self.final_layer_norm(hidden[:, -1]))
-
-
-def _table(rows: int, sizes: Sizes) -> nn.Embedding:
-    """Left undrawn: on the meta device, drawing from a normal distribution imports torch's compiler."""
-    return nn.Embedding.from_pretrained(torch.empty(rows, sizes.hidden_size))
