@@ -18,7 +18,7 @@ from mirage.media.inputs import Input
 from mirage.media.square import Square, digest
 from mirage.media.unreadable import UnreadableImage
 from mirage.media.workers import Workers
-from mirage.runtime import onednn
+from mirage.runtime import heap, onednn
 from mirage.runtime.devices import Batcher
 from mirage.runtime.threads import ahead, side_by_side
 
@@ -90,6 +90,7 @@ class Embedder:
             yield from ahead(self._encode, batches, threads=1, depth=2)
         elif self.encoder.device.type == "cpu":
             yield from side_by_side(self._encode_and_pack, batches)
+            heap.trim()
         else:
             yield from map(self._encode, batches)
 

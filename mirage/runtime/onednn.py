@@ -12,6 +12,8 @@ import torch
 from torch import nn
 from torch.overrides import TorchFunctionMode
 
+from mirage.runtime import heap
+
 # Putting a matrix in the kernels' own order saves a quarter of each product, costs as much as fifty, and changes no
 # result. So one that is used only so many times, as by one search from the command line, does without.
 _USES_AS_IT_LIES = 3
@@ -33,6 +35,7 @@ class Int8Matrix:
         self._uses += 1
         if self._uses == _USES_AS_IT_LIES + 1:
             self._levels = torch.ops.onednn.qlinear_prepack(self._levels.to_dense().T.contiguous(), None)
+            heap.trim()
         weights = self._levels, self._steps, self._zeros
         return torch.ops.onednn.qlinear_pointwise(
             rows, 1.0, self._zero, *weights, None, 1.0, 0, torch.float32, "none", [], ""
@@ -57,6 +60,12 @@ class Products(TorchFunctionMode):
 @cache
 def has_float32() -> bool:
     return _works(lambda: torch.equal(_product(torch.eye(2), torch.eye(2), None), torch.eye(2)))
+
+
+@cache
+def has_bfloat16() -> bool:
+    """Whether the processor has instructions for it. Without them, it is slower than float32."""
+    return _works(lambda: torch.cpu._is_avx512_bf16_supported())  # noqa: SLF001
 
 
 @cache

@@ -96,3 +96,11 @@ def test_long_sequences_attend_as_short_ones_do(monkeypatch):
     monkeypatch.setattr(int8, "_LONG", 4)
     parts = torch.randn(2, 9, 3, 4, 16, generator=torch.Generator().manual_seed(0)).permute(2, 0, 3, 1, 4)
     torch.testing.assert_close(int8._attend(*parts), nn.functional.scaled_dot_product_attention(*parts))
+
+
+@pytest.mark.parametrize("in_bfloat16", [False, True])
+def test_what_all_keys_share_costs_attention_no_precision(monkeypatch, in_bfloat16):
+    monkeypatch.setattr(onednn, "has_bfloat16", lambda: in_bfloat16)
+    queries, keys, values = torch.randn(3, 2, 4, 30, 16, generator=torch.Generator().manual_seed(0))
+    exact = (queries.double() @ keys.double().mT / 4).softmax(dim=-1) @ values.double()
+    assert error(int8._attend(queries, keys + 100, values), exact) < 0.01

@@ -29,6 +29,7 @@ class Int8Linear:
     def __init__(self, weight: torch.Tensor, bias: torch.Tensor | None = None) -> None:
         levels, steps = zip(*map(_rounded, weight.detach().split(max(1, _ROUNDED // weight.shape[1]))), strict=True)
         self.multiply = onednn.Int8Matrix(torch.cat(levels, dim=1), torch.cat(steps), _ZERO)
+        self._offsets = weight.new_full(weight.shape[1:], _ZERO + 0.5)  # the half makes a cast round
         self._bias = weight.new_zeros(()) if bias is None else bias.detach()
 
     @classmethod
@@ -40,9 +41,8 @@ class Int8Linear:
     def __call__(self, inputs: torch.Tensor) -> torch.Tensor:
         rows = turned(inputs.flatten(0, -2))  # [tokens, width]
         steps = level_size(rows)
-        # Adding a half makes the cast round. It is three times as fast by way of int16.
-        levels = rows.mul_(steps.reciprocal()).add_(_ZERO + 0.5).to(torch.int16).to(torch.uint8)
-        outputs = self.multiply(levels)
+        torch.addcmul(self._offsets, rows, steps.reciprocal(), out=rows)
+        outputs = self.multiply(rows.short().byte())  # three times as fast as the direct cast
         return torch.addcmul(self._bias, outputs, steps, out=outputs).unflatten(0, inputs.shape[:-1])
 
 
@@ -64,7 +64,7 @@ class _Block:
         self._qkv = Int8Linear.of(attention.q_proj, attention.k_proj, attention.v_proj)
         self._out, self._up, self._down = map(Int8Linear.of, (attention.out_proj, mlp.fc1, mlp.fc2))
         # On a CPU the exact GELU is four times as fast as its tanh approximation, and within 0.0005 of it.
-        self._activation = nn.functional.gelu if mlp.config.hidden_act == "gelu_pytorch_tanh" else mlp.activation_fn
+        self._activation = torch.ops.aten.gelu_ if mlp.config.hidden_act == "gelu_pytorch_tanh" else mlp.activation_fn
 
     def __call__(self, hidden: torch.Tensor, wanted: slice) -> torch.Tensor:
         qkv = self._qkv(self._norms[0](hidden)).unflatten(-1, (3, self._heads, -1))
@@ -78,11 +78,18 @@ class _Block:
 
 
 def _attend(queries: torch.Tensor, keys: torch.Tensor, values: torch.Tensor) -> torch.Tensor:
-    if queries.shape[2] < _LONG:
+    """Each is [sequences, heads, tokens, width]."""
+    scale = queries.shape[-1] ** -0.5
+    if queries.shape[2] >= _LONG:
+        heads = zip(*(one.flatten(0, 1) for one in (queries * scale, keys, values.mT)), strict=True)
+        each = [onednn.linear(onednn.linear(query, key).softmax(dim=-1), value) for query, key, value in heads]
+        return torch.stack(each).view(queries.shape)
+    if not onednn.has_bfloat16():
         return nn.functional.scaled_dot_product_attention(queries, keys, values)
-    heads = zip(*(one.flatten(0, 1) for one in (queries * queries.shape[-1] ** -0.5, keys, values.mT)), strict=True)
-    each = [onednn.linear(onednn.linear(query, key).softmax(dim=-1), value) for query, key, value in heads]
-    return torch.stack(each).view(queries.shape)
+    # Plain products take half the time of the fused kernel, which gains nothing from bfloat16.
+    keys = keys - keys.mean(dim=2, keepdim=True)  # leaves the softmax as it was, and smaller scores round better
+    queries, keys, values = (one.bfloat16(memory_format=torch.contiguous_format) for one in (queries, keys, values))
+    return ((queries.mul_(scale) @ keys.mT).softmax(dim=-1) @ values).float()
 
 
 class Int8Blocks:
