@@ -57,6 +57,14 @@ def unpack(stored: torch.Tensor, *, rotated: bool = False) -> torch.Tensor:
     return turned if rotated else rotate(turned, back=True)
 
 
+def pick(stored: torch.Tensor, images: torch.Tensor, tokens: torch.Tensor) -> torch.Tensor:
+    """``unpack(stored)[images, tokens]`` for indices [picks], without unpacking the rest."""
+    if not is_packed(stored):
+        return stored[images, tokens]
+    lines = torch.stack([tokens, torch.full_like(tokens, -2), torch.full_like(tokens, -1)], dim=1)
+    return unpack(stored[images[:, None], lines])[:, 0]  # each as an image of one token
+
+
 def dot(stored: torch.Tensor, directions: torch.Tensor) -> torch.Tensor:
     """Tokens [images, ...], packed or not, times directions [phrases, width] -> [images, tokens, phrases]"""
     stored = stored.to(directions.device)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -62,7 +63,7 @@ class Derived(Generic[_Copy]):
         if checked is not None and self in checked and made is not None:
             return made[1]
         weights = list(weights)
-        stamps = [*map(_stamp, weights), _joined([_sample(one) for one in weights if one.is_cpu]).numpy().tobytes()]
+        stamps = [*map(_stamp, weights), *(_sampled_bytes(one) for one in weights if one.is_cpu)]
         with _making:
             if self._made is None or self._made[0] != stamps:
                 self._made = None  # freed first, since it may be large
@@ -82,18 +83,17 @@ class Snapshot:
         real = {name: one for name, one in parameters if _has_values(one)}
         samples = _on_host(list(map(_sample, real.values())))
         self._samples = {name: sample.clone() for name, sample in zip(real, samples, strict=True)}
+        self._bytes = {name: _sampled_bytes(one) for name, one in real.items() if one.is_cpu}
 
     def differs(self, parameters: Iterable[tuple[str, torch.Tensor]]) -> bool:
         alike = defaultdict(list)  # compared at once, which is quicker, and waits for a GPU only once
         for name, one in parameters:
-            if name in self._samples and _has_values(one):
+            if name not in self._samples or not _has_values(one):
+                continue
+            if not (one.is_cpu and self._bytes.get(name) == _sampled_bytes(one)):
                 alike[one.device, one.dtype].append((self._samples[name], _sample(one)))
         joined = ([*map(torch.cat, zip(*pairs, strict=True))] for pairs in alike.values())
         return any(not torch.equal(before.to(now.dtype), now.cpu()) for before, now in joined)
-
-
-def _joined(samples: list[torch.Tensor]) -> torch.Tensor:
-    return torch.cat(samples).double() if samples else torch.empty(0)
 
 
 def _on_host(tensors: Sequence[torch.Tensor]) -> list[torch.Tensor]:
@@ -114,6 +114,13 @@ def _has_values(tensor: torch.Tensor) -> bool:
 def _sample(tensor: torch.Tensor) -> torch.Tensor:
     """Neighbours, since values from all over a mapped file would bring most of it into memory."""
     return tensor.detach().contiguous().as_strided([min(tensor.numel(), _SAMPLES)], [1])
+
+
+def _sampled_bytes(tensor: torch.Tensor) -> bytes:
+    """Of a tensor on the CPU. A question looks at a thousand, for which torch's own operations would take 5 ms."""
+    if type(tensor) in (torch.Tensor, nn.Parameter) and tensor.is_contiguous() and (start := tensor.data_ptr()):
+        return ctypes.string_at(start, min(tensor.numel(), _SAMPLES) * tensor.element_size())
+    return bytes(tensor_bytes(_sample(tensor)))
 
 
 def _stamp(tensor: torch.Tensor) -> tuple[Any, ...]:

@@ -16,7 +16,7 @@ from mirage.runtime.threads import ahead
 
 _SHARDS = 16  # matched by one thread at a time
 _ALWAYS_SCORED = 100  # so many of the best logits are never estimates
-_FIRST_BATCH, _ONE_IN = 1536, 50  # a search scores so many images at least, and one in so many at most
+_FIRST_BATCH, _ALLOWED, _ONE_IN = 236, 1536, 50  # a search scores so many at least; at most so many, or one in so many
 _NEAR = 3  # times the number wanted
 
 
@@ -62,8 +62,8 @@ def widening(
 
     So a rare thing takes one batch, and a crowd of near twins takes several.
     """
-    unsketched, size = int(np.isinf(rough).sum()), _FIRST_BATCH + 2 * wanted
-    order = top(rough, unsketched + max(size, len(rough) // _ONE_IN))
+    unsketched, size = int(np.isinf(rough).sum()), max(_FIRST_BATCH, int(1.5 * len(rough) ** 0.5)) + 2 * wanted
+    order = top(rough, unsketched + max(size, _ALLOWED + 2 * wanted, len(rough) // _ONE_IN))
     logits = score(order[: unsketched + size])
     while len(logits) < len(order) and top(logits, _NEAR * wanted).max() >= unsketched + size // 2:
         size *= 2

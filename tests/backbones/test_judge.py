@@ -57,7 +57,7 @@ def test_a_sibling_passes_the_retriever_and_loses_to_its_own_name(rivals):
 
 @pytest.mark.parametrize(("word", "others"), [("dog", {"fish", "carp", "tench"}), ("tench", {"carp", "dog", "beagle"})])
 def test_a_word_is_not_rivalled_by_its_own_kinds_or_by_what_it_is_a_kind_of(rivals, word, others):
-    vectors = rivals.of(rivals.nearness(TEXTS[word]))
+    vectors = rivals.of(rivals.standing(TEXTS[word]).nearness)
     nearest = (vectors @ torch.stack([TEXTS[name] for name in NOUNS]).T).argmax(dim=1)
     assert {NOUNS[place] for place in nearest} == others | {"bus", "hat"}
 
@@ -79,7 +79,7 @@ def test_a_word_that_was_calibrated_on_becomes_familiar_and_the_rest_stay(rivals
 
 def test_a_plain_phrase_is_compared_with_the_vocabulary_once(rivals, monkeypatch):
     before = judged([Part("bus")], [image("bus")], rivals)
-    monkeypatch.delattr(Rivals, "nearness")
+    monkeypatch.setattr("mirage.backbones.small.rivals._vouching", pytest.fail)
     assert judged([Part("bus")], [image("bus")], rivals) == before
 
 

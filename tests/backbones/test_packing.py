@@ -48,3 +48,12 @@ def test_the_rotation_is_orthogonal_and_never_changes():
     matrix = packing.rotate(torch.eye(64))
     torch.testing.assert_close(matrix @ matrix.T, torch.eye(64))
     assert hashlib.sha256(bytes((matrix > 0).flatten().tolist())).hexdigest()[:16] == "706618a8b2e30f06"
+
+
+@pytest.mark.parametrize("store", [packing.pack, torch.Tensor.half])
+def test_picked_tokens_are_those_of_the_whole_images(store):
+    draw = torch.Generator().manual_seed(0)
+    stored = store(torch.randn(5, 32, 256, generator=draw))
+    for count in (0, 40):
+        images, tokens = (torch.randint(size, (count,), generator=draw) for size in (5, 32))
+        torch.testing.assert_close(packing.pick(stored, images, tokens), packing.unpack(stored)[images, tokens])

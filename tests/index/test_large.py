@@ -82,6 +82,7 @@ def test_the_same_images_give_the_same_basis(index, tmp_path):
 def test_a_search_scores_few_and_finds_the_exact_best(index, monkeypatch, rows):
     monkeypatch.setattr(shortlist, "size_for", lambda *_: 150)
     monkeypatch.setattr(shortlist, "_FIRST_BATCH", 100)
+    monkeypatch.setattr(shortlist, "_ALLOWED", 100)
     view, backbone, scored = index.subset(rows), Linear(), []
     backbone.score = lambda tokens, embedded: (scored.append(len(tokens)), Linear().score(tokens, embedded))[1]
     missed = 0
@@ -92,6 +93,15 @@ def test_a_search_scores_few_and_finds_the_exact_best(index, monkeypatch, rows):
         missed += len(set(truth.topk(10).indices.tolist()) - set(found))
     assert missed <= 4  # of 400
     assert sum(scored) <= 350 * len(THINGS)
+
+
+@pytest.mark.parametrize(("noise", "scored"), [(0.1, 256), (3, 1556)])
+def test_a_shortlist_grows_only_while_the_sketches_mislead(noise, scored):
+    rng = np.random.default_rng(0)
+    logits = rng.normal(size=10_000)
+    rows, found = shortlist.widening(logits + rng.normal(0, noise, len(logits)), logits.take, 10)
+    assert len(rows) == scored
+    np.testing.assert_array_equal(found, logits[rows])
 
 
 def test_estimates_leave_the_best_exact(index, monkeypatch):

@@ -15,6 +15,7 @@ from mirage.backbones.small.retriever import Retriever
 from mirage.backbones.small.rivals import Rivals
 from mirage.config.calibration import Judging
 from mirage.plans.phrases import Part
+from mirage.runtime import onednn
 
 _TEMPERATURE = 100.0  # about the encoder's own
 _REMOTE = -3.0  # below this logit, an image is not worth weighing against the rivals
@@ -40,7 +41,7 @@ class Thing:
             self.familiarity = standing.familiarity
             self.strangeness = max(0, 1 - standing.familiarity / EVERYDAY) * standing.contested
             if self.strangeness:
-                self._ahead = (rivals.of(rivals.nearness(centred)) - centred) * _TEMPERATURE  # [rivals, width]
+                self._ahead = (rivals.of(standing.nearness) - centred) * _TEMPERATURE  # [rivals, width]
 
     def explained_away(self, tokens: torch.Tensor, logits: torch.Tensor) -> torch.Tensor:
         """[images]: what to take from the noun's ``logits``, where other nouns fit the same tokens better."""
@@ -48,10 +49,11 @@ class Thing:
             return torch.zeros_like(logits)
         settings, near = self._settings, logits > _REMOTE
         some = near if tokens.is_cpu and logits.is_cpu else slice(None)  # picking would make a GPU wait
-        unpacked = packing.unpack(tokens[some].to(logits.device)).float()
-        best = self._retriever.matches(unpacked, self.text[None]).argmax(dim=1, keepdim=True)
-        both = torch.cat([unpacked.take_along_dim(best, dim=1), unpacked[:, :1]], dim=1)
-        there, whole = (both @ self._ahead.T).logsumexp(dim=-1).unbind(dim=1)
+        tokens = tokens[some].to(logits.device)
+        best = self._retriever.matches(tokens, self.text[None])[..., 0].argmax(dim=1)
+        images = torch.arange(len(tokens), device=best.device).repeat(2)
+        both = packing.pick(tokens, images, torch.cat([best, torch.zeros_like(best)])).float()
+        there, whole = onednn.linear(both, self._ahead).logsumexp(dim=-1).view(2, len(tokens))
         ceiling = settings.own * logits[some] - settings.rivals_there * there - settings.rivals_in_whole * whole
         taken = torch.zeros_like(logits)
         taken[some] = (logits[some] - ceiling - settings.bias).relu()

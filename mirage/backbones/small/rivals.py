@@ -15,7 +15,7 @@ _RIVALS = 1024
 _SAME = 0.9  # the cosine from which two words name one thing
 _ITSELF = 0.95  # rounding, of the words and in the text tower, takes some words down to 0.975
 _NEAR, _FAR = 0.75, 0.5  # cosines, between which a word ceases to vouch for a phrase
-_REMEMBERED = 1024  # phrases
+_REMEMBERED = 128  # phrases, of 100 kB each
 
 
 class Standing(NamedTuple):
@@ -26,6 +26,8 @@ class Standing(NamedTuple):
     """That of the nearest word, or of a more familiar one that is almost as near."""
     contested: float
     """From 0 to 1: how far it is a noun. "Autumn" or "hiking" may hold beside whatever thing fits best."""
+    nearness: torch.Tensor
+    """Its cosine with each word."""
 
 
 class Rivals(nn.Module):
@@ -66,36 +68,30 @@ class Rivals(nn.Module):
 
     def vectors(self, words: torch.Tensor) -> torch.Tensor:
         """[words, width], centred."""
-        # Each is unpacked as a group of one, from its own line and those that the group shares.
-        shared = torch.arange(_GROUP, self.packed.shape[1], device=words.device).expand(len(words), -1)
-        lines = torch.cat([words[:, None] % _GROUP, shared], dim=1)
-        return packing.unpack(self.packed[words[:, None] // _GROUP, lines])[:, 0] * self.lengths[words, None]
-
-    def nearness(self, centred: torch.Tensor) -> torch.Tensor:
-        """One phrase's [width] -> its cosine with each word."""
-        return packing.dot(self.packed, nn.functional.normalize(centred, dim=0)[None]).flatten()[: len(self.ends)]
+        return packing.pick(self.packed, words // _GROUP, words % _GROUP) * self.lengths[words, None]
 
     def standing(self, centred: torch.Tensor) -> Standing:
-        """Remembered, since it takes as long as scoring an image for every 32 words."""
+        """Of one phrase, [width]. Remembered, since it takes as long as scoring an image for every 32 words."""
         known, key = self._standings.get(self.buffers(), dict), centred.detach().float().cpu().numpy().tobytes()
         if (standing := known.get(key)) is None:
-            nearness = self.nearness(centred)
+            direction = nn.functional.normalize(centred.detach(), dim=0)
+            nearness = packing.dot(self.packed, direction[None]).flatten()[: len(self.ends)]
             distances = (1 - nearness).clamp(min=1 - _SAME)
-            almost = (3 - 2 * distances / distances.min()).clamp(0, 1)
-            each = [nearness, self.familiarities * almost * _vouching(nearness), _vouching(nearness) * (self.ends > 0)]
+            almost, vouching = (3 - 2 * distances / distances.min()).clamp(0, 1), _vouching(nearness)
+            each = [nearness, self.familiarities * almost * vouching, vouching * (self.ends > 0)]
             nearest, familiarity, contested = torch.stack(each).amax(dim=1).tolist()
             if len(known) >= _REMEMBERED:
                 known.clear()
-            known[key] = standing = Standing(nearest > _ITSELF, familiarity, contested)
+            known[key] = standing = Standing(nearest > _ITSELF, familiarity, contested, nearness)
         return standing
 
     def of(self, nearness: torch.Tensor) -> torch.Tensor:
         """The nouns nearest to a phrase, [rivals, width]. A beagle is no rival of "dog", nor a dog of "beagle"."""
         words = torch.arange(len(self.ends), device=nearness.device)
         closest, same = nearness.topk(min(_GROUP, len(words)))
-        kinds = (words >= same[:, None]) & (words < self.ends[same, None])
-        wider = (words <= same[:, None]) & (same[:, None] < self.ends)
-        kin = ((kinds | wider) & (closest[:, None] > _SAME)).any(dim=0)
+        same = same[closest > _SAME, None]
+        kinds, wider = (words >= same) & (words < self.ends[same]), (words <= same) & (same < self.ends)
+        kin = (kinds | wider).any(dim=0)
         others = nearness.masked_fill(kin | (nearness > _SAME) | (self.ends == 0), -2)
         closest, rivals = others.topk(min(_RIVALS, len(words)))
         return self.vectors(rivals[closest > -2])
