@@ -40,13 +40,9 @@ def judged(parts, images, rivals):
     retriever, head, tokens = Retriever(WIDTH), Attributes([("red", "blue")], WIDTH), packing.pack(torch.stack(images))
     head.load_state_dict({name: one * 0 for name, one in head.state_dict().items()})
     head.look.weight.copy_(torch.stack([AXES["red"], AXES["blue"]]) * 40)
-
-    def score(tokens, texts):
-        return retriever(tokens, torch.stack(texts)).detach()
-
     things = [Thing(part, TEXTS[part.thing], retriever, rivals, head, Judging()) for part in parts]
-    before = score(tokens, [normalize(sum(thing.text for thing in things), dim=0)])[:, 0]
-    return before, PhraseJudge(things, score, Judging())(tokens, before).detach()
+    before = retriever(tokens, normalize(sum(thing.text for thing in things), dim=0)[None])[:, 0].detach()
+    return before, PhraseJudge(things, retriever.logits, Judging())(tokens, before).detach()
 
 
 def test_a_sibling_passes_the_retriever_and_loses_to_its_own_name(rivals):
@@ -95,3 +91,16 @@ def test_a_description_loses_where_one_of_its_things_is_missing(rivals):
     before, after = judged([Part("bus"), Part("hat")], [image("bus", "hat"), image("bus", "bus")], rivals)
     whole, half = after / Judging().relation_trust - before
     assert whole > 0 > half
+
+
+def test_reading_only_the_named_families_changes_nothing():
+    torch.manual_seed(0)
+    retriever, head = Retriever(WIDTH), Attributes([("red", "blue"), ("wood", "glass", "tin"), ("up", "down")], WIDTH)
+    tokens, named, settings = normalize(torch.randn(5, 4, WIDTH), dim=-1), (("down",), ("tin", "wood")), Judging()
+    head.look.weight.mul_(30)
+    matches, described = Thing(Part("bus", named), TEXTS["bus"], retriever, None, head, settings).seen(tokens)
+    shares = head.shares(
+        head(tokens, retriever.directions(TEXTS["bus"][None]), matches[..., 0] * retriever.scale), named
+    )
+    expected = (settings.share_slope * shares.logit() + settings.share_bias).sigmoid().prod(dim=1)
+    torch.testing.assert_close(described.exp(), expected)

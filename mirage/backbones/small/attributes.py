@@ -26,8 +26,20 @@ class Attributes(nn.Module):
 
         -> [images, words]: the log-probability of each within its family.
         """
-        looks = matches.softmax(dim=1)[:, None] @ packing.dot(tokens, self.look.weight)
-        return self._within_families(looks[:, 0] + self.look.bias + self.usual(text))
+        return self.of_looks(packing.dot(tokens, self.look.weight), range(len(self.words)), text, matches)
+
+    def kin(self, named: Sequence[Sequence[str]]) -> list[int]:
+        """The words of the families that are named."""
+        families = (family for family in self.families if any(set(family) & set(words) for words in named))
+        return [self.words.index(word) for family in families for word in family]
+
+    def of_looks(
+        self, looks: torch.Tensor, words: Sequence[int], text: torch.Tensor, matches: torch.Tensor
+    ) -> torch.Tensor:
+        """``looks`` are the tokens times ``look.weight[words]``. Only those words' families get a true result."""
+        pooled = looks.new_zeros(len(looks), len(self.words))
+        pooled[:, list(words)] = (matches.softmax(dim=1)[:, None] @ looks)[:, 0]
+        return self._within_families(pooled + self.look.bias + self.usual(text))
 
     def of_tokens(self, tokens: torch.Tensor, text: torch.Tensor) -> torch.Tensor:
         """The same for each token alone, [images, tokens, words]."""

@@ -120,6 +120,9 @@ class SmallBackbone(BackboneModule):
         text = torch.stack(list(embedded))
         return self.retriever(tokens, text) - self._penalty(text)
 
+    def _logits(self, matches: torch.Tensor, text: torch.Tensor) -> torch.Tensor:
+        return self.retriever.logits(matches, text) - self._penalty(text)
+
     def score_crops(self, features: torch.Tensor, embedded: Sequence[torch.Tensor]) -> torch.Tensor:
         text = torch.stack(list(embedded))
         if self.config.crop_scorer and self.crop_scorer is not None:
@@ -150,7 +153,7 @@ class SmallBackbone(BackboneModule):
         parts, heads = phrase.parts, (self.rivals if config.rivals else None, self.attributes)
         texts = self.embed([part.thing for part in parts])
         things = [Thing(*each, self.retriever, *heads, config.judging) for each in zip(parts, texts, strict=True)]
-        return PhraseJudge(things, self.score, config.judging)
+        return PhraseJudge(things, self._logits, config.judging)
 
     def has_a_place(self, embedded: torch.Tensor) -> bool:
         return self.has_grid and bool(self.retriever.wholeness(embedded[None]) <= _DESCRIPTION)

@@ -59,14 +59,18 @@ class Thing:
         taken[some] = (logits[some] - ceiling - settings.bias).relu()
         return self.strangeness * torch.where(near, taken, settings.remote)
 
-    def described(self, tokens: torch.Tensor) -> torch.Tensor:
-        """[images]: the log-probability that the attributes are fair words for it, if it is there."""
-        assert self._attributes is not None
+    def seen(self, tokens: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        """In one pass over the tokens: the noun's matches [images, tokens, 1], and for each image the log-probability
+        that the attributes are fair words for it, if it is there.
+        """
         retriever, head, settings = self._retriever, self._attributes, self._settings
-        matches = retriever.matches(tokens, self.text[None])[..., 0] * retriever.scale
-        logs = head(tokens, retriever.directions(self.text[None]), matches)
-        shares = head.shares(logs, self.named)
-        return logsigmoid(settings.share_slope * shares.logit(1e-6) + settings.share_bias).sum(dim=1)
+        if not self.named:
+            return retriever.matches(tokens, self.text[None]), self.text.new_zeros(len(tokens))
+        assert head is not None
+        direction, words = retriever.directions(self.text[None]), head.kin(self.named)
+        matches, looks = packing.dot(tokens, torch.cat([direction, head.look.weight[words]])).tensor_split([1], dim=-1)
+        shares = head.shares(head.of_looks(looks, words, direction, matches[..., 0] * retriever.scale), self.named)
+        return matches, logsigmoid(settings.share_slope * shares.logit(1e-6) + settings.share_bias).sum(dim=1)
 
 
 @dataclass
@@ -74,7 +78,8 @@ class PhraseJudge:
     """A ``Judge``. No image affects another's judgement."""
 
     things: Sequence[Thing]
-    score: Callable[[torch.Tensor, Sequence[torch.Tensor]], torch.Tensor]
+    logits: Callable[[torch.Tensor, torch.Tensor], torch.Tensor]
+    """From matches and the phrases' text."""
     settings: Judging
 
     @property
@@ -95,16 +100,17 @@ class PhraseJudge:
         return not self._is_a_noun or self.familiarity < EVERYDAY
 
     def described(self, tokens: torch.Tensor) -> torch.Tensor:
-        each = (thing.described(tokens) for thing in self.things if thing.named)
+        each = (thing.seen(tokens)[1] for thing in self.things if thing.named)
         return sum(each, self.things[0].text.new_zeros(len(tokens)))
 
     def __call__(self, tokens: torch.Tensor, logits: torch.Tensor) -> torch.Tensor:
         things, settings = self.things, self.settings
         if self._is_a_noun:
             return logits - things[0].explained_away(tokens, logits)
-        own = self.score(tokens, [thing.text for thing in things]).unbind(dim=1)
+        matches, each = zip(*(thing.seen(tokens) for thing in things), strict=True)
+        own = self.logits(torch.cat(matches, dim=-1), torch.stack([thing.text for thing in things])).unbind(dim=1)
         there = [one - thing.explained_away(tokens, one) for thing, one in zip(things, own, strict=True)]
-        described = self.described(tokens)
+        described = torch.stack(each).sum(dim=0)
         if len(things) == 1:  # a shirt is easier to find by its colour
             fits = logsigmoid(there[0] + (logits - own[0]) / 2 + settings.described_bias) + described
             return fits - torch.log(-torch.expm1(fits.clamp(max=-1e-6)))

@@ -49,7 +49,9 @@ class Retriever(nn.Module):
 
     def forward(self, tokens: torch.Tensor, text: torch.Tensor) -> torch.Tensor:
         """tokens [images, tokens, width], text [phrases, width] -> logits of relevance [images, phrases]"""
-        matches = self.matches(tokens, text)
+        return self.logits(self.matches(tokens, text), text)
+
+    def logits(self, matches: torch.Tensor, text: torch.Tensor) -> torch.Tensor:
         best = (matches * self.sharpness).logsumexp(dim=1) / self.sharpness
         whole, shift = self.phrase_head(text - self.text_centre).float().unbind(dim=-1)
         return (best.lerp(matches[:, 0], whole.tanh()) + shift * _SHIFT_STEP) * self.scale + self.bias
