@@ -34,6 +34,9 @@ def completed(plan: lang.Plan, tagged: Tagged) -> lang.Plan:
     plain = [word for word, tag in zip(words, tagged.tags, strict=True) if tag in (Tag.NONE, Tag.VALUE)]
     if "tagged" in plain and lang.phrases(plan) == ["people"] and isinstance(plan, lang.Best | Aggregate):
         return Tally(None, lang.Fact("person"), "number" if "many" in plain else "all")
+    counted = FACTS.get(" ".join(lang.phrases(plan)), [None])[0] if isinstance(value, lang.Number) else None
+    if counted in _NEVER_SEEN and PICTURES.isdisjoint(words):  # "How many folders are there?"
+        return Tally(None, lang.Fact(counted), "number")
     if isinstance(plan, lang.List) and tagged.asked_for() in FACTS:  # "Which folders have cats?"
         tally = Tally(plan.where, lang.Property(tagged.asked_for()), "all")
         return replace(tally, value=lang.Fact(fact)) if (fact := _of_the_file(tally, tagged)) else plan

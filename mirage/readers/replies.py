@@ -19,6 +19,10 @@ def is_evasive(reply: str) -> bool:
     return bool(_EVASIVE.search(reply))
 
 
+def is_a_sentence(reply: str) -> bool:
+    return len(reply.split()) > _LONGEST
+
+
 def named_choice(reply: str, choices: Sequence[str]) -> str | None:
     """The choice that the reply names first. Of two that begin alike, the longer."""
     found = [

@@ -50,6 +50,7 @@ class Note(enum.Enum):
     NONE_FOUND_HAS = "None of the images that were found has a {fact}."
     NO_VALUES = "Nothing could be read from the {images:image} found."
     NO_NUMBERS = "The replies are not numbers, so they cannot be worked with."
+    NO_TALLY = "The replies are sentences, which cannot be tallied. Ask for something that each image shows."
     NO_VALUE_OF = "Nothing could be read for {things:and}."
     NOT_IN_FILE = "The file that shows {things:and} has no {fact}."
     NOT_TOGETHER = "The reader cannot take these images together, which this comparison needs."

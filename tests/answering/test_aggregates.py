@@ -140,6 +140,15 @@ def test_a_tally_of_a_sample_gives_the_range_for_all(ask, model, tmp_path):
     assert (answer.value, answer.text.endswith("in a sample."), low <= 20 <= high < 30) == ("red", True, True)
 
 
+def test_sentences_are_not_tallied(ask, model):
+    plan, story = Tally(SHEEP, Read("Who took the most photos?")), "Ansel Adams took the most photos."
+    model.pipeline.vlm = of_sheep(story, "The one in the corner did.", "Tan")
+    answer = ask(SCORES, plan=plan)
+    assert (answer.value, "cannot be tallied" in answer.text, "Ansel" in answer.text) == (None, True, False)
+    model.pipeline.vlm = of_sheep(story, "Tan", "Tan")
+    assert ask(SCORES, plan=plan).value == "Tan"
+
+
 def test_what_was_read_before_a_stop_is_not_read_again(ask, model):
     model.pipeline.vlm = reader = of_sheep("2", KeyboardInterrupt(), "1")
     with pytest.raises(KeyboardInterrupt):

@@ -112,6 +112,7 @@ def test_a_keyword_counts_as_showing_it(ask, said):
         ("OPEN best _ <question>", "What [value:folder] is the [tram] in?", "Anna"),
         ("OPEN tally _ <question>", "Which [value:folder] has the most [tram]?", "Anna"),
         ("WHICH_IMAGES", "Which folders have a [tram]?", ["Anna"]),
+        ("COUNT", "How many [folders] are there?", 4),
         ("OPEN tally _ date", "Which year has the most [tram]?", 2021),
         ("OPEN tally everywhere <question>", "[value:Who] appears most?", "Anna Rossi"),
         ("OPEN compare _ _ place same", "Are the [tram] and the [arch] from the same country?", True),

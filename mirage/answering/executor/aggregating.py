@@ -22,7 +22,8 @@ from mirage.answering.inference.result import Result
 from mirage.answering.inference.scan import chosen
 from mirage.answering.receipts import receipts_in
 from mirage.plans import language as lang
-from mirage.plans.aggregates import Aggregate, Sum
+from mirage.plans.aggregates import Aggregate, Sum, Tally
+from mirage.readers.replies import is_a_sentence
 from mirage.results.notes import Note
 from mirage.retrieval.scoring import probabilities, ranked
 
@@ -69,6 +70,8 @@ def _aggregate(plan: Aggregate, collection: IndexCollection) -> Result:
         return _chosen(zero, request.choices) if zero else missing
     if plan.needs_numbers and not all(type(value) in (int, Decimal) for value in known.values()):
         return replace(listed, value=None, failure=Note.NO_NUMBERS(), replies=known)
+    if isinstance(plan, Tally) and not fact and 2 * sum(is_a_sentence(str(one)) for one in known.values()) > len(known):
+        return replace(listed, value=None, failure=Note.NO_TALLY(), replies=known)
     result = replace(listed, failure=None, found=listed.found, unsure=listed.failure is not None, replies=known)
     _combine(result, plan, known, gathered, collection)
     scores = dict(zip(listed.rows, listed.scores, strict=True))
