@@ -24,6 +24,7 @@ from mirage.bench.peers import PlainSiglip, PlainSmolvlm
 from mirage.bench.photos import PHONE_SIZE, write_jpegs
 from mirage.bench.timing import Work, alternating, median_seconds
 from mirage.errors import InputError
+from mirage.index.view import Index
 from mirage.model import MirageModel
 from mirage.readers.llama import BRIEF_HINT
 
@@ -66,10 +67,12 @@ class ProcessorUse:
     """By precision."""
 
 
-def measure_speed(model: MirageModel, runs: int, folder: str | None = None, flags: Sequence[str] = ()) -> Iterator[Row]:
+def measure_speed(
+    model: MirageModel, runs: int, folder: str | None = None, flags: Sequence[str] = (), real: Index | None = None
+) -> Iterator[Row]:
     """The first row is indexing. Models are loaded and warm, and no text embedding is remembered between runs.
 
-    ``flags`` load the same model in another process.
+    ``flags`` load the same model in another process. The searched indexes mix ``real``, or else ten photos.
     """
     encoder = model.backbone.encoder
     if not isinstance(encoder, SiglipEncoder) or model.backbone.load_llm().detail is None:
@@ -95,7 +98,7 @@ def measure_speed(model: MirageModel, runs: int, folder: str | None = None, flag
 
         things, peer = iter(_THINGS.split()), f"its text in {siglip.name}, then one vector each"
         for size in _SEARCHED:
-            many = synthetic.open_index(stored := synthetic.write(next(places), size, few, model.backbone))
+            many = synthetic.open_index(stored := synthetic.write(next(places), size, real or few, model.backbone))
             vectors = vector.repeat(size, 1).to(encoder.device)
             searches: list[Callable[[str], object]] = [partial(model.search, many), partial(siglip.search, vectors)]
             for search, words in product(searches, ("cat", "a black cat", "rocket", "a cup of coffee")):

@@ -73,7 +73,11 @@ def add_flags(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--dir", metavar="FOLDER", help="where to work; needs up to 200 kB per image (default: a temporary one)"
     )
-    parser.add_argument("--photos", metavar="PHOTOS_OR_INDEX", help="to mix, for scale (default: ten samples)")
+    parser.add_argument(
+        "--photos",
+        metavar="PHOTOS_OR_INDEX",
+        help="to mix into the searched indexes, for speed and scale (default: ten samples)",
+    )
     add_model(parser)
 
 
@@ -96,7 +100,8 @@ def _speed(args: Namespace) -> None:
         [],
         [f"--{name}={value}" for name in ("model", *common.MODEL_OPTIONS) if (value := vars(args).get(name))],
     )
-    for row in speed.measure_speed(model, args.runs, args.dir, flags):
+    real = index_to_ask(as_given(args.photos), model.backbone, cache=False) if args.photos else None
+    for row in speed.measure_speed(model, args.runs, args.dir, flags, real):
         rows.append(row)
         times = f"{row.work:44}{row.seconds:9.3f}{row.peer_seconds:10.3f}"
         _report(args, f"{times}{row.speed:7.2f}x{row.target:7.2f}x  {row.peer}")
