@@ -88,7 +88,8 @@ def _attend(queries: torch.Tensor, keys: torch.Tensor, values: torch.Tensor) -> 
         return nn.functional.scaled_dot_product_attention(queries, keys, values)
     # Plain products take half the time of the fused kernel, which gains nothing from bfloat16.
     keys = keys - keys.mean(dim=2, keepdim=True)  # leaves the softmax as it was, and smaller scores round better
-    queries, keys, values = (one.bfloat16(memory_format=torch.contiguous_format) for one in (queries, keys, values))
+    halved = (one.to(torch.bfloat16, memory_format=torch.contiguous_format) for one in (queries, keys, values))
+    queries, keys, values = halved
     return ((queries.mul_(scale) @ keys.mT).softmax(dim=-1) @ values).float()
 
 
