@@ -60,4 +60,14 @@ class Distillation(CoTraining):
         asking = [sample for sample in batch.samples if sample.unanswered]
         pixels, questions = batch.images[[one.pictures[0] for one in asking]], [one.unanswered for one in asking]
         taught = iter(teach(self.backbone.load_llm(), pixels, questions) if asking else ())
-        return [next(taught) if sample.unanswered else [] for sample in batch.samples]
+        return [evened(next(taught)) if sample.unanswered else [] for sample in batch.samples]
+
+
+def evened(lessons: list[Lesson]) -> list[Lesson]:
+    """Without a count of 0, and with no more Noes than Yeses.
+
+    A borrowed question is often about a thing that the picture lacks, whereas people ask about what they see. Taught
+    every reply, Llama learns to deny things.
+    """
+    spare = [at for at, one in enumerate(lessons) if one.reply == "No"][sum(one.reply == "Yes" for one in lessons) :]
+    return [one for at, one in enumerate(lessons) if one.reply != "0" and at not in spare]

@@ -88,3 +88,9 @@ def test_questions_are_borrowed_only_from_photos_of_the_same_things(tmp_path):
     assert [one for one in asked if "dog" not in one] == ["Whose pet sleeps?"]
     assert len(asked) == len(set(asked)) > 3
     assert Unanswered(photos, 30).about(View(photos, 3, 0), random.Random(0)) == ()
+
+
+def test_the_teachers_denials_are_thinned_out():
+    replies = ["No", "0", "Red", "No", "Yes", "2", "No"]
+    kept = distillation.evened([teacher.Lesson(str(at), reply, None) for at, reply in enumerate(replies)])
+    assert [one.reply for one in kept] == ["No", "Red", "Yes", "2"]
