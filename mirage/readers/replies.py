@@ -38,7 +38,7 @@ def short_answer(reply: str, question: str, kind: str) -> str | None:
     asked, said = {*words(question), *_EMPTY}, reply.strip().rstrip(".!").split()
     start = next((at for at, word in enumerate(said) if not set(words(word)) <= asked), 0)
     answer = " ".join(said[start:])
-    if not words(answer) or len(said) - start > _LONGEST or "not" in words(answer):
+    if not words(answer) or is_a_sentence(answer) or "not" in words(answer):
         return None
     return answer if kind == "name" else answer.lower()
 

@@ -78,8 +78,8 @@ class PhraseJudge:
     """A ``Judge``. No image affects another's judgement."""
 
     things: Sequence[Thing]
-    logits: Callable[[torch.Tensor, torch.Tensor], torch.Tensor]
-    """From matches and the phrases' text."""
+    score: Callable[[torch.Tensor, torch.Tensor], torch.Tensor]
+    """From matches and the phrases' text to logits."""
     settings: Judging
 
     @property
@@ -108,7 +108,7 @@ class PhraseJudge:
         if self._is_a_noun:
             return logits - things[0].explained_away(tokens, logits)
         matches, each = zip(*(thing.seen(tokens) for thing in things), strict=True)
-        own = self.logits(torch.cat(matches, dim=-1), torch.stack([thing.text for thing in things])).unbind(dim=1)
+        own = self.score(torch.cat(matches, dim=-1), torch.stack([thing.text for thing in things])).unbind(dim=1)
         there = [one - thing.explained_away(tokens, one) for thing, one in zip(things, own, strict=True)]
         described = torch.stack(each).sum(dim=0)
         if len(things) == 1:  # a shirt is easier to find by its colour
